@@ -1,0 +1,1 @@
+//! The onlearn command: online machine learning from a shell.

@@ -1,0 +1,5 @@
+//! The auto learners.
+
+pub fn algorithms() -> Vec<crate::Algorithm> {
+    Vec::new()
+}

@@ -1,0 +1,102 @@
+//! The one error type of the project.
+
+use std::fmt;
+
+/// The result of anything that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A wrong name, parameter or combination of options.
+    Usage,
+    /// Data that is malformed or ambiguous.
+    Data,
+    /// A size past a stated limit.
+    Limit,
+    /// A model file that is damaged or from a newer format.
+    Model,
+    /// A failure of the operating system, such as a missing file.
+    Io(std::io::ErrorKind),
+    /// The caller asked for the work to stop.
+    Interrupted,
+}
+
+/// A failure, with its place and its cause.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    cause: String,
+    place: Option<String>,
+}
+
+impl Error {
+    /// An error whose message is `cause`.
+    pub fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, cause: cause.into(), place: None }))
+    }
+
+    #[doc(hidden)]
+    pub fn usage(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, cause)
+    }
+
+    #[doc(hidden)]
+    pub fn data(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Data, cause)
+    }
+
+    #[doc(hidden)]
+    pub fn limit(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Limit, cause)
+    }
+
+    #[doc(hidden)]
+    pub fn model(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Model, cause)
+    }
+
+    /// Names the place, such as `data.csv:12` or `row 3`, unless the error has one already.
+    #[must_use]
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.place.get_or_insert_with(|| place.to_string());
+        self
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Where it went wrong, if that is known.
+    pub fn place(&self) -> Option<&str> {
+        self.0.place.as_deref()
+    }
+
+    /// The message without its place.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.place() {
+            Some(place) => write!(out, "{place}: {}", self.cause()),
+            None => out.write_str(self.cause()),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    /// An `Error` that travelled through `Read` or `Write` comes back as it was.
+    fn from(error: std::io::Error) -> Self {
+        error.downcast::<Self>().unwrap_or_else(|error| Self::new(ErrorKind::Io(error.kind()), error.to_string()))
+    }
+}

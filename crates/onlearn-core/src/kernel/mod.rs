@@ -1,0 +1,5 @@
+//! The kernel learners.
+
+pub fn algorithms() -> Vec<crate::Algorithm> {
+    Vec::new()
+}

@@ -1,0 +1,73 @@
+//! What every learner and feature stage offers. It is the only dynamic call, made once for a run of rows.
+
+use crate::{Result, Rows, StateReader, StateWriter, Values};
+
+/// A learner, or a stage that wraps one.
+///
+/// `scores` holds [`Task::outputs`](crate::Task::outputs) finite numbers for each row, row after row. How rows are
+/// split among calls must not matter: bit for bit for linear learners, and to rounding where rows go in blocks.
+pub trait Learner: std::any::Any + Send + Sync {
+    /// Scores each row and then learns from it. Targets are below the current number of classes.
+    /// New features may appear in any row. A row of weight 0, whose target may be NaN, is only scored.
+    fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()>;
+
+    /// Scores rows, whose features may be ones that were never seen.
+    fn predict(&self, rows: Rows<'_>, scores: &mut [f64]);
+
+    /// Adds a class, with zero weights and the prior. A binary learner becomes a multiclass one with three classes.
+    fn add_class(&mut self) -> Result<()>;
+
+    fn status(&self) -> Status;
+
+    /// Writes all that has been learned.
+    fn save(&self, out: &mut StateWriter);
+
+    /// Reads what `save` wrote into a learner newly built from the same setup. The bytes are not trusted:
+    /// whatever passes must be safe to learn and predict with.
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()>;
+
+    /// The weights on the input features, if the scores are linear in them.
+    fn weights(&self) -> Option<Weights> {
+        None
+    }
+
+    /// Whether [`Learner::preview`] must be called before the first row is learned.
+    fn needs_preview(&self) -> bool {
+        false
+    }
+
+    /// Shows the early rows, as they will then be learned, so that a width or a portfolio can be fixed.
+    fn preview(&mut self, _early: Rows<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Fits a learner that is not online to all the rows it was given. Called on no other learner.
+    fn fit(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A learner's account of itself.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Status {
+    /// The rounds that changed the weights, for learners that count them.
+    pub updates: Option<u64>,
+    /// The size of a kernel learner's dictionary.
+    pub support: Option<usize>,
+    /// The member of a portfolio that leads.
+    pub leader: Option<String>,
+    /// What parameters left at `auto` came to.
+    pub chosen: Values,
+    /// All that the user should have been told so far. The caller shows each once.
+    pub notices: Vec<String>,
+    /// The bytes of state, roughly.
+    pub memory: usize,
+}
+
+/// Scores as `weights[output] · x + intercepts[output]`, in the units of the input.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Weights {
+    /// For each output, a weight for each feature index.
+    pub weights: Vec<Vec<f64>>,
+    pub intercepts: Vec<f64>,
+}

@@ -1,0 +1,5 @@
+//! The linear learners.
+
+pub fn algorithms() -> Vec<crate::Algorithm> {
+    Vec::new()
+}
