@@ -13,6 +13,7 @@ mod setup;
 mod task;
 
 pub mod auto;
+pub mod calibration;
 pub mod features;
 pub mod kernel;
 pub mod limits;
@@ -22,6 +23,7 @@ pub mod text;
 
 pub use algorithm::{Algorithm, Family};
 pub use batch::{Batch, Row, Rows};
+pub use calibration::Calibrator;
 pub use control::{Control, Event};
 pub use error::{Error, ErrorKind, Result};
 pub use learner::{Learner, Status, Weights};
