@@ -1,0 +1,4 @@
+//! Compression, encodings, dates, the binary formats and conversion.
+
+mod dates;
+mod decode;
