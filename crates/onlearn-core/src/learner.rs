@@ -31,6 +31,11 @@ pub trait Learner: std::any::Any + Send + Sync {
         None
     }
 
+    /// Whether a linear learner keeps exact sums, so that `standard` must be one affine map for the whole stream.
+    fn needs_fixed_scale(&self) -> bool {
+        false
+    }
+
     /// Whether [`Learner::preview`] must be called before the first row is learned.
     fn needs_preview(&self) -> bool {
         false

@@ -1,0 +1,243 @@
+//! Streaming standardisation that keeps sparse rows sparse. `docs/features.md` gives the formula.
+
+use super::RowMap;
+use super::column::{CLIP, Guard, Moments};
+use super::stage::{Affine, each_cell, unscaled};
+use crate::state::require;
+use crate::{Batch, MemoryLimit, Result, Rows, StateReader, StateWriter, Status, Task, Weights};
+use serde::{Deserialize, Serialize};
+
+/// A moving scale is refitted at each of a column's first visits, and from then on at every this many.
+const REFIT_EVERY: u64 = 32;
+/// The values that a column needs before it may be centred.
+const CENTRED_FROM: f64 = 3.0;
+/// The clipped values after which a column is said to have left its fixed scale, if they are over half of its values.
+const DRIFTED: u32 = 1000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policy {
+    /// The scale follows all the rows so far, and values are clipped.
+    Moving,
+    /// The scale is that of the early rows, and values are clipped.
+    Fixed,
+    /// The scale is that of the early rows, and only gross outliers are touched.
+    Affine,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Column {
+    scale: Affine,
+    moments: Moments,
+    visits: u64,
+    missing: u64,
+    clipped: u32,
+    guard: Guard,
+    centred: bool,
+}
+
+impl Column {
+    const UNSEEN: Self = Self {
+        scale: Affine::IDENTITY,
+        moments: Moments::EMPTY,
+        visits: 0,
+        missing: 0,
+        clipped: 0,
+        guard: Guard::NEW,
+        centred: false,
+    };
+
+    /// Counts a cell, and says whether a refit is due.
+    #[inline]
+    fn add(&mut self, value: f64) -> bool {
+        if value != 0.0 {
+            self.moments.add(value, self.scale);
+        }
+        self.visits = self.visits.saturating_add(1);
+        self.visits < 2 * REFIT_EVERY || self.visits.is_multiple_of(REFIT_EVERY)
+    }
+
+    /// A column that is mostly zeros has a mean that is small beside its deviation, so it loses little by staying
+    /// uncentred. The two thresholds keep a column on the edge from changing sides again and again.
+    fn refit(&mut self, rows: u64) {
+        let (cells, values) = (rows.saturating_sub(self.missing) as f64, self.moments.values());
+        let dense = values > cells * if self.centred { 0.25 } else { 0.5 };
+        self.centred = dense && values >= CENTRED_FROM && !self.moments.is_indicator();
+        self.scale = if self.centred { self.moments.centred(cells) } else { self.moments.uncentred() };
+    }
+
+    fn is_sound(&self) -> bool {
+        self.scale.is_sound() && self.moments.is_sound()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Standard {
+    policy: Policy,
+    max_memory: MemoryLimit,
+    rows: u64,
+    columns: Vec<Column>,
+    target: Option<Column>,
+    has_drifted: bool,
+    /// The centred columns, ascending.
+    centred: Vec<u32>,
+    /// The columns that the current row has centred or uncentred.
+    switched: Vec<u32>,
+}
+
+impl Standard {
+    pub fn new(policy: Policy, task: Task, max_memory: MemoryLimit) -> Self {
+        let target = (task == Task::Regression).then_some(Column::UNSEEN);
+        let (columns, centred, switched) = Default::default();
+        Self { policy, max_memory, rows: 0, columns, target, has_drifted: false, centred, switched }
+    }
+
+    /// The scale of a feature.
+    pub fn scale(&self, index: usize) -> Affine {
+        self.columns.get(index).map_or(Affine::IDENTITY, |column| column.scale)
+    }
+
+    fn grow(&mut self, dimension: usize) -> Result<()> {
+        if dimension > self.columns.len() {
+            let bytes = dimension as f64 * size_of::<Column>() as f64;
+            self.max_memory.check(bytes, "standardising", "use --scale none or fewer features (--hash-bits)")?;
+            self.columns.resize(dimension, Column::UNSEEN);
+        }
+        Ok(())
+    }
+
+    /// Adds a row to the moments, and refits the columns that are due, or all of its columns.
+    fn follow(&mut self, rows: Rows<'_>, at: usize, refit_all: bool) -> Result<()> {
+        self.rows = self.rows.saturating_add(1);
+        for index in rows.missing(at) {
+            self.grow(index as usize + 1)?;
+            let missing = &mut self.columns[index as usize].missing;
+            *missing = missing.saturating_add(1);
+        }
+        each_cell(rows, at, &self.centred, |index, value| {
+            let column = &mut self.columns[index as usize];
+            if column.add(value) || refit_all {
+                let was_centred = column.centred;
+                column.refit(self.rows);
+                if column.centred != was_centred {
+                    self.switched.push(index);
+                }
+            }
+        });
+        for index in self.switched.drain(..) {
+            match self.centred.binary_search(&index) {
+                Ok(place) => drop(self.centred.remove(place)),
+                Err(place) => self.centred.insert(place, index),
+            }
+        }
+        if let Some(target) = &mut self.target
+            && (target.add(rows.targets()[at]) || refit_all)
+        {
+            target.scale = target.moments.centred(self.rows as f64);
+        }
+        Ok(())
+    }
+
+    /// Notes a row without moving any scale. A late feature takes its unit from its first value.
+    fn hold(&mut self, rows: Rows<'_>, at: usize) {
+        for (index, value) in rows.row(at).entries() {
+            let column = &mut self.columns[index];
+            if column.visits == 0 {
+                column.scale = Affine::new(0.0, value.abs());
+            }
+            column.visits = column.visits.saturating_add(1);
+            let standardised = column.scale.apply(value);
+            if self.policy == Policy::Affine {
+                column.guard.observe(standardised);
+            } else if standardised.abs() > CLIP {
+                column.clipped = column.clipped.saturating_add(1);
+                self.has_drifted |= column.clipped >= DRIFTED && u64::from(column.clipped) > column.visits / 2;
+            }
+        }
+    }
+}
+
+impl RowMap for Standard {
+    #[inline]
+    fn map(&self, rows: Rows<'_>, at: usize, out: &mut Batch) {
+        each_cell(rows, at, &self.centred, |index, value| {
+            let standardised = match self.columns.get(index as usize).filter(|column| column.visits > 0) {
+                None => value.signum(),
+                Some(column) if self.policy == Policy::Affine => column.guard.apply(column.scale.apply(value)),
+                Some(column) => column.scale.apply(value).clamp(-CLIP, CLIP),
+            };
+            out.push(index, standardised);
+        });
+    }
+
+    fn target_scale(&self) -> Option<Affine> {
+        self.target.as_ref().map(|target| target.scale)
+    }
+
+    fn map_target(&self, value: f64) -> f64 {
+        match &self.target {
+            // The first target of a moving scale becomes its centre.
+            Some(target) if !value.is_nan() && target.visits == 0 => 0.0,
+            Some(target) if !value.is_nan() => target.guard.apply(target.scale.apply(value)),
+            _ => value,
+        }
+    }
+
+    fn observe(&mut self, rows: Rows<'_>, at: usize) -> Result<()> {
+        self.grow(rows.row(at).dimension())?;
+        if let Some(target) = self.target.as_mut().filter(|target| target.visits > 0) {
+            target.guard.observe(target.scale.apply(rows.targets()[at]));
+        }
+        if self.policy == Policy::Moving {
+            return self.follow(rows, at, false);
+        }
+        self.hold(rows, at);
+        Ok(())
+    }
+
+    fn needs_preview(&self) -> bool {
+        self.policy != Policy::Moving
+    }
+
+    fn preview(&mut self, early: Rows<'_>) -> Result<()> {
+        if self.needs_preview() {
+            self.grow(early.dimension())?;
+            (0..early.len()).try_for_each(|at| self.follow(early, at, true))?;
+        }
+        Ok(())
+    }
+
+    fn weights(&self, inner: Weights) -> Option<Weights> {
+        Some(unscaled(inner, |index| self.scale(index), self.target_scale().unwrap_or(Affine::IDENTITY)))
+    }
+
+    fn report(&self, status: &mut Status) {
+        status.memory += size_of_val(&self.columns[..]);
+        if self.has_drifted {
+            let notice = "a feature has left the range of the early rows that fixed its scale, so its values are \
+                clipped; if the rows are sorted, use --shuffle";
+            status.notices.push(notice.into());
+        }
+    }
+
+    /// Only the columns that were seen are written, since hashed features leave most unseen.
+    fn save(&self, out: &mut StateWriter) {
+        let seen: Vec<(u32, &Column)> =
+            (0..).zip(&self.columns).filter(|(_, column)| **column != Column::UNSEEN).collect();
+        out.put(&(self.rows, seen, self.target, self.has_drifted));
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        let (rows, seen, target, has_drifted): (u64, Vec<(u32, Column)>, Option<Column>, bool) = state.take()?;
+        let dimension = seen.last().map_or(0, |&(index, _)| index as usize + 1);
+        let sound = seen.is_sorted_by(|a, b| a.0 < b.0)
+            && dimension <= crate::limits::MAX_FEATURE_INDEX as usize + 1
+            && seen.iter().map(|(_, column)| column).chain(&target).all(Column::is_sound)
+            && target.is_some() == self.target.is_some();
+        require(sound, "the scale is out of range")?;
+        self.grow(dimension)?;
+        self.centred = seen.iter().filter(|(_, column)| column.centred).map(|&(index, _)| index).collect();
+        seen.into_iter().for_each(|(index, column)| self.columns[index as usize] = column);
+        (self.rows, self.target, self.has_drifted) = (rows, target, has_drifted);
+        Ok(())
+    }
+}
