@@ -35,3 +35,35 @@ pub fn arch() -> Arch {
 pub fn level_name() -> &'static str {
     ACTIVE.0
 }
+
+/// Runs `$body` with `$simd` bound to the token of `$arch`, compiled for that level.
+/// Whatever the body calls must be `#[inline(always)]`, or it loses the level's instructions.
+macro_rules! dispatch {
+    ($arch:expr, |$simd:ident| $body:expr) => {
+        match $arch {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4($simd) => pulp::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => pulp::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => pulp::Simd::vectorize(
+                $simd,
+                #[inline(always)]
+                || $body,
+            ),
+            _ => {
+                let $simd = pulp::Scalar::new();
+                $body
+            }
+        }
+    };
+}
+pub(crate) use dispatch;

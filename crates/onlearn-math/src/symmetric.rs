@@ -1,0 +1,322 @@
+//! A growing symmetric matrix under the recursion `s = Mx`, `M −= β s s'`.
+//!
+//! Both triangles are stored, so that a sparse `x` reads whole rows. A large matrix is bound by memory, so its
+//! downdates wait and are applied [`DELAY`] at a time; until then products are corrected for them. When that happens
+//! depends on the calls alone, and waiting downdates are saved, so results never depend on where a run was split.
+
+use crate::aligned::Aligned;
+use crate::simd::{arch, dispatch};
+use crate::vector::{WIDEST, axpy_with, combine_rows_with, dot_with, sparse_dot};
+use pulp::Simd;
+use serde::{Deserialize, Serialize};
+
+/// The downdates that are applied in one sweep.
+const DELAY: usize = 8;
+/// The largest side at which the matrix sits in the first-level cache, where nothing is gained by waiting.
+const SMALL: usize = 56;
+
+/// See the module's description. Every buffer is zero past `side`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "Packed")]
+pub struct Symmetric {
+    side: usize,
+    stride: usize,
+    cells: Aligned,
+    /// The matrix is `cells − Σ u u'` over the first `waiting` rows `u` of this.
+    downdates: Aligned,
+    waiting: usize,
+    product: Aligned,
+    operand: Aligned,
+}
+
+impl Symmetric {
+    /// The matrix whose lower triangle is `entry(row, column)`.
+    pub fn from_fn(side: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
+        let mut matrix = Self::default();
+        matrix.grow(side, 0.0);
+        for row in 0..side {
+            for column in 0..=row {
+                let value = entry(row, column);
+                matrix.cells[row * matrix.stride + column] = value;
+                matrix.cells[column * matrix.stride + row] = value;
+            }
+        }
+        matrix
+    }
+
+    #[inline]
+    pub fn side(&self) -> usize {
+        self.side
+    }
+
+    /// The bytes held.
+    pub fn memory(&self) -> usize {
+        8 * (self.stride + DELAY + 2) * self.stride
+    }
+
+    /// The bytes that would be held after growing to `side`.
+    pub fn memory_at(&self, side: usize) -> f64 {
+        let stride = self.stride_for(side) as f64;
+        8.0 * (stride + DELAY as f64 + 2.0) * stride
+    }
+
+    /// Leaves room to grow, and is an odd number of cache lines so that rows do not compete for cache sets.
+    fn stride_for(&self, side: usize) -> usize {
+        if side <= self.stride {
+            return self.stride;
+        }
+        (side.max(self.stride + self.stride / 8).div_ceil(WIDEST) | 1) * WIDEST
+    }
+
+    /// Adds coordinates up to `side`, with `diagonal` on the diagonal and zeros elsewhere.
+    pub fn grow(&mut self, side: usize, diagonal: f64) {
+        let stride = self.stride_for(side);
+        if stride != self.stride {
+            let widened = |old: &[f64], used: usize, rows: usize| {
+                let mut new = Aligned::zeros(rows * stride);
+                for row in 0..used {
+                    new[row * stride..][..self.side].copy_from_slice(&old[row * self.stride..][..self.side]);
+                }
+                new
+            };
+            self.cells = widened(&self.cells, self.side, stride);
+            self.downdates = widened(&self.downdates, self.waiting, DELAY);
+            (self.product, self.operand, self.stride) = (Aligned::zeros(stride), Aligned::zeros(stride), stride);
+        }
+        for at in self.side..side {
+            self.cells[at * stride + at] = diagonal;
+        }
+        self.side = self.side.max(side);
+    }
+
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        let waiting = self.downdates.chunks_exact(self.stride).take(self.waiting);
+        waiting.fold(self.cells[row * self.stride + column], |value, u| value - u[row] * u[column])
+    }
+
+    /// Computes `Mx` for [`Self::product`], and returns `x'Mx`. `x` has `side` numbers.
+    pub fn multiply(&mut self, x: &[f64]) -> f64 {
+        self.operand[..self.side].copy_from_slice(x);
+        dispatch!(arch(), |simd| self.multiply_operand(simd))
+    }
+
+    /// [`Self::multiply`] for an `x` given by its nonzeros, whose indices are distinct and below `side`.
+    #[inline]
+    pub fn multiply_sparse(&mut self, indices: &[u32], values: &[f64]) -> f64 {
+        dispatch!(arch(), |simd| self.multiply_sparse_with(simd, indices, values))
+    }
+
+    /// The last product.
+    #[inline]
+    pub fn product(&self) -> &[f64] {
+        &self.product[..self.side]
+    }
+
+    /// `M −= beta s s'`, where `s` is the last product and `beta ≥ 0`.
+    #[inline]
+    pub fn downdate(&mut self, beta: f64) {
+        dispatch!(arch(), |simd| self.downdate_with(simd, beta))
+    }
+
+    /// `M = factor M + shift I`.
+    pub fn scale_and_shift(&mut self, factor: f64, shift: f64) {
+        dispatch!(arch(), |simd| self.apply_waiting(simd));
+        for (at, row) in self.cells.chunks_exact_mut(self.stride.max(1)).take(self.side).enumerate() {
+            row[..self.side].iter_mut().for_each(|cell| *cell *= factor);
+            row[at] += shift;
+        }
+    }
+
+    #[inline(always)]
+    fn padded_side(&self) -> usize {
+        self.side.next_multiple_of(WIDEST)
+    }
+
+    #[inline(always)]
+    fn multiply_sparse_with<S: Simd>(&mut self, simd: S, indices: &[u32], values: &[f64]) -> f64 {
+        let width = self.padded_side();
+        if self.side > SMALL && 2 * indices.len() > self.side {
+            self.operand[..width].fill(0.0);
+            for (&index, &value) in indices.iter().zip(values) {
+                self.operand[index as usize] = value;
+            }
+            return self.multiply_operand(simd);
+        }
+        let product = &mut self.product[..width];
+        combine_rows_with(simd, indices, values, &self.cells, self.stride, product);
+        for at in 0..self.waiting {
+            let u = &self.downdates[at * self.stride..][..width];
+            axpy_with(simd, -sparse_dot(indices, values, u, 1), u, product);
+        }
+        sparse_dot(indices, values, product, 1)
+    }
+
+    /// Reads only the lower triangle: each cell serves its row and its column.
+    #[inline(always)]
+    fn multiply_operand<S: Simd>(&mut self, simd: S) -> f64 {
+        let (width, stride) = (self.padded_side(), self.stride);
+        let (cells, x, product) = (&*self.cells, &self.operand[..width], &mut self.product[..width]);
+        for first in (0..width).step_by(WIDEST) {
+            let (x_left, _) = S::as_simd_f64s(&x[..first]);
+            let (left, rest) = product.split_at_mut(first);
+            let left = &mut S::as_mut_simd_f64s(left).0[..x_left.len()];
+            let mut rows = [x_left; WIDEST];
+            let mut weights = [simd.splat_f64s(0.0); WIDEST];
+            let mut sums = weights;
+            for at in 0..WIDEST {
+                rows[at] = &S::as_simd_f64s(&cells[(first + at) * stride..][..first]).0[..x_left.len()];
+                weights[at] = simd.splat_f64s(x[first + at]);
+            }
+            for column in 0..x_left.len() {
+                let mut total = left[column];
+                for at in 0..WIDEST {
+                    sums[at] = simd.mul_add_e_f64s(rows[at][column], x_left[column], sums[at]);
+                    total = simd.mul_add_e_f64s(rows[at][column], weights[at], total);
+                }
+                left[column] = total;
+            }
+            let (x_block, _) = S::as_simd_f64s(&x[first..][..WIDEST]);
+            for at in 0..WIDEST {
+                let (block, _) = S::as_simd_f64s(&cells[(first + at) * stride + first..][..WIDEST]);
+                for (&cell, &x) in block.iter().zip(x_block) {
+                    sums[at] = simd.mul_add_e_f64s(cell, x, sums[at]);
+                }
+                rest[at] = simd.reduce_sum_f64s(sums[at]);
+            }
+        }
+        for at in 0..self.waiting {
+            let u = &self.downdates[at * stride..][..width];
+            axpy_with(simd, -dot_with(simd, u, x), u, product);
+        }
+        dot_with(simd, x, product)
+    }
+
+    #[inline(always)]
+    fn downdate_with<S: Simd>(&mut self, simd: S, beta: f64) {
+        // Splitting beta evenly between the two factors keeps the triangles equal to the last bit.
+        let (width, root) = (self.padded_side(), simd.splat_f64s(beta.sqrt()));
+        let (u, _) = S::as_mut_simd_f64s(&mut self.downdates[self.waiting * self.stride..][..width]);
+        for (u, &s) in u.iter_mut().zip(S::as_simd_f64s(&self.product).0) {
+            *u = simd.mul_f64s(root, s);
+        }
+        self.waiting += 1;
+        if self.side <= SMALL || self.waiting == DELAY {
+            self.apply_waiting(simd);
+        }
+    }
+
+    #[inline(always)]
+    fn apply_waiting<S: Simd>(&mut self, simd: S) {
+        match std::mem::take(&mut self.waiting) {
+            DELAY => self.apply::<S, DELAY>(simd, 0),
+            waiting => {
+                for first in 0..waiting {
+                    self.apply::<S, 1>(simd, first);
+                }
+            }
+        }
+    }
+
+    /// Subtracts the `N` downdates from `first` on.
+    #[inline(always)]
+    fn apply<S: Simd, const N: usize>(&mut self, simd: S, first: usize) {
+        let (width, stride) = (self.padded_side(), self.stride);
+        let registers = width / S::F64_LANES;
+        let (cells, downdates) = (&mut *self.cells, &self.downdates[first * stride..]);
+        let mut columns: [&[S::f64s]; N] = [&[]; N];
+        for at in 0..N {
+            columns[at] = &S::as_simd_f64s(&downdates[at * stride..]).0[..registers];
+        }
+        for row in 0..self.side {
+            let mut weights = [simd.splat_f64s(0.0); N];
+            for at in 0..N {
+                weights[at] = simd.splat_f64s(-downdates[at * stride + row]);
+            }
+            let cells = &mut S::as_mut_simd_f64s(&mut cells[row * stride..]).0[..registers];
+            for (column, cell) in cells.iter_mut().enumerate() {
+                let mut value = *cell;
+                for at in 0..N {
+                    value = simd.mul_add_e_f64s(weights[at], columns[at][column], value);
+                }
+                *cell = value;
+            }
+        }
+    }
+}
+
+/// The saved form: the rows of the lower triangle, and the downdates that wait.
+#[derive(Serialize, Deserialize)]
+struct Packed<Row = Vec<f64>> {
+    triangle: Vec<Row>,
+    downdates: Vec<Row>,
+}
+
+impl Serialize for Symmetric {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let triangle = (0..self.side).map(|row| &self.cells[row * self.stride..][..=row]).collect();
+        let downdates = (0..self.waiting).map(|at| &self.downdates[at * self.stride..][..self.side]).collect();
+        Packed { triangle, downdates }.serialize(out)
+    }
+}
+
+impl TryFrom<Packed> for Symmetric {
+    type Error = &'static str;
+
+    fn try_from(Packed { triangle, downdates }: Packed) -> Result<Self, Self::Error> {
+        let side = triangle.len();
+        let sound = triangle.iter().enumerate().all(|(at, row)| row.len() == at + 1)
+            && downdates.len() < if side > SMALL { DELAY } else { 1 }
+            && downdates.iter().all(|u| u.len() == side)
+            && triangle.iter().chain(&downdates).flatten().all(|value| value.is_finite());
+        if !sound {
+            return Err("a symmetric matrix is malformed");
+        }
+        let mut matrix = Self::from_fn(side, |row, column| triangle[row][column]);
+        for (at, u) in downdates.iter().enumerate() {
+            matrix.downdates[at * matrix.stride..][..side].copy_from_slice(u);
+        }
+        matrix.waiting = downdates.len();
+        Ok(matrix)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vector::tests::{assert_close, normals};
+    use crate::{Rng, simd::levels};
+
+    #[test]
+    fn the_recursion_equals_plain_loops_at_every_level_while_the_matrix_grows() {
+        const LAST: usize = 100;
+        for (level, arch) in levels() {
+            let (mut rng, mut matrix) = (Rng::new(3, 0), Symmetric::default());
+            let mut plain: Vec<Vec<f64>> =
+                (0..LAST).map(|i| (0..LAST).map(|j| if i == j { 2.0 } else { 0.0 }).collect()).collect();
+            for side in 1..=LAST {
+                matrix.grow(side, 2.0);
+                let indices: Vec<u32> = (0..side as u32).step_by(1 + side % 3).collect();
+                let values = normals(&mut rng, indices.len());
+                let s: Vec<f64> = plain[..side].iter().map(|row| sparse_dot(&indices, &values, row, 1)).collect();
+                let v = dispatch!(arch, |simd| matrix.multiply_sparse_with(simd, &indices, &values));
+                assert_close(matrix.product(), &s, level);
+                assert_close(&[v], &[sparse_dot(&indices, &values, &s, 1)], level);
+                dispatch!(arch, |simd| matrix.downdate_with(simd, 1.0 / (1.0 + v)));
+                for (i, row) in plain[..side].iter_mut().enumerate() {
+                    row.iter_mut().zip(&s).for_each(|(cell, s_j)| *cell -= s[i] * s_j / (1.0 + v));
+                    assert_close(&(0..side).map(|j| matrix.get(i, j)).collect::<Vec<_>>(), &row[..side], level);
+                    assert!((0..side).all(|j| matrix.get(i, j) == matrix.get(j, i)));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn scaling_covers_the_downdates_that_wait() {
+        let mut matrix = Symmetric::from_fn(SMALL + 1, |i, j| f64::from(u8::from(i == j)));
+        assert_eq!(matrix.multiply(&[1.0; SMALL + 1]), (SMALL + 1) as f64);
+        matrix.downdate(1.0 / 64.0);
+        matrix.scale_and_shift(64.0, 0.5);
+        assert_eq!((matrix.get(3, 3), matrix.get(3, 4)), (63.5, -1.0));
+    }
+}
