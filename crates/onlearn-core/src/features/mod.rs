@@ -8,19 +8,16 @@ mod stage;
 mod standard;
 mod warm_up;
 
+pub use crate::kernel::embedding_params;
 pub use stage::{Affine, RowMap};
 pub use standard::{Policy, Standard};
 
-use crate::{Algorithm, Embedding, Family, Learner, Param, Result, Row, Scale, Setup, Shape, Task};
+use crate::{Algorithm, Family, Learner, Result, Row, Scale, Setup, Shape, Task};
 use intercept::Intercept;
 use minmax::MinMax;
 use pairs::Pairs;
 use stage::Stage;
 use warm_up::WarmUp;
-
-pub fn embedding_params(_embedding: Embedding) -> &'static [Param] {
-    &[]
-}
 
 /// The learner inside the stages that `setup` asks for, and no others.
 pub fn assemble(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
@@ -55,7 +52,10 @@ fn paired(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
 }
 
 fn embedded(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
-    with_intercept(algorithm, setup)
+    match setup.embed {
+        Some(embedding) => crate::kernel::embed(embedding, setup, |setup| with_intercept(algorithm, setup)),
+        None => with_intercept(algorithm, setup),
+    }
 }
 
 fn with_intercept(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {

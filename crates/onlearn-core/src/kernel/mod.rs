@@ -1,5 +1,35 @@
-//! The kernel learners.
+//! The Newton and kernel learners, and the kernel embeddings for linear learners.
+//!
+//! A learner is a [`method::Method`] put together from a few parts: stored [`points`], a [`basis`] over some of them,
+//! the [`kors`] sampler, [`fourier`] features, and a [`recursion`] or a [`descent`] to learn with.
 
-pub fn algorithms() -> Vec<crate::Algorithm> {
-    Vec::new()
-}
+mod basis;
+mod catalogue;
+mod columns;
+mod context;
+mod descent;
+mod dual_sgd;
+mod embed;
+mod fogd;
+mod fourier;
+mod function;
+mod hindsight;
+mod kons;
+mod kors;
+mod krls;
+mod loss;
+mod method;
+mod newton;
+mod nogd;
+mod nystrom;
+mod ons;
+mod points;
+mod recursion;
+mod sketched_kons;
+mod sketched_ons;
+
+pub use catalogue::{algorithms, embedding_params};
+pub use embed::embed;
+pub use function::median_distance;
+pub use hindsight::{EffectiveDimension, effective_dimension};
+pub use loss::Loss;

@@ -1,0 +1,144 @@
+//! The learner that runs any kernel method: it fixes the width, cuts rows into blocks and keeps the notices.
+
+use super::context::{BLOCK, Context};
+use super::function::squared_norm;
+use crate::{Learner, Params, Result, Rows, Setup, StateReader, StateWriter, Status, Values, Weights};
+use std::any::Any;
+
+/// What differs from one kernel learner to the next. Rows come at most [`BLOCK`] at a time, with scores of zero.
+pub trait Method: Any + Send + Sync {
+    /// After an error the state must still be one that can be saved, loaded and predicted with.
+    fn learn(&mut self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) -> Result<()>;
+
+    fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]);
+
+    /// The context is the one from before the class is added.
+    fn add_class(&mut self, context: &Context) -> Result<()>;
+
+    fn account(&self) -> Account;
+
+    fn save(&self, out: &mut StateWriter);
+
+    fn load(&mut self, context: &Context, state: &mut StateReader<'_>) -> Result<()>;
+
+    fn weights(&self, _context: &Context) -> Option<Weights> {
+        None
+    }
+
+    fn fit(&mut self, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Account {
+    pub support: Option<usize>,
+    pub memory: usize,
+    pub chosen: Values,
+    /// Whether rounding has ever cost a covariance its positive definiteness.
+    pub restarted: bool,
+}
+
+pub struct KernelLearner {
+    context: Context,
+    method: Box<dyn Method>,
+    rows: u64,
+    met_oversized: bool,
+}
+
+impl KernelLearner {
+    pub fn boxed<M: Method>(
+        name: &'static str,
+        setup: &Setup,
+        method: impl FnOnce(&Context, &Params) -> Result<M>,
+    ) -> Result<Box<dyn Learner>> {
+        let context = Context::new(name, setup);
+        let method = Box::new(method(&context, &setup.params)?);
+        Ok(Box::new(Self { context, method, rows: 0, met_oversized: false }))
+    }
+}
+
+impl Learner for KernelLearner {
+    fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        self.context.fix_width(rows);
+        let (outputs, kernel) = (self.context.outputs, self.context.kernel);
+        self.met_oversized |= !kernel.is_radial() && rows.iter().any(|row| kernel.own(squared_norm(row)).is_none());
+        let mut from = 0;
+        while from < rows.len() {
+            // Blocks end on multiples of their size, counted from the start of the stream.
+            let to = rows.len().min(from + BLOCK - (self.rows % BLOCK as u64) as usize);
+            let scores = &mut scores[from * outputs..to * outputs];
+            scores.fill(0.0);
+            self.method.learn(&self.context, rows.slice(from..to), scores)?;
+            keep_finite(scores);
+            (self.rows, from) = (self.rows.wrapping_add((to - from) as u64), to);
+        }
+        Ok(())
+    }
+
+    fn predict(&self, rows: Rows<'_>, scores: &mut [f64]) {
+        let scores = &mut scores[..rows.len() * self.context.outputs];
+        scores.fill(0.0);
+        for (rows, scores) in rows.chunks(BLOCK).zip(scores.chunks_mut(BLOCK * self.context.outputs)) {
+            self.method.predict(&self.context, rows, scores);
+        }
+        keep_finite(scores);
+    }
+
+    fn add_class(&mut self) -> Result<()> {
+        self.method.add_class(&self.context)?;
+        self.context.add_class();
+        Ok(())
+    }
+
+    fn status(&self) -> Status {
+        let (Account { support, memory, mut chosen, restarted }, name) = (self.method.account(), self.context.name);
+        chosen.extend(self.context.chosen());
+        let troubles = [
+            (self.met_oversized, "met rows too large to work with, and took them as zero"),
+            (restarted, "lost its curvature to rounding, and began it again"),
+        ];
+        let notices = troubles.iter().filter(|(happened, _)| *happened);
+        let notices = notices.map(|(_, what)| format!("{name} {what}; --scale standard prevents this")).collect();
+        Status { support, chosen, notices, memory, ..Status::default() }
+    }
+
+    fn save(&self, out: &mut StateWriter) {
+        out.put(&(self.rows, self.met_oversized));
+        self.context.save(out);
+        self.method.save(out);
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        (self.rows, self.met_oversized) = state.take()?;
+        self.context.load(state)?;
+        self.method.load(&self.context, state)
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        self.method.weights(&self.context)
+    }
+
+    fn needs_preview(&self) -> bool {
+        self.context.needs_width()
+    }
+
+    fn preview(&mut self, early: Rows<'_>) -> Result<()> {
+        self.context.fix_width(early);
+        Ok(())
+    }
+
+    fn fit(&mut self) -> Result<()> {
+        self.method.fit(&self.context)
+    }
+}
+
+/// Finite weights and a finite row can still have a product that overflows.
+fn keep_finite(scores: &mut [f64]) {
+    for score in scores.iter_mut().filter(|score| !score.is_finite()) {
+        *score = if score.is_nan() { 0.0 } else { f64::MAX.copysign(*score) };
+    }
+}
