@@ -1,0 +1,119 @@
+//! The predict-then-learn loop that every linear learner shares.
+
+use super::form::{COVARIANCE, Form, LARGEST_SIDE, Policy};
+use super::model::Model;
+use crate::{
+    Error, Learner, Result, Row, Rows, Setup, StateReader, StateWriter, Status, Task, Weights, state::require,
+};
+use serde::{Deserialize, Serialize};
+
+/// What one learner does with a labelled row that has been scored.
+pub trait Update: Send + Sync {
+    /// The model has room for the row's features. Returns whether the round counts as an update.
+    fn update(&self, model: &mut Model, task: Task, row: Row<'_>, scores: &[f64], clock: Clock) -> bool;
+
+    /// Whether the state stands for exact sums over the rows.
+    fn is_exact(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Clock {
+    /// The rows learned from, with the current one.
+    pub rows: u64,
+    pub updates: u64,
+}
+
+pub struct Linear {
+    pub model: Model,
+    pub task: Task,
+    pub clock: Clock,
+    update: Box<dyn Update>,
+}
+
+impl Linear {
+    pub fn build(setup: &Setup, policy: Policy, update: Box<dyn Update>) -> Result<Box<dyn Learner>> {
+        let model = Model::new(policy, &setup.shape)?;
+        Ok(Box::new(Self { model, task: setup.shape.task, clock: Clock::default(), update }))
+    }
+}
+
+impl Learner for Linear {
+    fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
+        for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.model.table.outputs())) {
+            self.model.table.score(row, scores);
+            if row.weight > 0.0 {
+                if row.dimension() > self.model.table.dimension() {
+                    self.model.grow(row.dimension())?;
+                }
+                self.clock.rows += 1;
+                self.clock.updates +=
+                    u64::from(self.update.update(&mut self.model, self.task, row, scores, self.clock));
+            }
+        }
+        Ok(())
+    }
+
+    fn predict(&self, rows: Rows<'_>, scores: &mut [f64]) {
+        let table = &self.model.table;
+        rows.iter().zip(scores.chunks_exact_mut(table.outputs())).for_each(|(row, scores)| table.score(row, scores));
+    }
+
+    fn add_class(&mut self) -> Result<()> {
+        if self.task == Task::Regression {
+            return Err(Error::usage("a regression model has no classes"));
+        }
+        self.model.add_class(self.task == Task::Binary)?;
+        self.task = Task::Multiclass;
+        Ok(())
+    }
+
+    fn status(&self) -> Status {
+        let Model { form, policy, strained, .. } = self.model;
+        let mut status = Status { updates: Some(self.clock.updates), memory: self.model.memory(), ..Status::default() };
+        let name = match form {
+            Form::Diagonal => "diagonal",
+            Form::Shared if self.task == Task::Multiclass => "shared",
+            _ => "full",
+        };
+        if policy.narrows {
+            status.chosen.insert(COVARIANCE.name().to_owned(), name.into());
+        }
+        if form != policy.preferred {
+            status.notices.push(format!(
+                "using covariance={name}, since a matrix would have over {LARGEST_SIDE} rows; -p covariance=full insists on one"
+            ));
+        }
+        if strained {
+            status.notices.push(
+                "some updates were skipped because their numbers were too large or too small; try --scale standard"
+                    .into(),
+            );
+        }
+        status
+    }
+
+    fn save(&self, out: &mut StateWriter) {
+        out.put(&self.clock);
+        self.model.save(out);
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        let clock: Clock = state.take()?;
+        require(clock.updates <= clock.rows && clock.rows < 1 << 62, "the count of rows is out of range")?;
+        self.model.load(state)?;
+        self.clock = clock;
+        Ok(())
+    }
+
+    fn needs_fixed_scale(&self) -> bool {
+        self.update.is_exact()
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        let table = &self.model.table;
+        let of_output = |output| (0..table.dimension()).map(|feature| table.weight(feature, output)).collect();
+        Some(Weights { weights: (0..table.outputs()).map(of_output).collect(), intercepts: vec![0.0; table.outputs()] })
+    }
+}
