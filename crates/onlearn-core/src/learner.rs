@@ -1,5 +1,6 @@
 //! What every learner and feature stage offers. It is the only dynamic call, made once for a run of rows.
 
+use crate::merge::{Shard, refusal};
 use crate::{Result, Rows, StateReader, StateWriter, Values};
 
 /// A learner, or a stage that wraps one.
@@ -29,6 +30,11 @@ pub trait Learner: std::any::Any + Send + Sync {
     /// The weights on the input features, if the scores are linear in them.
     fn weights(&self) -> Option<Weights> {
         None
+    }
+
+    /// Takes in what another learner has learned from other rows. Merging several in turn weighs each fairly.
+    fn merge(&mut self, _shard: Shard<'_>) -> Result<()> {
+        Err(refusal("this algorithm has no way to combine two runs; linear learners and krls do"))
     }
 
     /// Whether a linear learner keeps exact sums, so that `standard` must be one affine map for the whole stream.

@@ -18,6 +18,7 @@ pub mod features;
 pub mod kernel;
 pub mod limits;
 pub mod linear;
+pub mod merge;
 pub mod state;
 pub mod text;
 

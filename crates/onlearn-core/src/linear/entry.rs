@@ -2,6 +2,7 @@
 
 use super::form::{COVARIANCE, Form, Policy};
 use super::learner::Linear;
+use super::merge::Merging;
 use super::rule::{ByRule, Order, Rule};
 use crate::{Algorithm, Family, Param, Task};
 use std::borrow::Cow;
@@ -25,6 +26,7 @@ pub struct Entry<R> {
     regression_params: Option<&'static [Param]>,
     automatic_form: Form,
     prior: fn(f64) -> f64,
+    merging: Merging,
     rule: PhantomData<R>,
 }
 
@@ -37,6 +39,7 @@ impl<R: Rule> Entry<R> {
             regression_params: None,
             automatic_form: Form::Full,
             prior: |a| a,
+            merging: if R::ORDER == Order::First { Merging::Average } else { Merging::Precision },
             rule: PhantomData,
         }
     }
@@ -64,6 +67,11 @@ impl<R: Rule> Entry<R> {
         Self { prior: f64::recip, ..self }
     }
 
+    /// Most steps leave `Σ` alone, so it does not tell how much a run has learned.
+    pub fn averaged(self) -> Self {
+        Self { merging: Merging::Average, ..self }
+    }
+
     pub fn both(self) -> Vec<Algorithm> {
         let [binary, multiclass] = self.names;
         let first = match self.regression_params {
@@ -89,14 +97,14 @@ impl<R: Rule> Entry<R> {
             }
             params.push(COVARIANCE);
         }
-        let Self { automatic_form, prior, .. } = *self;
+        let Self { automatic_form, prior, merging, .. } = *self;
         let algorithm = Algorithm::new(name, Family::Linear, tasks, move |setup| {
             let policy = match R::ORDER {
                 Order::First => Policy::first_order(setup),
                 Order::Second => Policy::second_order(setup, prior(setup.params.number("a")), automatic_form),
             };
             let epsilon = setup.params.number_or_auto("epsilon").unwrap_or(0.0);
-            Linear::build(setup, policy, Box::new(ByRule { rule: R::new(&setup.params), epsilon }))
+            Linear::build(setup, policy, Box::new(ByRule { rule: R::new(&setup.params), epsilon, merging }))
         });
         algorithm.with_params(&params).described(R::SUMMARY, R::PAPER)
     }

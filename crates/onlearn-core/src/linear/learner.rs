@@ -1,7 +1,9 @@
 //! The predict-then-learn loop that every linear learner shares.
 
 use super::form::{COVARIANCE, Form, LARGEST_SIDE, Policy};
+use super::merge::Merging;
 use super::model::Model;
+use crate::merge::Shard;
 use crate::{
     Error, Learner, Result, Row, Rows, Setup, StateReader, StateWriter, Status, Task, Weights, state::require,
 };
@@ -12,9 +14,8 @@ pub trait Update: Send + Sync {
     /// The model has room for the row's features. Returns whether the round counts as an update.
     fn update(&self, model: &mut Model, task: Task, row: Row<'_>, scores: &[f64], clock: Clock) -> bool;
 
-    /// Whether the state stands for exact sums over the rows.
-    fn is_exact(&self) -> bool {
-        false
+    fn merging(&self) -> Merging {
+        Merging::Average
     }
 }
 
@@ -36,6 +37,10 @@ impl Linear {
     pub fn build(setup: &Setup, policy: Policy, update: Box<dyn Update>) -> Result<Box<dyn Learner>> {
         let model = Model::new(policy, &setup.shape)?;
         Ok(Box::new(Self { model, task: setup.shape.task, clock: Clock::default(), update }))
+    }
+
+    pub fn merging(&self) -> Merging {
+        self.update.merging()
     }
 }
 
@@ -108,7 +113,11 @@ impl Learner for Linear {
     }
 
     fn needs_fixed_scale(&self) -> bool {
-        self.update.is_exact()
+        self.merging() == Merging::Exact
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        super::merge::merge(self, shard)
     }
 
     fn weights(&self) -> Option<Weights> {

@@ -9,6 +9,7 @@ mod entry;
 mod form;
 mod geometry;
 mod learner;
+mod merge;
 mod model;
 mod rls;
 mod rule;
@@ -37,11 +38,11 @@ pub fn algorithms() -> Vec<Algorithm> {
         Entry::<pa::Pa1>::new("pa1", "m-pa1").aliases(&["PA-I"], &["M-PA-I"]).regression(pa::REGRESSION).both(),
         Entry::<pa::Pa2>::new("pa2", "m-pa2").aliases(&["PA-II"], &["M-PA-II"]).regression(pa::REGRESSION).both(),
         Entry::<sop::Sop>::new("sop", "m-sop").inverse_prior().both(),
-        Entry::<iellip::Iellip>::new("iellip", "m-iellip").both(),
+        Entry::<iellip::Iellip>::new("iellip", "m-iellip").averaged().both(),
         Entry::<cw::Cw>::new("cw", "m-cw").multiclass_params(cw::MULTICLASS).both(),
         Entry::<nherd::Nherd>::new("nherd", "m-nherd").both(),
         Entry::<arow::Arow>::new("arow", "m-arow").both(),
-        Entry::<narow::Narow>::new("narow", "m-narow").both(),
+        Entry::<narow::Narow>::new("narow", "m-narow").averaged().both(),
         Entry::<scw::Scw1>::new("scw1", "m-scw1").aliases(&["SCW", "SCW-I"], &["M_SCW", "M-SCW-I"]).shared().both(),
         Entry::<scw::Scw2>::new("scw2", "m-scw2")
             .aliases(&["SCW-II"], &["M-SCW-II"])

@@ -3,6 +3,7 @@
 use super::form::{Form, Policy};
 use super::geometry::Direction;
 use super::learner::{Clock, Linear, Update};
+use super::merge::Merging;
 use super::model::Model;
 use crate::{Algorithm, Family, Param, Row, Task};
 use onlearn_math::dot;
@@ -73,8 +74,8 @@ impl Update for Rls {
         taken
     }
 
-    fn is_exact(&self) -> bool {
-        true
+    fn merging(&self) -> Merging {
+        if self.forgetting == 1.0 { Merging::Exact } else { Merging::Average }
     }
 }
 

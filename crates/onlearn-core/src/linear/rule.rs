@@ -3,6 +3,7 @@
 use super::form::Form;
 use super::geometry::{Direction, Measure};
 use super::learner::{Clock, Update};
+use super::merge::Merging;
 use super::model::Model;
 use crate::{Param, Params, Row, Task};
 use onlearn_math::dot;
@@ -211,6 +212,7 @@ pub(super) struct ByRule<R> {
     pub rule: R,
     /// In regression, the error that costs nothing.
     pub epsilon: f64,
+    pub merging: Merging,
 }
 
 impl<R: Rule> Update for ByRule<R> {
@@ -238,6 +240,10 @@ impl<R: Rule> Update for ByRule<R> {
         let mut round =
             Round { model, row, scores, clock, task, z, margin, loss, mistake, squared_norm: None, measure: None };
         self.rule.step(&mut round).is_some_and(|step| round.take(step))
+    }
+
+    fn merging(&self) -> Merging {
+        self.merging
     }
 }
 
