@@ -1,5 +1,48 @@
-//! The auto learners.
+//! `auto` and `auto-linear`: portfolios that need no tuning. `docs/auto.md` describes the design.
+//!
+//! Members score each row, and a [`stack`] of weights that follow their recent losses mixes the scores. Streaming
+//! members suit rows of any width. Where the columns are few enough, Newton members on linear and kernel features are
+//! fitted to the early rows, again and again as those grow, and learn online in between and afterwards.
 
-pub fn algorithms() -> Vec<crate::Algorithm> {
-    Vec::new()
+mod adaptive;
+mod basis;
+mod bayes;
+mod fitted;
+mod frame;
+mod newton;
+mod numbering;
+mod portfolio;
+mod search;
+mod stack;
+mod streaming;
+mod watch;
+
+use crate::{Algorithm, Family, Task};
+use portfolio::Portfolio;
+
+pub fn algorithms() -> Vec<Algorithm> {
+    let portfolio = |name, kernels| {
+        Algorithm::new(name, Family::Auto, Task::ALL, move |setup| Ok(Box::new(Portfolio::new(setup, kernels)?)))
+    };
+    vec![
+        portfolio("auto", true).described("Races linear, fast-adapting and kernel learners, and mixes the leaders", ""),
+        portfolio("auto-linear", false).described("The same without kernels, for when speed matters most", ""),
+    ]
+}
+
+/// Whether loaded numbers are finite, and small enough that sums of their products are too.
+fn are_moderate<'a>(values: impl IntoIterator<Item = &'a f64>) -> bool {
+    values.into_iter().all(|value| value.abs() <= 1e60)
+}
+
+#[inline]
+fn sigmoid(log_odds: f64) -> f64 {
+    1.0 / (1.0 + libm::exp(-log_odds))
+}
+
+/// The target of an output: ±1 for a class against the rest.
+#[inline]
+fn signed_target(task: Task, class: f64, output: usize) -> f64 {
+    let own = if task == Task::Binary { 1.0 } else { output as f64 };
+    if class == own { 1.0 } else { -1.0 }
 }

@@ -9,7 +9,7 @@ mod standard;
 mod warm_up;
 
 pub use crate::kernel::embedding_params;
-pub use stage::{Affine, RowMap};
+pub use stage::{Affine, RowMap, each_cell, unscaled};
 pub use standard::{Policy, Standard};
 
 use crate::{Algorithm, Family, Learner, Result, Row, Scale, Setup, Shape, Task};

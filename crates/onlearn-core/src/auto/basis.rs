@@ -1,0 +1,170 @@
+//! The features of a Newton member: a constant, a frame's coordinates, and kernel values against some centres.
+//!
+//! The kernel is `1 / (1 + rate · distance²)`, which does as well as the Gaussian and takes no exponential.
+
+use super::are_moderate;
+use super::frame::Frame;
+use crate::Rows;
+use onlearn_math::{Matrix, axpy, combine_rows, dot};
+use serde::{Deserialize, Serialize};
+
+/// The linear map that comes before distances are taken.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Metric {
+    Diagonal(Vec<f64>),
+    /// Symmetric.
+    Full(Matrix),
+}
+
+impl Metric {
+    fn apply(&self, point: &mut Vec<f64>, spare: &mut Vec<f64>) {
+        match self {
+            Self::Diagonal(factors) => point.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor),
+            Self::Full(matrix) => {
+                spare.clear();
+                spare.extend((0..matrix.rows()).map(|axis| dot(matrix.row(axis), point)));
+                std::mem::swap(point, spare);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    metric: Metric,
+    /// A row for each axis, and a column for each centre.
+    centres: Matrix,
+    norms: Vec<f64>,
+    pub rate: f64,
+}
+
+/// The buffers that a row passes through.
+#[derive(Default)]
+pub struct Work {
+    pub features: Vec<f64>,
+    point: Vec<f64>,
+    indices: Vec<u32>,
+    values: Vec<f64>,
+}
+
+impl Work {
+    /// The nonzeros of `features`.
+    #[inline]
+    pub fn sparse_features(&mut self) -> (&[u32], &[f64]) {
+        compress(&self.features, &mut self.indices, &mut self.values);
+        (&self.indices, &self.values)
+    }
+}
+
+#[inline]
+fn compress(dense: &[f64], indices: &mut Vec<u32>, values: &mut Vec<f64>) {
+    indices.resize(dense.len(), 0);
+    values.resize(dense.len(), 0.0);
+    let mut kept = 0;
+    for (index, &value) in (0..).zip(dense) {
+        (indices[kept], values[kept]) = (index, value);
+        kept += usize::from(value != 0.0);
+    }
+    indices.truncate(kept);
+    values.truncate(kept);
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Basis {
+    pub frame: Frame,
+    pub kernel: Option<Kernel>,
+}
+
+impl Basis {
+    /// Beside a kernel, more coordinates than this would cost more than they give.
+    const MOST_BESIDE_KERNEL: usize = 128;
+
+    /// A basis whose centres are the rows at `chosen`. Its rate is 1 over their mean squared distance.
+    pub fn with_kernel(frame: Frame, metric: Metric, rows: Rows<'_>, chosen: &[usize]) -> Self {
+        let (mut centres, mut norms, mut work) =
+            (Matrix::zeros(frame.len(), chosen.len()), Vec::new(), Work::default());
+        for (centre, &at) in chosen.iter().enumerate() {
+            frame.locate(rows, at, &mut work.point);
+            frame.warp(&mut work.point);
+            metric.apply(&mut work.point, &mut work.values);
+            work.point.iter().enumerate().for_each(|(axis, &value)| centres[(axis, centre)] = value);
+            norms.push(dot(&work.point, &work.point));
+        }
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let spread = mean(&norms) - (0..frame.len()).map(|axis| mean(centres.row(axis)).powi(2)).sum::<f64>();
+        let rate = 0.5 / spread.max(1e-6);
+        Self { frame, kernel: Some(Kernel { metric, centres, norms, rate }) }
+    }
+
+    /// The features before the kernel values.
+    pub fn linear_len(&self) -> usize {
+        1 + if self.kernel.is_some() && self.frame.len() > Self::MOST_BESIDE_KERNEL { 0 } else { self.frame.len() }
+    }
+
+    pub fn centres(&self) -> usize {
+        self.kernel.as_ref().map_or(0, |kernel| kernel.norms.len())
+    }
+
+    pub fn len(&self) -> usize {
+        self.linear_len() + self.centres()
+    }
+
+    /// Leaves the features of row `at` in `work`.
+    #[inline]
+    pub fn expand(&self, rows: Rows<'_>, at: usize, work: &mut Work) {
+        let Work { features, point, indices, values } = work;
+        let linear = self.linear_len();
+        self.frame.locate(rows, at, point);
+        features.resize(self.len(), 0.0);
+        features[0] = 1.0;
+        features[1..linear].copy_from_slice(&point[..linear - 1]);
+        let Some(kernel) = &self.kernel else { return };
+        self.frame.warp(point);
+        kernel.metric.apply(point, values);
+        compress(point, indices, values);
+        let (norm, out) = (dot(values, values), &mut features[linear..]);
+        combine_rows(indices, values, kernel.centres.padded(), kernel.centres.stride(), out);
+        onlearn_math::simd::arch().dispatch(
+            #[inline(always)]
+            || {
+                for (value, other) in out.iter_mut().zip(&kernel.norms) {
+                    *value = 1.0 / (1.0 + kernel.rate * (norm + other - 2.0 * *value).max(0.0));
+                }
+            },
+        );
+    }
+
+    /// The slope of `weights · features` along each axis, at the row that was last expanded into `work`.
+    pub fn slope(&self, weights: &[f64], work: &mut Work) -> Vec<f64> {
+        let (linear, mut slope) = (self.linear_len(), vec![0.0; self.frame.len()]);
+        if let Some(kernel) = &self.kernel {
+            let values = work.features[linear..].iter().zip(&weights[linear..]);
+            let pulls: Vec<f64> = values.map(|(value, weight)| 2.0 * kernel.rate * weight * value * value).collect();
+            slope.iter_mut().enumerate().for_each(|(axis, slope)| *slope = dot(kernel.centres.row(axis), &pulls));
+            axpy(-pulls.iter().sum::<f64>(), &work.point, &mut slope);
+            kernel.metric.apply(&mut slope, &mut work.values);
+        }
+        axpy(1.0, &weights[1..linear], &mut slope[..linear - 1]);
+        slope
+    }
+
+    pub fn memory(&self) -> usize {
+        8 * self.frame.len() * (self.centres() + 6)
+    }
+
+    pub fn is_sound(&self) -> bool {
+        let (axes, small) = (self.frame.len(), |values: &[f64]| values.iter().all(|value| value.abs() < 1e30));
+        let shaped = |matrix: &Matrix, cols| {
+            (matrix.rows(), matrix.cols()) == (axes, cols) && (0..axes).all(|axis| small(matrix.row(axis)))
+        };
+        let sound = |kernel: &Kernel| {
+            let metric = match &kernel.metric {
+                Metric::Diagonal(factors) => factors.len() == axes && small(factors),
+                Metric::Full(matrix) => shaped(matrix, axes),
+            };
+            let sizes = (0.0..1e30).contains(&kernel.rate) && are_moderate(&kernel.norms);
+            metric && sizes && shaped(&kernel.centres, kernel.norms.len())
+        };
+        self.frame.is_sound() && self.kernel.as_ref().is_none_or(sound)
+    }
+}

@@ -1,0 +1,198 @@
+//! The Newton members, the rows that they are fitted to, and when that happens.
+
+use super::newton::Newton;
+use super::search::Search;
+use super::stack::{FITTED, Stack};
+use crate::features::can_learn;
+use crate::{Batch, Rows, Shape};
+use serde::{Deserialize, Serialize};
+
+pub const LINEAR: usize = 0;
+pub const PLAIN: usize = 1;
+pub const LEARNED: usize = 2;
+/// The best member from before the last change of concept, in case the alarm was false.
+pub const VETERAN: usize = 3;
+
+/// The rows of the first fit, and of the first that learns a metric.
+const FIRST_FIT: usize = 4;
+const FIRST_METRIC: usize = 48;
+const MOST_KEPT_BYTES: usize = 16 << 20;
+/// Fewer centres than this are not worth having.
+const FEWEST_CENTRES: usize = 24;
+/// The most weights of a member over all classes, which bounds the cost of a row.
+const MOST_WEIGHTS: usize = 1 << 18;
+
+/// What the Newton members may take.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub kernels: bool,
+    pub bytes: f64,
+    /// The features seen so far.
+    pub features: usize,
+    pub seed: u64,
+}
+
+impl Allowance {
+    /// A fit holds about this many square matrices at once, beside those of the members.
+    const MATRICES: f64 = 12.0;
+
+    fn fits(self, side: usize, outputs: usize) -> bool {
+        let cells = side as f64 * (Self::MATRICES * side as f64 + 4.0 * (outputs + self.features) as f64);
+        side * outputs <= MOST_WEIGHTS && 8.0 * cells <= 0.5 * self.bytes
+    }
+
+    pub fn has_linear(self, outputs: usize) -> bool {
+        self.features <= if self.kernels { 1024 } else { 320 } && self.fits(self.features + 1, outputs)
+    }
+
+    pub fn centres(self, outputs: usize) -> Option<usize> {
+        let mut counts = (FEWEST_CENTRES..=400).rev().step_by(8);
+        counts.find(|count| {
+            self.kernels && self.features <= 2048 && self.fits(count + self.features.min(128) + 1, outputs)
+        })
+    }
+
+    fn is_filled_by(self, kept: &Batch) -> bool {
+        kept.len() >= if self.kernels { 8192 } else { 1024 }
+            || kept.memory() as f64 >= (0.125 * self.bytes).min(MOST_KEPT_BYTES as f64)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fitted {
+    pub members: [Option<Newton>; FITTED.end - FITTED.start],
+    /// The rows since the start or the last change of concept, until the last fit.
+    kept: Option<Batch>,
+    /// One row in this many is kept. It passes 1 only in a long file that is sorted by class.
+    stride: u64,
+    offered: u64,
+    next_fit: usize,
+}
+
+impl Fitted {
+    pub fn new() -> Self {
+        Self { members: Default::default(), kept: Some(Batch::default()), stride: 1, offered: 0, next_fit: FIRST_FIT }
+    }
+
+    pub fn name(&self, seat: usize) -> String {
+        let centres = self.members[seat].as_ref().map_or(0, |member| member.basis.centres());
+        let name = match (seat, centres) {
+            (_, 0) => "linear least squares".into(),
+            (LEARNED, _) => format!("kernel least squares with a learned metric, {centres} centres"),
+            _ => format!("kernel least squares, {centres} centres"),
+        };
+        if seat == VETERAN { format!("{name}, from before the last drift") } else { name }
+    }
+
+    pub fn kept(&self) -> Option<Rows<'_>> {
+        self.kept.as_ref().map(Batch::rows)
+    }
+
+    /// Keeps the one `row`, and fits the members anew if the time has come.
+    pub fn offer(&mut self, row: Rows<'_>, shape: &Shape, allowance: Allowance, sorted: bool, stack: &mut Stack) {
+        let Some(kept) = &mut self.kept else { return };
+        self.offered = self.offered.wrapping_add(1);
+        if !self.offered.is_multiple_of(self.stride) {
+            return;
+        }
+        kept.push_row(row, 0);
+        let full = allowance.is_filled_by(kept);
+        if !full && kept.len() < self.next_fit {
+            return;
+        }
+        let mut kept = std::mem::take(kept);
+        let wanted = self.fit(kept.rows(), shape, allowance, stack);
+        if full && sorted {
+            // The classes still to come must be fitted beside these, so every second row makes way.
+            let all = std::mem::take(&mut kept);
+            (0..all.len()).step_by(2).for_each(|at| kept.push_row(all.rows(), at));
+            self.stride = self.stride.saturating_mul(2);
+        }
+        let rows = kept.len();
+        self.next_fit = rows
+            + if sorted {
+                rows / 4
+            } else if rows < 400 {
+                rows / 2
+            } else {
+                rows
+            }
+            .max(1);
+        self.kept = (sorted || wanted && !full).then_some(kept);
+    }
+
+    /// Returns whether the data and the allowance leave room for any member.
+    fn fit(&mut self, rows: Rows<'_>, shape: &Shape, allowance: Allowance, stack: &mut Stack) -> bool {
+        let (has_linear, centres) = (allowance.has_linear(shape.outputs()), allowance.centres(shape.outputs()));
+        let mut fresh = [None, None, None];
+        if has_linear || centres.is_some() {
+            let mut search = Search::new(shape, rows, allowance.seed);
+            let last = |seat: usize| self.members[seat].as_ref().map(|member| member.setting);
+            fresh[LINEAR] = has_linear.then(|| search.linear(last(LINEAR).unwrap_or_default())).flatten();
+            if let Some(count) = centres.filter(|_| search.axes() > 0) {
+                let best = stack.best(FITTED.start + PLAIN..FITTED.start + LEARNED + 1);
+                let teacher = best.and_then(|place| self.members[place - FITTED.start].as_ref());
+                let centres = search.centres(count, teacher);
+                fresh[PLAIN] = search.kernel(search.plain_metric(), &centres, last(PLAIN).unwrap_or_default());
+                let metric =
+                    teacher.filter(|_| rows.len() >= FIRST_METRIC).and_then(|last| search.learned_metric(last));
+                fresh[LEARNED] = match metric {
+                    Some(metric) => search.kernel(metric, &centres, last(LEARNED).unwrap_or_default()),
+                    None => fresh[PLAIN].clone(),
+                };
+            }
+        }
+        for (seat, member) in fresh.into_iter().enumerate() {
+            let is_allowed = if seat == LINEAR { has_linear } else { centres.is_some() };
+            if !is_allowed {
+                self.retire(seat, stack);
+            } else if member.is_some() {
+                self.members[seat] = member;
+                stack.admit(FITTED.start + seat);
+            }
+        }
+        stack.doubt_all(0.03);
+        has_linear || centres.is_some()
+    }
+
+    pub fn retire(&mut self, seat: usize, stack: &mut Stack) {
+        self.members[seat] = None;
+        stack.retire(FITTED.start + seat);
+    }
+
+    /// Once the fits are over, drops the member that adds least, unless it leads or clearly adds something.
+    pub fn retire_a_loser(&mut self, stack: &mut Stack) {
+        let evidence = |seat: usize| stack.evidence(FITTED.start + seat);
+        let costly = |member: &Newton| member.basis.len() > 64;
+        let losers = (0..self.members.len()).filter(|&seat| {
+            self.members[seat].as_ref().is_some_and(costly)
+                && stack.best(FITTED) != Some(FITTED.start + seat)
+                && evidence(seat) < 2.0
+        });
+        if let Some(seat) = losers.min_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).filter(|_| self.kept.is_none())
+        {
+            self.retire(seat, stack);
+        }
+    }
+
+    /// After a change of concept, keeps the best member as the veteran and starts the fits again.
+    pub fn restart(&mut self, stack: &mut Stack) {
+        if let Some(best) = stack.best(FITTED) {
+            self.members.swap(best - FITTED.start, VETERAN);
+            stack.swap(best, FITTED.start + VETERAN);
+        }
+        (0..VETERAN).for_each(|seat| self.retire(seat, stack));
+        *self = Self { members: std::mem::take(&mut self.members), next_fit: 32, ..Self::new() };
+    }
+
+    pub fn memory(&self) -> usize {
+        self.kept.as_ref().map_or(0, Batch::memory) + self.members.iter().flatten().map(Newton::memory).sum::<usize>()
+    }
+
+    pub fn is_sound(&self, shape: &Shape, features: usize) -> bool {
+        let fits = |row: crate::Row<'_>| can_learn(shape, row) && row.weight < 1e9 && row.dimension() <= features + 1;
+        self.stride > 0
+            && self.kept.as_ref().is_none_or(|kept| kept.validate().is_ok() && kept.rows().iter().all(fits))
+            && self.members.iter().flatten().all(|member| member.is_sound(shape.outputs(), features))
+    }
+}

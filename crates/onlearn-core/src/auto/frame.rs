@@ -1,0 +1,124 @@
+//! Fixed coordinates for the columns of some early rows.
+//!
+//! Columns are centred on their medians, which keeps a sparse column sparse. For distances they are also warped by
+//! asinh, which turns a long tail into a logarithmic one.
+
+use super::are_moderate;
+use crate::Rows;
+use crate::features::{Affine, each_cell};
+use serde::{Deserialize, Serialize};
+
+/// A value this many times further from the median than most others is an outlier.
+const GROSS: f64 = 30.0;
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Axis {
+    pub scale: Affine,
+    /// The largest size of a coordinate.
+    bound: f64,
+    /// The warp is `gain · asinh(rate · coordinate)`.
+    rate: f64,
+    gain: f64,
+}
+
+impl Axis {
+    /// The axis for `values` and so many `zeros`; `None` if they are all alike.
+    pub fn new(values: &mut Vec<f64>, zeros: usize) -> Option<Self> {
+        let (cells, mut median) = ((values.len() + zeros) as f64, 0.0);
+        if values.len() > zeros {
+            values.resize(values.len() + zeros, 0.0);
+            let middle = values.len() / 2;
+            median = *values.select_nth_unstable_by(middle, f64::total_cmp).1;
+        }
+        values.iter_mut().for_each(|value| *value = (*value - median).abs());
+        values.retain(|&distance| distance > 1e-12 * median.abs() && distance > 1e-290);
+        let high = values.len().checked_sub(1)? * 9 / 10;
+        let usual = *values.select_nth_unstable_by(high, f64::total_cmp).1;
+        values.iter_mut().for_each(|distance| *distance /= usual);
+        let reach = values.iter().copied().filter(|&distance| distance <= GROSS).fold(1.0, f64::max);
+        values.iter_mut().for_each(|distance| *distance = distance.min(reach));
+        // A rare feature would be blown up by its deviation alone.
+        let share = (values.len() as f64 / cells).max(0.25);
+        let deviation =
+            |values: &[f64]| (share * values.iter().map(|x| x * x).sum::<f64>() / values.len() as f64).sqrt();
+        let (unit, knee) = (deviation(values), 1.0 * values.iter().sum::<f64>() / cells);
+        values.iter_mut().for_each(|distance| *distance = libm::asinh(*distance / knee));
+        let scale = Affine::new(median, unit * usual);
+        Some(Self { scale, bound: 2.0 * reach / unit, rate: unit / knee, gain: 1.0 / deviation(values) })
+    }
+
+    #[inline]
+    pub fn coordinate(&self, value: f64) -> f64 {
+        self.scale.apply(value).clamp(-self.bound, self.bound)
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.scale.is_sound() && (0.0..1e9).contains(&self.bound) && are_moderate([&self.rate]) && self.gain.abs() < 1e9
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Frame {
+    /// The features that vary, ascending, and those among them whose median is not zero.
+    features: Vec<u32>,
+    shifted: Vec<u32>,
+    axes: Vec<Axis>,
+}
+
+impl Frame {
+    pub fn new(rows: Rows<'_>) -> Self {
+        let mut columns = vec![(Vec::new(), rows.len()); rows.dimension()];
+        for (at, row) in rows.iter().enumerate() {
+            row.entries().for_each(|(index, value)| columns[index].0.push(value));
+            rows.missing(at)
+                .for_each(|index| columns.get_mut(index as usize).into_iter().for_each(|column| column.1 -= 1));
+        }
+        let axis = |(index, (mut values, cells)): (u32, (Vec<f64>, usize))| {
+            let zeros = cells.saturating_sub(values.len());
+            Some((index, Axis::new(&mut values, zeros)?))
+        };
+        let (features, axes): (Vec<u32>, Vec<Axis>) = (0..).zip(columns).filter_map(axis).unzip();
+        let shifted = features.iter().zip(&axes).filter(|(_, axis)| axis.scale.offset != 0.0);
+        Self { shifted: shifted.map(|(&index, _)| index).collect(), features, axes }
+    }
+
+    pub fn len(&self) -> usize {
+        self.axes.len()
+    }
+
+    pub fn axes(&self) -> impl Iterator<Item = (u32, &Axis)> {
+        self.features.iter().copied().zip(&self.axes)
+    }
+
+    /// The axis of a feature.
+    pub fn position(&self, feature: u32) -> Option<usize> {
+        self.features.binary_search(&feature).ok()
+    }
+
+    /// The coordinates of row `at`. A missing cell is at the median.
+    #[inline]
+    pub fn locate(&self, rows: Rows<'_>, at: usize, out: &mut Vec<f64>) {
+        out.clear();
+        out.resize(self.len(), 0.0);
+        let mut next = 0;
+        each_cell(rows, at, &self.shifted, |index, value| {
+            while self.features.get(next).is_some_and(|&feature| feature < index) {
+                next += 1;
+            }
+            if self.features.get(next) == Some(&index) {
+                out[next] = self.axes[next].coordinate(value);
+            }
+        });
+    }
+
+    pub fn warp(&self, coordinates: &mut [f64]) {
+        for (value, axis) in coordinates.iter_mut().zip(&self.axes).filter(|(value, _)| **value != 0.0) {
+            let size = (axis.rate * *value).abs();
+            *value = axis.gain * libm::log(size + (1.0 + size * size).sqrt()).copysign(*value);
+        }
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.features.len() == self.len() && self.features.is_sorted() && self.axes.iter().all(Axis::is_sound)
+    }
+}

@@ -1,0 +1,261 @@
+//! Fitting a Newton member to the rows that were kept.
+//!
+//! The width and the ridge start from their last values and take a step toward greater evidence, which is the marginal
+//! likelihood of the least-squares fit. The metric stretches the directions along which the last fit was steep.
+
+use super::basis::{Basis, Metric, Work};
+use super::frame::{Axis, Frame};
+use super::newton::{Newton, margin};
+use super::signed_target;
+use crate::features::Affine;
+use crate::{Rows, Shape, Task};
+use onlearn_math::{Matrix, Part, Rng, Symmetric, add_product, add_tiles, cholesky, dot, eigen, inverse, product};
+use onlearn_math::{solve_lower, solve_lower_transposed};
+use serde::{Deserialize, Serialize};
+
+/// The most rows that the evidence, and the slopes, are taken over.
+const EVIDENCE_ROWS: usize = 2048;
+const SLOPE_ROWS: usize = 512;
+/// Classes beyond these share targets in the evidence.
+const EVIDENCE_OUTPUTS: usize = 32;
+/// The most axes of a full metric.
+const FULL_METRIC: usize = 64;
+/// The rows that go through one matrix product.
+const BLOCK: usize = 128;
+/// Added to the centres' kernel matrix, which repeated rows make singular.
+const JITTER: f64 = 1e-5;
+
+/// The kernel's sharpness and the ridge, as powers of [`Setting::STEPS`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setting {
+    sharpness: i8,
+    ridge: i8,
+}
+
+impl Setting {
+    const STEPS: (f64, f64) = (2.5, 4.0);
+
+    fn ridge(self, basis: &Basis) -> f64 {
+        let start = if basis.kernel.is_some() { 0.25 } else { 8.0 };
+        start * libm::pow(Self::STEPS.1, self.ridge.into())
+    }
+
+    fn sharpness(self) -> f64 {
+        libm::pow(Self::STEPS.0, self.sharpness.into())
+    }
+
+    /// Twice the negative log of a prior, which holds the setting still while the rows are few.
+    fn surprise(self) -> f64 {
+        0.5 * (f64::from(self.sharpness).powi(2) + f64::from(self.ridge).powi(2))
+    }
+
+    pub fn is_sound(self) -> bool {
+        (-4..=8).contains(&self.sharpness) && (-9..=5).contains(&self.ridge)
+    }
+}
+
+/// The kept rows, and what every member's fit to them shares.
+pub struct Search<'a> {
+    shape: &'a Shape,
+    rows: Rows<'a>,
+    /// Rows are taken in a random order, since a file's own may be sorted.
+    order: Vec<usize>,
+    frame: Frame,
+    target: Option<Axis>,
+    rng: Rng,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(shape: &'a Shape, rows: Rows<'a>, seed: u64) -> Self {
+        let mut rng = Rng::new(seed, rows.len() as u64);
+        let target = (shape.task == Task::Regression).then(|| Axis::new(&mut rows.targets().to_vec(), 0)).flatten();
+        Self { shape, rows, order: rng.permutation(rows.len()), frame: Frame::new(rows), target, rng }
+    }
+
+    pub fn axes(&self) -> usize {
+        self.frame.len()
+    }
+
+    pub fn linear(&self, last: Setting) -> Option<Newton> {
+        let basis = Basis { frame: self.frame.clone(), kernel: None };
+        let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]), last)?;
+        self.fit(basis, &[], setting)
+    }
+
+    pub fn kernel(&self, metric: Metric, centres: &[usize], last: Setting) -> Option<Newton> {
+        let mut basis = Basis::with_kernel(self.frame.clone(), metric, self.rows, centres);
+        let (rate, mut best) = (basis.kernel.as_ref()?.rate, None::<(f64, Setting)>);
+        for step in [0, 1, -1] {
+            let setting = Setting { sharpness: last.sharpness + step, ..last };
+            basis.kernel.as_mut()?.rate = rate * setting.sharpness();
+            let found = self.best_ridge(&basis, &self.penalty(&basis, centres), setting);
+            if found.is_some_and(|found| best.is_none_or(|best| found.0 < best.0)) {
+                best = found;
+                if step == 1 {
+                    break;
+                }
+            }
+        }
+        let (_, setting) = best?;
+        basis.kernel.as_mut()?.rate = rate * setting.sharpness();
+        self.fit(basis, centres, setting)
+    }
+
+    /// Draws `count` rows to be centres. Those that `teacher` finds hard to classify are likelier.
+    pub fn centres(&mut self, count: usize, teacher: Option<&Newton>) -> Vec<usize> {
+        let mut order = self.order.clone();
+        if let Some(teacher) = teacher.filter(|_| self.shape.task != Task::Regression && count < order.len()) {
+            let (mut work, mut scores) = (Work::default(), vec![0.0; self.shape.outputs()]);
+            let mut wait = |at: usize| {
+                teacher.score(self.rows, at, &mut work, &mut scores);
+                let loss = (1.0 - margin(self.shape.task, &scores, self.rows.targets()[at])).clamp(0.0, 1.0);
+                -libm::log(1.0 - self.rng.uniform()) / (loss + 0.05)
+            };
+            let waits: Vec<f64> = (0..order.len()).map(&mut wait).collect();
+            order.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
+        }
+        order.truncate(count);
+        order
+    }
+
+    pub fn plain_metric(&self) -> Metric {
+        Metric::Diagonal(vec![1.0; self.axes()])
+    }
+
+    /// The root of the mean outer product of the teacher's slopes, drawn toward its diagonal and toward the identity.
+    pub fn learned_metric(&self, teacher: &Newton) -> Option<Metric> {
+        let (axes, sample, mut work) = (self.axes(), self.sample(SLOPE_ROWS), Work::default());
+        let positions: Vec<_> = teacher.basis.frame.axes().map(|(feature, _)| self.frame.position(feature)).collect();
+        let mut slopes = Matrix::zeros(sample.len(), axes);
+        for (row, &at) in sample.iter().enumerate() {
+            let output = if self.shape.task == Task::Multiclass { self.rows.targets()[at] as usize } else { 0 };
+            teacher.basis.expand(self.rows, at, &mut work);
+            for (slope, position) in
+                teacher.basis.slope(&teacher.weights[output], &mut work).into_iter().zip(&positions)
+            {
+                position.iter().for_each(|&axis| slopes[(row, axis)] = slope);
+            }
+        }
+        let squares: Vec<f64> =
+            (0..axes).map(|axis| (0..sample.len()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
+        let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
+        let floor = 0.003 + 1.0 * axes as f64 / self.rows.len() as f64;
+        let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
+        if axes > FULL_METRIC {
+            return Some(Metric::Diagonal(squares.into_iter().map(stretch).collect()));
+        }
+        let mut outer = Matrix::zeros(axes, axes);
+        add_tiles(&mut outer, Part::Lower, 0.5, slopes.view().transpose(), &slopes);
+        (0..axes).for_each(|axis| outer[(axis, axis)] = squares[axis]);
+        let (values, vectors) = eigen(&outer)?;
+        let stretched = Matrix::from_fn(axes, axes, |i, j| stretch(values[i]) * vectors[(i, j)]);
+        Some(Metric::Full(product(vectors.view().transpose(), stretched.view())))
+    }
+
+    fn sample(&self, most: usize) -> &[usize] {
+        &self.order[..most.min(self.order.len())]
+    }
+
+    /// The prior's precision for a ridge of 1, as a lower triangle.
+    fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
+        let (linear, mut work) = (basis.linear_len(), Work::default());
+        let mut penalty = Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { self.axes() as f64 });
+        penalty[(0, 0)] = if centres.is_empty() { 0.1 } else { 1.0 };
+        for (centre, &at) in centres.iter().enumerate() {
+            basis.expand(self.rows, at, &mut work);
+            penalty.row_mut(linear + centre)[linear..].copy_from_slice(&work.features[linear..]);
+            penalty[(linear + centre, linear + centre)] = 1.0 + JITTER;
+        }
+        penalty
+    }
+
+    /// The sums of a least-squares fit to `sample`.
+    fn sums(&self, basis: &Basis, sample: &[usize]) -> Sums {
+        let (side, outputs, task) = (basis.len(), self.shape.outputs().min(EVIDENCE_OUTPUTS), self.shape.task);
+        let mut sums = Sums { gram: Matrix::zeros(side, side), moments: Matrix::zeros(side, outputs), squares: 0.0 };
+        let (mut features, mut targets, mut work) = (Matrix::default(), Matrix::default(), Work::default());
+        for block in sample.chunks(BLOCK) {
+            features.reshape(block.len(), side);
+            targets.reshape(block.len(), outputs);
+            for (row, &at) in block.iter().enumerate() {
+                let (target, root) = (self.rows.targets()[at], self.rows.weights()[at].sqrt());
+                basis.expand(self.rows, at, &mut work);
+                features.row_mut(row).iter_mut().zip(&work.features).for_each(|(to, value)| *to = root * value);
+                for (output, to) in targets.row_mut(row).iter_mut().enumerate() {
+                    *to = root
+                        * match task {
+                            Task::Regression => self.target.map_or(0.0, |axis| axis.coordinate(target)),
+                            _ => signed_target(task, target % EVIDENCE_OUTPUTS as f64, output),
+                        };
+                }
+                sums.squares += dot(targets.row(row), targets.row(row));
+            }
+            add_tiles(&mut sums.gram, Part::Lower, 1.0, features.view().transpose(), &features);
+            add_product(sums.moments.view_mut(), 1.0, features.view().transpose(), targets.view());
+        }
+        sums
+    }
+
+    /// The best of the ridges next to that of `last`, with twice the negative log of its evidence.
+    fn best_ridge(&self, basis: &Basis, penalty: &Matrix, last: Setting) -> Option<(f64, Setting)> {
+        let sample = self.sample(EVIDENCE_ROWS);
+        let (sums, side) = (self.sums(basis, sample), basis.len());
+        let log_determinant = |root: &Matrix| (0..side).map(|i| 2.0 * libm::log(root[(i, i)])).sum::<f64>();
+        let prior = log_determinant(&cholesky(penalty)?);
+        let cost = |step: i8| {
+            let setting = Some(Setting { ridge: last.ridge + step, ..last }).filter(|setting| setting.is_sound())?;
+            let root = cholesky(&sums.precision(penalty, setting.ridge(basis)))?;
+            let mut whitened = sums.moments.clone();
+            solve_lower(root.view(), whitened.view_mut());
+            let explained: f64 = (0..side).map(|i| dot(whitened.row(i), whitened.row(i))).sum();
+            let misfit = sample.len() as f64 * libm::log((sums.squares - explained).max(1e-10 * sums.squares + 1e-30));
+            let complexity = log_determinant(&root) - prior - side as f64 * libm::log(setting.ridge(basis));
+            Some((misfit + complexity + setting.surprise(), setting)).filter(|(cost, _)| cost.is_finite())
+        };
+        [0, 1, -1].into_iter().filter_map(cost).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
+    fn fit(&self, basis: Basis, centres: &[usize], setting: Setting) -> Option<Newton> {
+        let (task, side, penalty) = (self.shape.task, basis.len(), self.penalty(&basis, centres));
+        let symmetric = |matrix: &Matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]);
+        if task == Task::Regression {
+            let sums = self.sums(&basis, &self.order);
+            let precision = sums.precision(&penalty, setting.ridge(&basis));
+            let (root, mut solution) = (cholesky(&precision)?, sums.moments);
+            solve_lower(root.view(), solution.view_mut());
+            solve_lower_transposed(root.view(), solution.view_mut());
+            let constant = self.rows.targets()[0];
+            let target = self.target.map_or(Affine::new(constant, constant.abs().max(1.0)), |axis| axis.scale);
+            let weights = vec![(0..side).map(|i| solution[(i, 0)]).collect()];
+            return Some(Newton { basis, setting, target, weights, covariance: symmetric(&inverse(&precision)?) });
+        }
+        let ridge = setting.ridge(&basis) * if centres.is_empty() { 1.0 } else { 1.0 };
+        let covariance = symmetric(&inverse(&Matrix::from_fn(side, side, |i, j| ridge * penalty[(i, j)]))?);
+        let mut weights = vec![vec![0.0; side]; self.shape.outputs()];
+        if task == Task::Multiclass {
+            weights.iter_mut().for_each(|weights| weights[0] = -1.0);
+        }
+        let mut member = Newton { basis, setting, target: Affine::IDENTITY, weights, covariance };
+        let (mut work, mut scores) = (Work::default(), vec![0.0; self.shape.outputs()]);
+        for &at in &self.order {
+            member.score(self.rows, at, &mut work, &mut scores);
+            member.learn(task, self.rows.row(at), &mut work, &scores);
+        }
+        Some(member)
+    }
+}
+
+struct Sums {
+    gram: Matrix,
+    moments: Matrix,
+    squares: f64,
+}
+
+impl Sums {
+    fn precision(&self, penalty: &Matrix, ridge: f64) -> Matrix {
+        let mut precision = self.gram.clone();
+        (0..penalty.rows()).for_each(|i| onlearn_math::axpy(ridge, penalty.row(i), precision.row_mut(i)));
+        precision
+    }
+}

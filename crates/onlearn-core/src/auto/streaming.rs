@@ -1,0 +1,177 @@
+//! The members whose cost follows a row's nonzeros, and the views of a row that they learn from.
+
+use super::adaptive::Adaptive;
+use super::bayes::Bayes;
+use super::stack::STREAMING;
+use crate::features::{Affine, Policy, RowMap, Standard};
+use crate::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Result, Rows, Shape, StateReader, StateWriter, Task};
+use crate::{Status, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Member {
+    /// The one member that is never retired.
+    Adaptive,
+    Fast,
+    /// On raw values, whose sizes carry meaning in text.
+    Raw,
+    Bayes,
+    /// An adaptive member that began at the last change of concept.
+    Young,
+}
+
+impl Member {
+    pub const ALL: [Self; STREAMING.end - STREAMING.start] =
+        [Self::Adaptive, Self::Fast, Self::Raw, Self::Bayes, Self::Young];
+
+    pub fn place(self) -> usize {
+        STREAMING.start + self as usize
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Adaptive => "adaptive linear",
+            Self::Fast => "pa1",
+            Self::Raw => "diagonal arow",
+            Self::Bayes => "naive Bayes",
+            Self::Young => "adaptive linear, restarted",
+        }
+    }
+
+    fn build(self, shape: &Shape, max_memory: MemoryLimit) -> Result<Box<dyn Learner>> {
+        let named = |name, params: &[(&str, Value)]| {
+            let params = params.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
+            let algorithm = Algorithm::named(name)?.for_task(shape.task)?;
+            let shape = Shape::new(shape.task, shape.classes, 0);
+            algorithm.build_bare(&algorithm.setup(&Recipe { params, ..Recipe::default() }, shape, max_memory)?)
+        };
+        match self {
+            Self::Adaptive | Self::Young => Ok(Box::new(Adaptive::new(shape, 0.5))),
+            Self::Fast => named("pa1", &[("C", 0.1.into())]),
+            Self::Raw => named("arow", &[("covariance", "diagonal".into()), ("r", 1.0.into())]),
+            Self::Bayes => Ok(Box::new(Bayes::new(shape))),
+        }
+    }
+}
+
+/// One row, raw and standardised, each with a constant at index 0.
+#[derive(Default)]
+pub struct Views {
+    raw: Batch,
+    scaled: Batch,
+}
+
+impl Views {
+    fn of(&self, member: Member) -> Rows<'_> {
+        if member == Member::Raw { self.raw.rows() } else { self.scaled.rows() }
+    }
+}
+
+pub struct Streaming {
+    scaler: Standard,
+    members: [Option<Box<dyn Learner>>; Member::ALL.len()],
+}
+
+impl Streaming {
+    pub fn new(shape: &Shape, max_memory: MemoryLimit, linear_only: bool) -> Result<Self> {
+        let mut streaming =
+            Self { scaler: Standard::new(Policy::Moving, shape.task, max_memory), members: Default::default() };
+        let count = if shape.task == Task::Regression {
+            2
+        } else if linear_only {
+            3
+        } else {
+            4
+        };
+        Member::ALL[..count].iter().try_for_each(|&member| streaming.start(member, shape, max_memory))?;
+        Ok(streaming)
+    }
+
+    /// Starts a member afresh.
+    pub fn start(&mut self, member: Member, shape: &Shape, max_memory: MemoryLimit) -> Result<()> {
+        self.members[member as usize] = Some(member.build(shape, max_memory)?);
+        Ok(())
+    }
+
+    pub fn retire(&mut self, member: Member) {
+        self.members[member as usize] = None;
+    }
+
+    pub fn members(&self) -> impl DoubleEndedIterator<Item = (Member, &dyn Learner)> {
+        Member::ALL.into_iter().zip(&self.members).filter_map(|(member, learner)| Some((member, learner.as_deref()?)))
+    }
+
+    pub fn scaler(&self) -> &Standard {
+        &self.scaler
+    }
+
+    /// The scale on which these members predict a numeric target.
+    pub fn target_scale(&self) -> Affine {
+        self.scaler.target_scale().unwrap_or(Affine::IDENTITY)
+    }
+
+    /// The bytes that `members` of these take for so many features and outputs, with room to grow.
+    pub fn memory_for(members: usize, features: usize, outputs: usize) -> f64 {
+        features as f64 * (100.0 + 20.0 * members as f64 * outputs as f64)
+    }
+
+    #[inline]
+    fn look(&self, row: Rows<'_>, views: &mut Views) {
+        let Views { raw, scaled } = views;
+        scaled.clear();
+        scaled.push(0, 1.0);
+        self.scaler.push_row(row, 0, scaled);
+        raw.clear();
+        raw.push(0, 1.0);
+        raw.push_row(row, 0);
+    }
+
+    /// Writes each member's scores for the one `row` at its place in `inputs`.
+    pub fn predict(&self, row: Rows<'_>, views: &mut Views, inputs: &mut [f64], outputs: usize) {
+        self.look(row, views);
+        for (member, learner) in self.members() {
+            learner.predict(views.of(member), &mut inputs[member.place() * outputs..][..outputs]);
+        }
+    }
+
+    /// As [`Self::predict`], and then learns from the row.
+    #[inline]
+    pub fn learn(&mut self, row: Rows<'_>, views: &mut Views, inputs: &mut [f64], outputs: usize) -> Result<()> {
+        self.look(row, views);
+        for (member, learner) in Member::ALL.into_iter().zip(&mut self.members) {
+            if let Some(learner) = learner {
+                learner.learn(views.of(member), &mut inputs[member.place() * outputs..][..outputs])?;
+            }
+        }
+        self.scaler.observe(row, 0)
+    }
+
+    pub fn add_class(&mut self) -> Result<()> {
+        self.members.iter_mut().flatten().try_for_each(|learner| learner.add_class())
+    }
+
+    pub fn memory(&self) -> usize {
+        let mut status = Status::default();
+        self.scaler.report(&mut status);
+        status.memory + self.members().map(|(_, learner)| learner.status().memory).sum::<usize>()
+    }
+
+    pub fn save(&self, out: &mut StateWriter) {
+        self.scaler.save(out);
+        for learner in &self.members {
+            out.put(&learner.is_some());
+            learner.iter().for_each(|learner| learner.save(out));
+        }
+    }
+
+    pub fn load(&mut self, state: &mut StateReader<'_>, shape: &Shape, max_memory: MemoryLimit) -> Result<()> {
+        self.scaler.load(state)?;
+        for (member, seat) in Member::ALL.into_iter().zip(&mut self.members) {
+            let present: bool = state.take()?;
+            let fits = shape.task != Task::Regression || !matches!(member, Member::Raw | Member::Bayes);
+            crate::state::require(fits || !present, "a member does not do this task")?;
+            *seat = present.then(|| member.build(shape, max_memory)).transpose()?;
+            seat.iter_mut().try_for_each(|learner| learner.load(state))?;
+        }
+        Ok(())
+    }
+}
