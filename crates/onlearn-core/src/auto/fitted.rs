@@ -109,42 +109,49 @@ impl Fitted {
             self.stride = self.stride.saturating_mul(2);
         }
         let rows = kept.len();
-        self.next_fit = rows
-            + if sorted {
-                rows / 4
-            } else if rows < 400 {
-                rows / 2
-            } else {
-                rows
-            }
-            .max(1);
+        self.next_fit = match rows {
+            _ if sorted => rows + rows.div_ceil(4),
+            // Every row is a centre, and those since the last fit are missed.
+            0..256 => (rows + rows.div_ceil(2)).min(256),
+            _ if rows < 2048 => 2 * rows,
+            _ => 4 * rows,
+        };
         self.kept = (sorted || wanted && !full).then_some(kept);
     }
 
     /// Returns whether the data and the allowance leave room for any member.
     fn fit(&mut self, rows: Rows<'_>, shape: &Shape, allowance: Allowance, stack: &mut Stack) -> bool {
         let (has_linear, centres) = (allowance.has_linear(shape.outputs()), allowance.centres(shape.outputs()));
-        let mut fresh = [None, None, None];
-        if has_linear || centres.is_some() {
+        let (mut fresh, features) = ([None, None, None], allowance.features);
+        // Text brings new words with every row, and will soon have too many.
+        let is_vocabulary = features > 320 && 4 * rows.nonzeros() < features * rows.len() && rows.len() < 2 * features;
+        if (has_linear || centres.is_some()) && !is_vocabulary {
             let mut search = Search::new(shape, rows, allowance.seed);
             let last = |seat: usize| self.members[seat].as_ref().map(|member| member.setting);
-            fresh[LINEAR] = has_linear.then(|| search.linear(last(LINEAR).unwrap_or_default())).flatten();
+            // A wide member is costly to fit, and gains little on the streaming ones until the rows catch up.
+            let is_due = has_linear && features <= (4 * rows.len()).max(128);
+            fresh[LINEAR] = is_due.then(|| search.linear(last(LINEAR).unwrap_or_default())).flatten();
             if let Some(count) = centres.filter(|_| search.axes() > 0) {
                 let best = stack.best(FITTED.start + PLAIN..FITTED.start + LEARNED + 1);
                 let teacher = best.and_then(|place| self.members[place - FITTED.start].as_ref());
                 let centres = search.centres(count, teacher);
-                fresh[PLAIN] = search.kernel(search.plain_metric(), &centres, last(PLAIN).unwrap_or_default());
+                // The kernel that trails gets half of the centres, which is a quarter of the cost.
+                let share = |seat: usize| match best == Some(FITTED.start + seat) {
+                    true => &centres[..],
+                    false => &centres[..centres.len().min((count as f64 * 0.5) as usize)],
+                };
+                fresh[PLAIN] = search.kernel(search.plain_metric(), share(PLAIN), last(PLAIN).unwrap_or_default());
                 let metric =
                     teacher.filter(|_| rows.len() >= FIRST_METRIC).and_then(|last| search.learned_metric(last));
                 fresh[LEARNED] = match metric {
-                    Some(metric) => search.kernel(metric, &centres, last(LEARNED).unwrap_or_default()),
+                    Some(metric) => search.kernel(metric, share(LEARNED), last(LEARNED).unwrap_or_default()),
                     None => fresh[PLAIN].clone(),
                 };
             }
         }
         for (seat, member) in fresh.into_iter().enumerate() {
             let is_allowed = if seat == LINEAR { has_linear } else { centres.is_some() };
-            if !is_allowed {
+            if !is_allowed || is_vocabulary {
                 self.retire(seat, stack);
             } else if member.is_some() {
                 self.members[seat] = member;

@@ -9,7 +9,7 @@ use super::watch::{Alarm, Labels};
 use crate::Task;
 use crate::features::{Affine, RowMap};
 use crate::state::require;
-use crate::{Batch, Learner, MemoryLimit, Result, Rows, Scale, Setup, Shape, StateReader, StateWriter, Status};
+use crate::{Batch, Learner, MemoryLimit, Result, Row, Rows, Scale, Setup, Shape, StateReader, StateWriter, Status};
 use onlearn_math::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -178,13 +178,16 @@ impl Portfolio {
     fn teach(&mut self, scratch: &mut Scratch) -> Result<()> {
         let (Scratch { row, views, work, inputs, .. }, outputs) = (scratch, self.shape.outputs());
         inputs.resize(PLACES * outputs, 0.0);
-        self.streaming.learn(row.rows(), views, inputs, outputs)?;
-        let row = row.rows();
+        let (row, scale) = (row.rows(), self.streaming.target_scale());
+        let target = self.streaming.scaler().map_target(row.targets()[0]);
+        // The round trip through the scale takes the sting out of a wild target.
+        let tamed = Row { target: scale.undo(target), ..row.row(0) };
+        self.streaming.learn(row, views, inputs, outputs)?;
         for (member, scores) in self.fitted.members.iter_mut().zip(inputs.chunks_exact_mut(outputs).skip(FITTED.start))
         {
             if let Some(member) = member {
                 member.score(row, 0, work, scores);
-                member.learn(self.shape.task, row.row(0), work, scores);
+                member.learn(self.shape.task, tamed, work, scores);
             }
         }
         Ok(())
@@ -221,7 +224,7 @@ impl Portfolio {
         if !sorted {
             let leader = &scratch.inputs[record.stack.leader() * outputs..][..outputs];
             record.last_scores.iter_mut().zip(leader).for_each(|(last, &score)| *last = scale.undo(score));
-            record.last_target = row.target;
+            record.last_target = scale.undo(scaled_target);
             let loss = record.stack.learn(task, &scratch.inputs, &mut scratch.mixed, scaled_target, weight);
             has_drifted = record.alarm.rings(loss.min(1e12).sqrt());
             if record.labels.run_in_streaks() {

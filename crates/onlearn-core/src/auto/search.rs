@@ -16,6 +16,8 @@ use serde::{Deserialize, Serialize};
 /// The most rows that the evidence, and the slopes, are taken over.
 const EVIDENCE_ROWS: usize = 2048;
 const SLOPE_ROWS: usize = 512;
+/// The most centres while the setting is sought.
+const EVIDENCE_CENTRES: usize = 160;
 /// Classes beyond these share targets in the evidence.
 const EVIDENCE_OUTPUTS: usize = 32;
 /// The most axes of a full metric.
@@ -82,8 +84,9 @@ impl<'a> Search<'a> {
         self.fit(basis, &[], setting)
     }
 
-    pub fn kernel(&self, metric: Metric, centres: &[usize], last: Setting) -> Option<Newton> {
-        let mut basis = Basis::with_kernel(self.frame.clone(), metric, self.rows, centres);
+    pub fn kernel(&self, metric: Metric, all_centres: &[usize], last: Setting) -> Option<Newton> {
+        let centres = &all_centres[..all_centres.len().min(EVIDENCE_CENTRES)];
+        let mut basis = Basis::with_kernel(self.frame.clone(), metric.clone(), self.rows, centres);
         let (rate, mut best) = (basis.kernel.as_ref()?.rate, None::<(f64, Setting)>);
         for step in [0, 1, -1] {
             let setting = Setting { sharpness: last.sharpness + step, ..last };
@@ -97,8 +100,9 @@ impl<'a> Search<'a> {
             }
         }
         let (_, setting) = best?;
+        let mut basis = Basis::with_kernel(basis.frame, metric, self.rows, all_centres);
         basis.kernel.as_mut()?.rate = rate * setting.sharpness();
-        self.fit(basis, centres, setting)
+        self.fit(basis, all_centres, setting)
     }
 
     /// Draws `count` rows to be centres. Those that `teacher` finds hard to classify are likelier.

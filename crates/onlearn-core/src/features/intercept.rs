@@ -1,7 +1,9 @@
 //! A constant feature for the linear learners.
 
 use super::RowMap;
-use crate::{Batch, Rows, Weights};
+use super::stage::same_kind;
+use crate::merge::Alignment;
+use crate::{Batch, Result, Rows, Weights};
 
 /// The constant's index. Later features move up by one, so a dense row stays dense whether it starts at 0 or at 1.
 const CONSTANT: usize = 1;
@@ -24,6 +26,11 @@ impl RowMap for Intercept {
         out.push(CONSTANT as u32, 1.0);
         out.indices.extend(row.indices[before..].iter().map(|index| index + 1));
         out.values.extend_from_slice(&row.values[before..]);
+    }
+
+    fn align(&mut self, theirs: &dyn RowMap, outer: &Alignment) -> Result<Alignment> {
+        same_kind::<Self>(theirs)?;
+        Ok(outer.with_constant_at(CONSTANT as u32))
     }
 
     fn weights(&self, mut inner: Weights) -> Option<Weights> {

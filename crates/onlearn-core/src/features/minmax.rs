@@ -1,10 +1,12 @@
 //! Scaling to [0, 1] by the range of the whole data.
 
 use super::RowMap;
-use super::stage::{Affine, each_cell, unscaled, usable};
+use super::stage::{Affine, each_cell, rescaled, same_kind, unscaled, usable};
 use crate::limits::{MAX_FEATURE_INDEX, is_usable};
+use crate::merge::Alignment;
 use crate::state::require;
 use crate::{Batch, Error, Result, Rows, Setup, Status, Task, Weights};
+use std::collections::BTreeMap;
 
 pub struct MinMax {
     /// By index. A feature that the ranges do not know is left as it is.
@@ -53,6 +55,16 @@ impl RowMap for MinMax {
 
     fn target_scale(&self) -> Option<Affine> {
         self.target
+    }
+
+    fn align(&mut self, theirs: &dyn RowMap, outer: &Alignment) -> Result<Alignment> {
+        let theirs = same_kind::<Self>(theirs)?;
+        let mut features: BTreeMap<_, _> =
+            (0..).zip(self.columns.iter().map(|&ours| [Affine::IDENTITY, ours])).collect();
+        for (index, &scale) in theirs.columns.iter().enumerate() {
+            features.insert(outer.index(index) as u32, [scale, self.column(outer.index(index))]);
+        }
+        Ok(rescaled(outer, features, [theirs.target, self.target]))
     }
 
     fn weights(&self, inner: Weights) -> Option<Weights> {

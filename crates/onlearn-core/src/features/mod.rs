@@ -12,7 +12,8 @@ pub use crate::kernel::embedding_params;
 pub use stage::{Affine, RowMap, each_cell, unscaled};
 pub use standard::{Policy, Standard};
 
-use crate::{Algorithm, Family, Learner, Result, Row, Scale, Setup, Shape, Task};
+use crate::merge::Alignment;
+use crate::{Algorithm, Batch, Family, Learner, Result, Row, Rows, Scale, Setup, Shape, Task};
 use intercept::Intercept;
 use minmax::MinMax;
 use pairs::Pairs;
@@ -75,4 +76,22 @@ fn widened(setup: &Setup, dimension: usize) -> Setup {
 pub fn can_learn(shape: &Shape, row: Row<'_>) -> bool {
     let is_class = row.target.fract() == 0.0 && (0.0..shape.classes as f64).contains(&row.target);
     row.weight > 0.0 && (shape.task == Task::Regression || is_class)
+}
+
+/// Rows that another model kept, with our indices and classes.
+pub fn realigned(rows: Rows<'_>, alignment: &Alignment, task: Task) -> Batch {
+    let mut out = Batch::default();
+    for (at, row) in rows.iter().enumerate() {
+        let present = row.entries().map(|(index, value)| (alignment.index(index), Some(value)));
+        let missing = rows.missing(at).map(|index| (alignment.index(index as usize), None));
+        for (index, value) in present.chain(missing).collect::<std::collections::BTreeMap<_, _>>() {
+            match value {
+                Some(value) => out.push(index as u32, value),
+                None => out.push_missing(index as u32),
+            }
+        }
+        let target = if task == Task::Regression { row.target } else { alignment.class(row.target as usize) as f64 };
+        out.end_row(target, row.weight);
+    }
+    out
 }

@@ -4,7 +4,8 @@
 //! other. Products with a later feature are hashed into buckets, and the later features follow the buckets.
 
 use super::RowMap;
-use super::stage::usable;
+use super::stage::{same_kind, usable};
+use crate::merge::{Alignment, refusal};
 use crate::{Batch, Result, Rows, StateReader, StateWriter, Status, Weights};
 use std::cell::RefCell;
 
@@ -84,6 +85,14 @@ impl RowMap for Pairs {
     fn observe(&mut self, rows: Rows<'_>, at: usize) -> Result<()> {
         self.met_long_row |= rows.row(at).indices.len() > MOST_FACTORS;
         Ok(())
+    }
+
+    fn align(&mut self, theirs: &dyn RowMap, outer: &Alignment) -> Result<Alignment> {
+        self.met_long_row |= same_kind::<Self>(theirs)?.met_long_row;
+        match outer.has_same_features() {
+            true => Ok(Alignment { indices: Vec::new(), ..outer.clone() }),
+            false => Err(refusal("with --pairs, they need the same columns and categories, and --scale none")),
+        }
     }
 
     fn weights(&self, _inner: Weights) -> Option<Weights> {

@@ -1,7 +1,9 @@
 //! A learner behind a map of its rows.
 
+use crate::merge::{Alignment, Conversion, Shard, refusal};
 use crate::{Batch, Learner, Result, Rows, StateReader, StateWriter, Status, Weights};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// Mapped rows go to the learner once they hold this many entries, so that a map that widens rows needs little memory.
 const RUN_ENTRIES: usize = 1 << 15;
@@ -57,6 +59,22 @@ pub fn unscaled(mut model: Weights, feature: impl Fn(usize) -> Affine, target: A
     model
 }
 
+/// `outer`, with the conversions between their and our scales of some of our features, and of the target.
+pub fn rescaled(outer: &Alignment, features: BTreeMap<u32, [Affine; 2]>, target: [Option<Affine>; 2]) -> Alignment {
+    let differing = features.into_iter().filter(|(_, [theirs, ours])| theirs != ours);
+    let units = differing.map(|(index, [theirs, ours])| (index, Conversion::between(theirs, ours))).collect();
+    let target = match target {
+        [Some(theirs), Some(ours)] if theirs != ours => Conversion::between(theirs, ours),
+        _ => Conversion::default(),
+    };
+    Alignment { units, target, ..outer.clone() }
+}
+
+/// Another model's map, as the type of ours.
+pub fn same_kind<T: RowMap>(theirs: &dyn RowMap) -> Result<&T> {
+    (theirs as &dyn std::any::Any).downcast_ref().ok_or_else(|| refusal("their options differ"))
+}
+
 /// Visits, by ascending index, the entries of a row and the zeros that it has in the `shifted` columns.
 /// A missing cell is not a zero.
 #[inline]
@@ -108,6 +126,9 @@ pub trait RowMap: std::any::Any + Send + Sync {
 
     /// The learner's weights as weights on the input, if the map is linear.
     fn weights(&self, inner: Weights) -> Option<Weights>;
+
+    /// What `outer`, which aligns the input of `theirs` with ours, becomes for the outputs.
+    fn align(&mut self, theirs: &dyn RowMap, outer: &Alignment) -> Result<Alignment>;
 
     /// Adds the map's memory and notices.
     fn report(&self, _status: &mut Status) {}
@@ -224,5 +245,11 @@ impl Learner for Stage {
 
     fn fit(&mut self) -> Result<()> {
         self.inner.fit()
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (theirs, base) = shard.downcast::<Self>()?;
+        let alignment = &self.map.align(&*theirs.map, shard.alignment)?;
+        self.inner.merge(Shard { learner: &*theirs.inner, base: base.map(|base| &*base.inner), alignment })
     }
 }

@@ -2,10 +2,12 @@
 
 use super::RowMap;
 use super::column::{CLIP, Guard, Moments};
-use super::stage::{Affine, each_cell, unscaled};
+use super::stage::{Affine, each_cell, rescaled, same_kind, unscaled};
+use crate::merge::Alignment;
 use crate::state::require;
 use crate::{Batch, MemoryLimit, Result, Rows, StateReader, StateWriter, Status, Task, Weights};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 /// A moving scale is refitted at each of a column's first visits, and from then on at every this many.
 const REFIT_EVERY: u64 = 32;
@@ -94,6 +96,10 @@ impl Standard {
     /// The scale of a feature.
     pub fn scale(&self, index: usize) -> Affine {
         self.columns.get(index).map_or(Affine::IDENTITY, |column| column.scale)
+    }
+
+    fn seen(&self) -> impl Iterator<Item = (u32, &Column)> {
+        (0..).zip(&self.columns).filter(|(_, column)| **column != Column::UNSEEN)
     }
 
     fn grow(&mut self, dimension: usize) -> Result<()> {
@@ -206,6 +212,27 @@ impl RowMap for Standard {
         Ok(())
     }
 
+    /// Our scales stay as they are. A column that only they have seen was zero in our rows, so it is not centred.
+    fn align(&mut self, theirs: &dyn RowMap, outer: &Alignment) -> Result<Alignment> {
+        let theirs = same_kind::<Self>(theirs)?;
+        let uncentred = |scale: Affine| Affine { offset: 0.0, ..scale };
+        let mut features: BTreeMap<_, _> =
+            self.seen().map(|(index, ours)| (index, [uncentred(ours.scale), ours.scale])).collect();
+        for (index, column) in theirs.seen().filter(|(_, column)| column.visits > 0) {
+            let index = outer.index(index as usize);
+            self.grow(index + 1)?;
+            let ours = &mut self.columns[index];
+            if ours.visits == 0 {
+                *ours = Column { scale: uncentred(column.scale), centred: false, ..*column };
+            }
+            features.insert(index as u32, [column.scale, ours.scale]);
+        }
+        if self.rows == 0 {
+            (self.rows, self.target) = (theirs.rows, theirs.target);
+        }
+        Ok(rescaled(outer, features, [theirs.target_scale(), self.target_scale()]))
+    }
+
     fn weights(&self, inner: Weights) -> Option<Weights> {
         Some(unscaled(inner, |index| self.scale(index), self.target_scale().unwrap_or(Affine::IDENTITY)))
     }
@@ -221,8 +248,7 @@ impl RowMap for Standard {
 
     /// Only the columns that were seen are written, since hashed features leave most unseen.
     fn save(&self, out: &mut StateWriter) {
-        let seen: Vec<(u32, &Column)> =
-            (0..).zip(&self.columns).filter(|(_, column)| **column != Column::UNSEEN).collect();
+        let seen: Vec<(u32, &Column)> = self.seen().collect();
         out.put(&(self.rows, seen, self.target, self.has_drifted));
     }
 

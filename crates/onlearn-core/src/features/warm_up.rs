@@ -3,6 +3,7 @@
 //! The first rows are kept. Each time their number doubles, the learner is built anew, previews them and replays them.
 //! So a short file is predicted, and saved, by the learner that was asked for.
 
+use crate::merge::{Shard, refusal};
 use crate::state::require;
 use crate::{Algorithm, Batch, Learner, Result, Rows, Setup, Shape, StateReader, StateWriter, Status, Task, Weights};
 
@@ -105,5 +106,26 @@ impl Learner for WarmUp {
     fn fit(&mut self) -> Result<()> {
         self.replay()?;
         if self.is_blank() { Ok(()) } else { self.inner.fit() }
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (theirs, base) = shard.downcast::<Self>()?;
+        let base = base.filter(|base| !base.is_blank());
+        if let Some(early) = &theirs.early {
+            // They still hold every row that they have learned, and the base's came first.
+            let shared = base.and_then(|base| base.early.as_ref()).map_or(0, |rows| rows.len().min(early.len()));
+            let rows =
+                super::realigned(early.rows().slice(shared..early.len()), shard.alignment, self.setup.shape.task);
+            return self.learn(rows.rows(), &mut vec![0.0; rows.len() * self.setup.shape.outputs()]);
+        }
+        if self.is_blank() || base.is_some_and(|base| base.early.is_some()) {
+            return Err(refusal(&format!(
+                "the first model, and any that they all went on from, must have fixed its scale on {EARLY_ROWS} rows"
+            )));
+        }
+        self.replay()?;
+        self.inner.merge(Shard { learner: &*theirs.inner, base: base.map(|base| &*base.inner), ..shard })?;
+        self.early = None;
+        Ok(())
     }
 }
