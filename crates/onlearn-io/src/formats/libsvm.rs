@@ -1,0 +1,123 @@
+//! LIBSVM and SVM-light text: `label index:value ... # comment`.
+
+use super::indices::{Indexing, parse_index};
+use super::{line_end, tokens};
+use crate::block::{Block, Chunk, Entries, RawLabel};
+use crate::number;
+use onlearn_core::text::quoted;
+use onlearn_core::{Batch, Error, Result};
+
+pub(crate) struct Libsvm {
+    pub indexing: Indexing,
+    /// Whether labels are read.
+    pub labelled: bool,
+}
+
+impl Libsvm {
+    pub fn parse(&self, chunk: &Chunk, block: &mut Block) {
+        let (mut written, mut entries) = (Vec::new(), Entries::default());
+        let mut at = 0;
+        while at < chunk.length {
+            let line = block.line_count;
+            block.line_count += 1;
+            if let Some((label, next)) = self.plain_row(&chunk.bytes, at, &mut block.batch) {
+                block.end_row(label, 1.0, line);
+                at = next;
+                continue;
+            }
+            block.batch.truncate(block.batch.len());
+            let end = line_end(chunk.text(), at);
+            entries.clear();
+            if let Err(error) = self.any_row(&chunk.bytes[at..end], &mut written, &mut entries, block, line) {
+                block.fail(line, error);
+            }
+            at = end + 1;
+        }
+    }
+
+    /// Reads a line of the usual form, with ascending indices and single blanks, and returns where the next begins.
+    /// It gives up on anything else, and reports nothing.
+    #[inline]
+    fn plain_row<'a>(&self, bytes: &'a [u8], start: usize, batch: &mut Batch) -> Option<(RawLabel<'a>, usize)> {
+        let signed = bytes[start] == b'+' && bytes[start + 1].is_ascii_digit();
+        let (value, mut at) = number::scan(bytes, start + usize::from(signed))?;
+        let label = RawLabel { value, text: &bytes[start..at] };
+        let unchanged = self.indexing.unchanged();
+        let mut lowest = unchanged.start;
+        while matches!(bytes[at], b' ' | b'\t') {
+            let Some((index, after_colon)) = number::scan_index(bytes, at + 1) else {
+                at += 1;
+                if bytes[at] == b'q' && lowest == unchanged.start && bytes[at..].starts_with(b"qid:") {
+                    at += 4 + bytes[at + 4..]
+                        .iter()
+                        .position(|byte| !byte.is_ascii_digit())
+                        .filter(|&digits| digits > 0)?;
+                }
+                continue;
+            };
+            let (value, end) = number::scan(bytes, after_colon)?;
+            if index < lowest {
+                return None;
+            }
+            batch.push(index, value);
+            (lowest, at) = (index + 1, end);
+        }
+        let end = match bytes[at] {
+            b'\n' => at,
+            b'\r' if bytes[at + 1] == b'\n' => at + 1,
+            b'#' => line_end(bytes, at),
+            _ => return None,
+        };
+        (lowest <= unchanged.end).then_some((label, end + 1))
+    }
+
+    fn any_row(
+        &self,
+        text: &[u8],
+        written: &mut Vec<u64>,
+        entries: &mut Entries,
+        block: &mut Block,
+        line: u32,
+    ) -> Result<()> {
+        let text = &text[..memchr::memchr(b'#', text).unwrap_or(text.len())];
+        let mut tokens = tokens(text).peekable();
+        if tokens.peek().is_none() {
+            return Ok(());
+        }
+        let label = tokens.next_if(|token| !token.contains(&b':')).unwrap_or_default();
+        if self.labelled && label.contains(&b',') {
+            return Err(several_labels(label));
+        }
+        let mut weight = 1.0;
+        written.clear();
+        for token in tokens {
+            let Some(colon) = memchr::memchr(b':', token) else {
+                return Err(Error::data(format!("{} is not of the form index:value", quoted(token))));
+            };
+            match (&token[..colon], &token[colon + 1..]) {
+                (b"qid" | b"sid", id) if !id.is_empty() => {}
+                (b"cost", cost) => weight = super::parse_weight(cost)?,
+                (index, value) => {
+                    let index = parse_index(index).ok_or_else(|| {
+                        Error::data(format!("the index in {} is not a whole number from 0 to 2^64 - 1", quoted(token)))
+                    })?;
+                    let value = number::parse_usable(value, "value")
+                        .map_err(|error| Error::data(format!("in {}, {error}", quoted(token))))?;
+                    entries.push(self.indexing.feature(index)?, value);
+                    written.push(index);
+                }
+            }
+        }
+        written.sort_unstable();
+        if let Some(pair) = written.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(Error::data(format!("the index {} is repeated", pair[0])));
+        }
+        entries.flush(&mut block.batch)?;
+        block.end_row(RawLabel::spelled(label), weight, line);
+        Ok(())
+    }
+}
+
+pub(super) fn several_labels(labels: &[u8]) -> Error {
+    Error::data(format!("the row has several labels, {}, and multi-label data is not supported", quoted(labels)))
+}

@@ -1,0 +1,237 @@
+//! What a caller says about its data.
+
+use crate::date::DateOrder;
+use crate::decode::Compression;
+use onlearn_core::{Control, Error, MemoryLimit, Result, Task, text};
+use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+/// Where rows come from. A path may name a pipe.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Path(PathBuf),
+    Stdin,
+}
+
+impl Input {
+    /// Whether a second reading gives the same bytes. A missing file counts, so that opening it reports the fault.
+    pub fn is_rereadable(&self) -> bool {
+        match self {
+            Self::Path(path) => path.metadata().map_or(true, |about| about.is_file() || about.is_dir()),
+            Self::Stdin => false,
+        }
+    }
+
+    pub(crate) fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Path(path) => Some(path),
+            Self::Stdin => None,
+        }
+    }
+
+    pub(crate) fn size(&self) -> Option<u64> {
+        self.path()?.metadata().ok().filter(|about| about.is_file()).map(|about| about.len())
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => out.write_str(&text::printable(&path.to_string_lossy())),
+            Self::Stdin => out.write_str("<stdin>"),
+        }
+    }
+}
+
+/// A format of data files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Format {
+    /// LIBSVM and SVM-light text.
+    Libsvm,
+    /// Weka's ARFF.
+    Arff,
+    /// MATLAB's MAT files.
+    Mat,
+    /// A table with any usual separator.
+    Csv,
+    /// A table separated by tabs.
+    Tsv,
+    /// One JSON object a line.
+    Jsonl,
+    /// Apache Parquet.
+    Parquet,
+    /// Vowpal Wabbit text.
+    Vw,
+    /// The binary rows that `convert` writes to a `.olb` file.
+    Cache,
+}
+
+impl Format {
+    /// Each format's name, then the other names and extensions that it goes by.
+    const NAMES: [(Self, &[&str]); 9] = [
+        (Self::Libsvm, &["libsvm", "svm", "svmlight", "svm-light"]),
+        (Self::Arff, &["arff"]),
+        (Self::Mat, &["mat"]),
+        (Self::Csv, &["csv", "psv"]),
+        (Self::Tsv, &["tsv", "tab"]),
+        (Self::Jsonl, &["jsonl", "ndjson", "json"]),
+        (Self::Parquet, &["parquet", "pq"]),
+        (Self::Vw, &["vw"]),
+        (Self::Cache, &["cache", "olb"]),
+    ];
+
+    /// The name that `--format` takes.
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1[0]
+    }
+
+    /// The format that a file's name suggests, looking past a compression's extension.
+    pub fn from_extension(path: &Path) -> Option<Self> {
+        let inner = if Compression::from_extension(path).is_some() { Path::new(path.file_stem()?) } else { path };
+        inner.extension()?.to_str()?.parse().ok()
+    }
+
+    pub(crate) fn is_binary(self) -> bool {
+        matches!(self, Self::Mat | Self::Parquet | Self::Cache)
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose("format", name, &Self::NAMES)
+    }
+}
+
+/// What a bad row does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnError {
+    /// It ends the run, with its place and its cause.
+    #[default]
+    Stop,
+    /// It is left out and counted.
+    Skip,
+}
+
+impl FromStr for OnError {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose("action", name, &[(Self::Stop, &["stop"]), (Self::Skip, &["skip"])])
+    }
+}
+
+/// The mark between the whole part of a number and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decimal {
+    /// As in `1,234.5`.
+    Point,
+    /// As in `1.234,5`.
+    Comma,
+}
+
+impl FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose("decimal mark", name, &[(Self::Point, &["point", ".", "dot"]), (Self::Comma, &["comma", ","])])
+    }
+}
+
+/// The character between the cells of a table. It is parsed from the character itself, or from its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Separator(pub(crate) u8);
+
+impl Separator {
+    /// Stands for a table of one column, whose lines are never split.
+    pub(crate) const NONE: Self = Self(b'\n');
+    const NAMES: [(Self, &[&str]); 6] = [
+        (Self(b','), &["comma"]),
+        (Self(b';'), &["semicolon"]),
+        (Self(b'\t'), &["tab", "\\t"]),
+        (Self(b'|'), &["pipe"]),
+        (Self(b' '), &["space"]),
+        (Self::NONE, &["none"]),
+    ];
+}
+
+impl fmt::Display for Separator {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match Self::NAMES.iter().find(|(separator, _)| separator == self) {
+            Some((_, names)) => out.write_str(names[0]),
+            None => out.write_str(&text::quoted([self.0])),
+        }
+    }
+}
+
+impl FromStr for Separator {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match *name.as_bytes() {
+            [byte] if !byte.is_ascii_alphanumeric() && !b"\0\r\n\".+-".contains(&byte) => Ok(Self(byte)),
+            _ => choose("separator", name, &Self::NAMES),
+        }
+    }
+}
+
+fn choose<T: Copy>(what: &str, name: &str, choices: &[(T, &[&str])]) -> Result<T> {
+    let found = choices.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)));
+    found.map(|&(choice, _)| choice).ok_or_else(|| text::unknown(what, name, choices.iter().map(|(_, names)| names[0])))
+}
+
+/// The user's word on how to read. Columns are given by name, or by position from 1.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    pub format: Option<Format>,
+    pub task: Option<Task>,
+    pub target: Option<String>,
+    pub ignore: Vec<String>,
+    pub weight: Option<String>,
+    /// Columns of free text.
+    pub text: Vec<String>,
+    /// Columns of categories, whatever their cells look like.
+    pub nominal: Vec<String>,
+    pub classes: Vec<String>,
+    pub hash_bits: Option<u32>,
+    pub on_error: OnError,
+    /// Whether a table's first row names its columns.
+    pub header: Option<bool>,
+    pub separator: Option<Separator>,
+    pub decimal: Option<Decimal>,
+    pub date_order: Option<DateOrder>,
+    /// Further spellings of a missing cell.
+    pub missing: Vec<String>,
+    /// Where a model of columns meets LIBSVM data, or the reverse, index 0 is the first column.
+    pub zero_based: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Resources {
+    pub threads: usize,
+    pub max_memory: MemoryLimit,
+    pub control: Control,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The schema grows with new classes, categories and columns.
+    Learn,
+    /// The features are frozen. An unseen label is appended to the reader's copy of the classes.
+    Test,
+    /// The features are frozen and labels are ignored.
+    Predict,
+}

@@ -1,0 +1,94 @@
+//! Holds the first rows back, to infer the task and the classes from their labels.
+
+use super::{Declaration, LOOK_AHEAD_ROWS, Reader, check_held, with_way_out};
+use crate::schema::{Classes, infer};
+use crate::{Purpose, decode};
+use onlearn_core::{Control, Error, ErrorKind, Result, Task};
+
+/// Where the labels are not needed, the look-ahead is only a help, and ends at this many bytes.
+const OPTIONAL_BYTES: usize = 16 << 20;
+
+impl Reader {
+    pub(super) fn look_ahead(&mut self, is_known: bool) -> Result<()> {
+        let is_at_hand = self.inputs.iter().all(crate::Input::is_rereadable);
+        let wanted = if self.needs_labels || (is_at_hand && !is_known) { LOOK_AHEAD_ROWS } else { 1 };
+        let (mut rows, mut bytes, mut first_fault, mut is_cut_short) = (0, 0, None, false);
+        while rows < wanted && !is_cut_short && (self.needs_labels || bytes < OPTIONAL_BYTES) {
+            let (mut job, position) = match self.pull() {
+                Ok(Some(pulled)) => pulled,
+                Ok(None) => break,
+                Err(error) if self.held.is_empty() || error.kind() == ErrorKind::Interrupted => return Err(error),
+                Err(error) => {
+                    (first_fault, is_cut_short) = (first_fault.or(Some(error)), true);
+                    break;
+                }
+            };
+            let block = &job.block;
+            if let Some(fault) = block.faults.first().filter(|_| first_fault.is_none()) {
+                let error =
+                    if self.stops_at(&fault.error) { with_way_out(fault.error.clone()) } else { fault.error.clone() };
+                first_fault = Some(error.at(self.place_of(position, fault.line)));
+            }
+            let stop = block.faults.iter().find(|fault| self.stops_at(&fault.error)).map(|fault| fault.row);
+            let taken = stop.unwrap_or(block.batch.len()).min(wanted - rows);
+            is_cut_short = stop.is_some() && rows + taken < wanted;
+            self.dimension_hint = self.dimension_hint.max(block.batch.rows().slice(0..taken).dimension());
+            // A bad first row on a pipe must be answered at once too.
+            rows += if wanted == 1 { taken.max(block.faults.len().min(1)) } else { taken };
+            bytes += block.batch.memory() + block.labels.memory() + 128 * block.faults.len();
+            check_held(bytes, &self.resources).map_err(|error| error.at(&self.inputs[position.input]))?;
+            if let Some(feed) = &self.feed {
+                let mut spare = crate::pipeline::Job::default();
+                spare.chunk.bytes = std::mem::take(&mut job.chunk.bytes);
+                spare.block.reserve_like(&job.block);
+                feed.recycle(spare);
+            }
+            self.held.push_back((job, position));
+        }
+        if rows == 0 {
+            return Err(
+                first_fault.unwrap_or_else(|| Error::data("the data is empty: it holds no rows").at(&self.inputs[0]))
+            );
+        }
+        if !is_known && self.purpose != Purpose::Predict {
+            // What is inferred from the rows before a bad one would only mislead.
+            let control = if is_cut_short { self.resources.control.muted() } else { self.resources.control.clone() };
+            let (task, guessed, classes) = self.infer(rows, &control).map_err(|error| match first_fault {
+                Some(fault) if is_cut_short => fault,
+                _ if error.kind() == ErrorKind::Usage => error,
+                _ => error.at(&self.inputs[0]),
+            })?;
+            self.schema.set_labels(task, guessed, classes);
+        }
+        self.needs_labels = false;
+        Ok(())
+    }
+
+    /// The task, whether it is a guess, and the classes, from the first `rows` rows.
+    fn infer(&self, rows: usize, control: &Control) -> Result<(Task, bool, Classes)> {
+        let (task, declared) = (self.options.task, &self.options.classes);
+        let declaration = self.about.as_ref().map(|about| &about.1);
+        if let Some(Declaration::Task(stated, guessed, names)) = declaration.filter(|_| declared.is_empty()) {
+            let fits = |task: Task| task == *stated || (task == Task::Multiclass && *stated == Task::Binary);
+            if task.is_none_or(fits) {
+                let classes = Classes::declared(names)?;
+                let list = if names.is_empty() {
+                    String::new()
+                } else {
+                    format!(", with {} classes: {}", names.len(), classes.listed())
+                };
+                if task.is_none() {
+                    control.notice(&format!("the file gives the task: {stated}{list}"));
+                }
+                return Ok((task.unwrap_or(*stated), *guessed && task.is_none(), classes));
+            }
+        }
+        let blocks = self.held.iter().map(|(job, _)| &job.block);
+        let raw = blocks.flat_map(|block| (0..block.batch.len()).map(|row| block.label(row))).take(rows);
+        let decoded: Vec<_> = raw.map(|label| (label.value, decode::text(label.text))).collect();
+        let labels = decoded.iter().map(|(value, text)| self.labeller.label(*value, text));
+        let (inferred, classes) =
+            infer(labels, task, declared, matches!(declaration, Some(Declaration::Numeric)), control)?;
+        Ok((inferred, task.is_none(), classes))
+    }
+}

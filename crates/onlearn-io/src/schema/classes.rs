@@ -1,0 +1,171 @@
+//! Labels, and the classes that they name.
+
+use super::dictionary::Dictionary;
+use crate::number;
+use onlearn_core::limits::{MAX_CLASSES, is_usable};
+use onlearn_core::text::quoted;
+use onlearn_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::cmp::Ordering;
+
+/// A row's label. A text that spells a number is the same label as that number.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Label<'a> {
+    Number(f64),
+    Text(&'a str),
+    Missing,
+}
+
+/// Whole numbers from here on may differ and still be the same `f64`.
+pub(crate) const INEXACT: f64 = (1u64 << 53) as f64;
+
+/// What makes two labels the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Key<'a> {
+    Number(f64),
+    Word(&'a str),
+}
+
+impl<'a> Label<'a> {
+    pub(super) fn key(self) -> Option<Key<'a>> {
+        match self {
+            Self::Missing => None,
+            Self::Number(value) => (!value.is_nan()).then_some(Key::Number(value + 0.0)),
+            Self::Text(text) => Some(match number::parse(text.as_bytes()) {
+                Some(value) if value.is_nan() => Key::Word(text),
+                Some(value) if value.abs() >= INEXACT && text.bytes().all(|byte| byte.is_ascii_digit()) => {
+                    Key::Word(text)
+                }
+                Some(value) => Key::Number(value + 0.0),
+                None if text.eq_ignore_ascii_case("true") => Key::Word("true"),
+                None if text.eq_ignore_ascii_case("false") => Key::Word("false"),
+                None => Key::Word(text),
+            }),
+        }
+    }
+
+    pub(super) fn spelling(self) -> String {
+        match self {
+            Self::Number(value) => number::spell(value),
+            Self::Text(text) => text.to_owned(),
+            Self::Missing => String::new(),
+        }
+    }
+}
+
+impl Key<'_> {
+    /// Numbers start with a byte that no text has.
+    pub(super) fn with_bytes<T>(self, use_them: impl FnOnce(&[u8]) -> T) -> T {
+        match self {
+            Self::Word(word) => use_them(word.as_bytes()),
+            Self::Number(value) => {
+                let mut bytes = [0xff; 9];
+                bytes[1..].copy_from_slice(&value.to_le_bytes());
+                use_them(&bytes)
+            }
+        }
+    }
+}
+
+/// The classes of a task, in the order that breaks ties.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>", into = "Vec<String>")]
+pub struct Classes {
+    names: Vec<String>,
+    keys: Dictionary,
+}
+
+impl Classes {
+    /// Spelled as first seen.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    pub fn len(&self) -> usize {
+        self.names.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    #[inline]
+    pub fn find(&self, label: Label<'_>) -> Option<usize> {
+        label.key()?.with_bytes(|key| self.keys.find(key))
+    }
+
+    /// The class of `label`, which is appended if it is new.
+    pub fn intern(&mut self, label: Label<'_>) -> Result<usize> {
+        if let Some(class) = self.find(label) {
+            return Ok(class);
+        }
+        let key = label.key().ok_or_else(|| Error::data("a missing label has no class"))?;
+        if let Key::Number(value) = key
+            && !is_usable(value)
+        {
+            return Err(Error::data(format!("the label {} {}", quoted(label.spelling()), number::why_unusable(value))));
+        }
+        if self.len() == MAX_CLASSES {
+            return Err(Error::limit(format!(
+                "there are more than {MAX_CLASSES} classes; if the labels are quantities, give --task regression, \
+                 and if another column is the target, give --target"
+            )));
+        }
+        self.names.push(label.spelling());
+        Ok(key.with_bytes(|key| self.keys.intern(key)))
+    }
+
+    /// The classes that `names` spell, in that order.
+    pub(crate) fn declared<S: AsRef<str>>(names: &[S]) -> Result<Self> {
+        let mut classes = Self::default();
+        for (at, name) in names.iter().enumerate() {
+            if classes.intern(Label::Text(name.as_ref()))? != at {
+                return Err(Error::usage(format!("the class {} is given twice", quoted(name.as_ref()))));
+            }
+        }
+        Ok(classes)
+    }
+
+    pub(crate) fn are_numbers(&self) -> bool {
+        self.names.iter().all(|name| number::parse(name.as_bytes()).is_some())
+    }
+
+    /// The first few names, for a message.
+    pub(crate) fn listed(&self) -> String {
+        const SHOWN: usize = 6;
+        let shown: Vec<String> = self.names.iter().take(SHOWN).map(quoted).collect();
+        shown.join(", ") + if self.len() > SHOWN { ", ..." } else { "" }
+    }
+}
+
+/// Sorts as numbers if all are, and else by the text.
+pub(crate) fn sort_labels<S: AsRef<str>>(names: &mut [S]) {
+    let value = |name: &S| number::parse(name.as_ref().as_bytes());
+    let numeric = names.iter().all(|name| value(name).is_some_and(|value| !value.is_nan()));
+    names.sort_by(|a, b| {
+        let by_value =
+            if numeric { value(a).partial_cmp(&value(b)).unwrap_or(Ordering::Equal) } else { Ordering::Equal };
+        by_value.then_with(|| sort_text(a.as_ref()).cmp(sort_text(b.as_ref())))
+    });
+}
+
+fn sort_text(name: &str) -> &str {
+    match Label::Text(name).key() {
+        Some(Key::Word(word)) => word,
+        _ => name,
+    }
+}
+
+impl TryFrom<Vec<String>> for Classes {
+    type Error = Error;
+
+    fn try_from(names: Vec<String>) -> Result<Self> {
+        Self::declared(&names)
+    }
+}
+
+impl From<Classes> for Vec<String> {
+    fn from(classes: Classes) -> Self {
+        classes.names
+    }
+}

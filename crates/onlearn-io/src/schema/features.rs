@@ -1,0 +1,264 @@
+//! Which feature index stands for what.
+//!
+//! Indices are handed out once, in order: the numeric columns from 1, then whatever the rows bring. Names are kept up
+//! to fixed counts, past which they are hashed, so that memory does not grow with the rows.
+
+use super::dictionary::Dictionary;
+use crate::date::DateOrder;
+use crate::{decode, words};
+use onlearn_core::limits::MAX_FEATURE_INDEX;
+use onlearn_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+const DEFAULT_HASH_BITS: u32 = 18;
+const MOST_HASH_BITS: u32 = MAX_FEATURE_INDEX.ilog2();
+/// The most columns that rows may add, and the most categories and named words, each over all columns.
+pub(crate) const MOST_NAMES: usize = 1 << 16;
+/// So that one column of identifiers leaves room for the others.
+const MOST_CATEGORIES: u32 = 1 << 14;
+/// A longer category is kept as its start and a hash.
+const LONGEST_KEY: usize = 128;
+
+/// How the data that made a schema told its features apart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    /// By the columns of a matrix, from 1.
+    Matrix,
+    /// By written indices, which in Vowpal Wabbit text lie in one namespace.
+    Indices { namespace: Option<String> },
+    /// By the columns of a table, which are named by their positions if it has no header.
+    Table { named: bool },
+    /// By Vowpal Wabbit's names.
+    Names,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Kind {
+    Ignored,
+    Target,
+    Weight,
+    /// Every cell so far was missing. The column holds an index in case it turns out numeric.
+    Untyped,
+    Number,
+    Date(Option<DateOrder>),
+    Nominal,
+    Text,
+}
+
+impl Kind {
+    pub fn is_feature(self) -> bool {
+        !matches!(self, Self::Ignored | Self::Target | Self::Weight)
+    }
+
+    /// Whether the column is one feature.
+    pub fn is_scalar(self) -> bool {
+        matches!(self, Self::Untyped | Self::Number | Self::Date(_))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Column {
+    pub kind: Kind,
+    /// The feature of a scalar column.
+    pub index: u32,
+    /// Whether a record without this key has a missing cell, and not a zero.
+    pub expected: bool,
+    pub categories: u32,
+    /// The hash of the name, which seeds the hashes of the cells.
+    pub seed: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Features {
+    pub origin: Origin,
+    pub names: Dictionary,
+    pub columns: Vec<Column>,
+    /// Each key is a column's number and a value.
+    pub(super) categories: Dictionary,
+    pub(super) category_indices: Vec<u32>,
+    /// What the user asked for.
+    pub hash_bits: Option<u32>,
+    /// The first index of the hashed range, once something needs it.
+    pub(super) hash_start: Option<u32>,
+    /// Each key is a hashed feature's index; the first name that fell there is at the same place in `hashed_names`.
+    pub(super) hashed: Dictionary,
+    pub(super) hashed_names: Dictionary,
+    pub(super) next_index: u32,
+}
+
+impl Features {
+    pub fn new(origin: Origin, hash_bits: Option<u32>) -> Self {
+        Self {
+            origin,
+            names: Dictionary::default(),
+            columns: Vec::new(),
+            categories: Dictionary::default(),
+            category_indices: Vec::new(),
+            hash_bits,
+            hash_start: None,
+            hashed: Dictionary::default(),
+            hashed_names: Dictionary::default(),
+            next_index: 1,
+        }
+    }
+
+    pub fn check_hash_bits(bits: Option<u32>) -> Result<()> {
+        match bits {
+            Some(bits) if !(1..=MOST_HASH_BITS).contains(&bits) => {
+                Err(Error::usage(format!("--hash-bits takes 1 to {MOST_HASH_BITS}, not {bits}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether features are known by name or column, and not by bare index.
+    pub fn has_columns(&self) -> bool {
+        matches!(self.origin, Origin::Table { .. } | Origin::Names)
+    }
+
+    /// Whether the features are nothing but numeric columns in order, so that data without names can stand for them.
+    pub fn is_positional(&self) -> bool {
+        self.origin != Origin::Names
+            && self.hash_start.is_none()
+            && self.columns.iter().all(|column| !matches!(column.kind, Kind::Nominal | Kind::Text))
+    }
+
+    pub fn name(&self, column: usize) -> String {
+        decode::text(self.names.key(column)).into_owned()
+    }
+
+    pub fn find_kind(&self, kind: Kind) -> Option<usize> {
+        self.columns.iter().position(|column| column.kind == kind)
+    }
+
+    /// Adds a column whose name is new.
+    pub fn add_column(&mut self, name: &[u8], kind: Kind, expected: bool) -> Result<usize> {
+        let index = if kind.is_scalar() { self.allocate(1)? } else { 0 };
+        self.columns.push(Column { kind, index, expected, categories: 0, seed: words::hash(name, 0) });
+        let column = self.names.intern(name);
+        assert_eq!(self.names.len(), self.columns.len(), "a column's name is new");
+        Ok(column)
+    }
+
+    pub fn has_room_for_column(&self, name: &[u8]) -> bool {
+        self.columns.len() < MOST_NAMES && name.len() <= 2 * LONGEST_KEY
+    }
+
+    fn allocate(&mut self, count: u32) -> Result<u32> {
+        let first = self.next_index;
+        if first + count > MAX_FEATURE_INDEX + 1 {
+            return Err(Error::limit("the columns and the hashed range need over 2^27 features; lower --hash-bits"));
+        }
+        self.next_index += count;
+        Ok(first)
+    }
+
+    #[inline]
+    pub fn category(&self, column: usize, value: &[u8], key: &mut Vec<u8>) -> Option<u32> {
+        category_key(column, value, key);
+        self.categories.find(key).map(|at| self.category_indices[at])
+    }
+
+    pub fn has_room_for_category(&self, column: usize) -> bool {
+        self.columns[column].categories < MOST_CATEGORIES && self.categories.len() < MOST_NAMES
+    }
+
+    /// Adds a category that is new.
+    pub fn add_category(&mut self, column: usize, value: &[u8], key: &mut Vec<u8>) -> Result<u32> {
+        let index = self.allocate(1)?;
+        category_key(column, value, key);
+        self.categories.intern(key);
+        self.category_indices.push(index);
+        self.columns[column].categories += 1;
+        Ok(index)
+    }
+
+    /// The column and the value of a category.
+    pub(super) fn category_at(&self, at: usize) -> (usize, &[u8]) {
+        let split = self.categories.key(at).split_first_chunk();
+        split.map_or((usize::MAX, &[]), |(column, value)| (u32::from_le_bytes(*column) as usize, value))
+    }
+
+    /// Each category's column, value and index.
+    pub fn all_categories(&self) -> impl Iterator<Item = (usize, &[u8], u32)> {
+        self.category_indices.iter().enumerate().map(|(at, &index)| {
+            let (column, value) = self.category_at(at);
+            (column, value, index)
+        })
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.hash_bits.unwrap_or(DEFAULT_HASH_BITS)
+    }
+
+    /// The feature of a hash, if the hashed range exists.
+    #[inline]
+    pub fn bucket(&self, hash: u32) -> Option<u32> {
+        Some(self.hash_start? + (hash & ((1 << self.bits()) - 1)))
+    }
+
+    /// Makes the hashed range if need be, and returns its start. Written indices leave no place free, so share it.
+    pub fn reserve_hashes(&mut self) -> Result<u32> {
+        let start = match self.hash_start {
+            Some(start) => start,
+            None if self.has_columns() => self.allocate(1 << self.bits())?,
+            None => 0,
+        };
+        Ok(*self.hash_start.insert(start))
+    }
+
+    #[inline]
+    pub fn wants_name(&self, bucket: u32) -> bool {
+        self.hashed.len() < MOST_NAMES && self.hashed.find(&bucket.to_le_bytes()).is_none()
+    }
+
+    pub fn name_bucket(&mut self, bucket: u32, name: &[u8]) {
+        if self.wants_name(bucket) {
+            self.hashed.intern(&bucket.to_le_bytes());
+            self.hashed_names.intern(&[&bucket.to_le_bytes(), &name[..name.len().min(LONGEST_KEY)]].concat());
+        }
+    }
+
+    pub fn bucket_name(&self, bucket: u32) -> Option<&[u8]> {
+        self.hashed_names.key(self.hashed.find(&bucket.to_le_bytes())?).get(4..)
+    }
+
+    pub fn memory(&self) -> usize {
+        let dictionaries = [&self.names, &self.categories, &self.hashed, &self.hashed_names];
+        dictionaries.into_iter().map(Dictionary::memory).sum::<usize>() + size_of_val(&self.columns[..])
+    }
+
+    pub fn is_sound(&self) -> bool {
+        let allocated = |index: u32| index < self.next_index;
+        Self::check_hash_bits(self.hash_bits).is_ok()
+            && (1..=MAX_FEATURE_INDEX + 1).contains(&self.next_index)
+            && self.names.len() == self.columns.len()
+            && (self.has_columns() || self.columns.is_empty())
+            && self.hashed.len() == self.hashed_names.len()
+            && self.columns.iter().all(|column| allocated(column.index) && column.categories as usize <= MOST_NAMES)
+            && self.categories.len() == self.category_indices.len()
+            && self.all_categories().all(|(column, _, index)| column < self.columns.len() && allocated(index))
+            && self.hash_start.is_none_or(|start| {
+                if self.has_columns() { allocated(start.saturating_add((1 << self.bits()) - 1)) } else { start == 0 }
+            })
+    }
+}
+
+#[inline]
+fn category_key(column: usize, value: &[u8], key: &mut Vec<u8>) {
+    key.clear();
+    key.extend_from_slice(&(column as u32).to_le_bytes());
+    if value.len() <= LONGEST_KEY {
+        key.extend_from_slice(value);
+    } else {
+        let text = decode::text(value);
+        key.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(LONGEST_KEY - 20)]);
+        key.extend_from_slice(format!("...{:08x}{:08x}", words::hash(value, 0), words::hash(value, 1)).as_bytes());
+    }
+}
+
+/// Brings any index below `2^bits`. One that is there already stays itself, so small data has no collisions.
+#[inline]
+pub(crate) fn fold_index(index: u64, bits: u32) -> u32 {
+    if index >> bits == 0 { index as u32 } else { words::hash_index(index) & ((1 << bits) - 1) }
+}

@@ -1,0 +1,91 @@
+//! Carrying one schema's features over to another, for merged models and for caches.
+
+use super::features::{Features, Kind, Origin};
+use onlearn_core::text::quoted;
+use onlearn_core::{Error, Result};
+
+/// In a map of features, one that has no counterpart.
+pub(crate) const UNMAPPED: u32 = u32::MAX;
+
+impl Features {
+    /// Our index for each of `other`'s, matching by name; `None` if they are the same. With `grow`, what is new is added.
+    pub(crate) fn map_from(&mut self, other: &Self, grow: bool) -> Result<Option<Vec<u32>>> {
+        let hashes = |features: &Self| !features.has_columns() || features.hash_start.is_some();
+        if hashes(self) && hashes(other) && self.bits() != other.bits() {
+            return Err(Error::data("the features were hashed with different --hash-bits"));
+        }
+        let named = |features: &Self| matches!(features.origin, Origin::Table { named: true } | Origin::Names);
+        let by_name = (named(self) && named(other)) || (self.has_columns() && self.origin == other.origin);
+        if !by_name {
+            let same = self.is_positional() && other.is_positional() || !self.has_columns() && !other.has_columns();
+            let cause = "one side has nominal, text or named features, and the other has no names to match them by";
+            return if same { Ok(None) } else { Err(Error::data(cause)) };
+        }
+        let mut map = vec![UNMAPPED; other.next_index as usize];
+        map[0] = 0;
+        let columns: Vec<Option<usize>> =
+            (0..other.columns.len()).map(|theirs| self.map_column(other, theirs, grow)).collect::<Result<_>>()?;
+        for (theirs, ours) in other.columns.iter().zip(&columns) {
+            if let Some(ours) =
+                ours.map(|ours| self.columns[ours]).filter(|ours| ours.kind.is_scalar() && theirs.index > 0)
+            {
+                map[theirs.index as usize] = ours.index;
+            }
+        }
+        if let Some(theirs) = other.hash_start {
+            if grow && self.hash_start.is_none() {
+                self.hash_bits = other.hash_bits;
+                self.reserve_hashes()?;
+            }
+            for offset in 0..1 << other.bits() {
+                let Some(ours) = self.bucket(offset) else { break };
+                map[(theirs + offset) as usize] = ours;
+                if let Some(name) = other.bucket_name(theirs + offset).filter(|_| grow) {
+                    self.name_bucket(ours, name);
+                }
+            }
+        }
+        let mut key = Vec::new();
+        for (column, value, index) in other.all_categories() {
+            let Some(column) = columns[column] else { continue };
+            map[index as usize] = match self.category(column, value, &mut key) {
+                Some(ours) => ours,
+                None if self.has_room_for_category(column) && grow => self.add_category(column, value, &mut key)?,
+                None if self.has_room_for_category(column) => UNMAPPED,
+                None => {
+                    if grow {
+                        self.reserve_hashes()?;
+                    }
+                    self.bucket(crate::words::hash(value, self.columns[column].seed)).unwrap_or(UNMAPPED)
+                }
+            };
+        }
+        if columns.iter().all(Option::is_none) && other.columns.iter().any(|column| column.kind.is_feature()) {
+            return Err(Error::data("none of the columns has a name that the model knows"));
+        }
+        Ok(map.iter().zip(0..).any(|(&ours, theirs)| ours != theirs).then_some(map))
+    }
+
+    fn map_column(&mut self, other: &Self, theirs: usize, grow: bool) -> Result<Option<usize>> {
+        let (name, column) = (other.names.key(theirs), other.columns[theirs]);
+        let Some(ours) = self.names.find(name) else {
+            let wanted = grow && column.kind.is_feature();
+            return wanted.then(|| self.add_column(name, column.kind, column.expected)).transpose();
+        };
+        let kind = &mut self.columns[ours].kind;
+        if !kind.is_feature() || !column.kind.is_feature() {
+            return Ok(None);
+        }
+        if *kind == Kind::Untyped && grow {
+            *kind = column.kind;
+        }
+        let untyped = *kind == Kind::Untyped || column.kind == Kind::Untyped;
+        if untyped || *kind == column.kind || (kind.is_scalar() && column.kind.is_scalar()) {
+            return Ok(Some(ours));
+        }
+        let (name, a, b) = (quoted(name), kind.name(), column.kind.name());
+        Err(Error::data(format!(
+            "the column {name} is {a} on one side and {b} on the other; settle it with --nominal or --text"
+        )))
+    }
+}

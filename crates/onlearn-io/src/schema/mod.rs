@@ -1,0 +1,215 @@
+//! What a model remembers of its data: the task, the classes, and what each feature stands for.
+
+mod classes;
+mod dictionary;
+mod features;
+mod mapping;
+mod task;
+
+pub use classes::{Classes, Label};
+pub use task::infer_task;
+
+pub(crate) use classes::{INEXACT, sort_labels};
+pub(crate) use dictionary::Dictionary;
+pub(crate) use features::{Features, Kind, MOST_NAMES, Origin, fold_index};
+pub(crate) use mapping::UNMAPPED;
+pub(crate) use task::infer;
+
+use crate::decode;
+use onlearn_core::limits::MAX_FEATURE_INDEX;
+use onlearn_core::{Error, Result, Rows, Task};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    task: Task,
+    guessed: bool,
+    classes: Classes,
+    /// How many classes were known before the first row, so that a cache brings the rest in as its source did.
+    pub(crate) initial_classes: usize,
+    pub(crate) features: Features,
+    width: u32,
+    uses_index_zero: bool,
+}
+
+/// How a column was understood.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ColumnInfo {
+    pub name: String,
+    pub kind: &'static str,
+    pub detail: String,
+}
+
+impl Kind {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored",
+            Self::Target => "target",
+            Self::Weight => "weight",
+            Self::Untyped => "empty",
+            Self::Number => "numeric",
+            Self::Date(_) => "date",
+            Self::Nominal => "nominal",
+            Self::Text => "text",
+        }
+    }
+}
+
+impl Schema {
+    /// For features without names: column `j` of an array is index `j + 1`.
+    pub fn for_arrays(task: Task, guessed: bool, classes: Classes) -> Self {
+        let (initial_classes, features) = (classes.len(), Features::new(Origin::Matrix, None));
+        Self { task, guessed, classes, initial_classes, features, width: 0, uses_index_zero: false }
+    }
+
+    pub fn task(&self) -> Task {
+        self.task
+    }
+
+    pub fn set_task(&mut self, task: Task) {
+        self.task = task;
+    }
+
+    pub(crate) fn set_labels(&mut self, task: Task, guessed: bool, classes: Classes) {
+        (self.task, self.guessed, self.initial_classes, self.classes) = (task, guessed, classes.len(), classes);
+    }
+
+    pub fn task_is_guessed(&self) -> bool {
+        self.guessed
+    }
+
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
+    pub fn classes_mut(&mut self) -> &mut Classes {
+        &mut self.classes
+    }
+
+    pub fn target_name(&self) -> Option<&str> {
+        let column = self.features.find_kind(Kind::Target).filter(|_| self.has_names())?;
+        std::str::from_utf8(self.features.names.key(column)).ok()
+    }
+
+    /// Whether the features came with names of their own.
+    pub fn has_names(&self) -> bool {
+        matches!(self.features.origin, Origin::Table { named: true } | Origin::Names)
+    }
+
+    /// Whether the features are plain numeric columns or indices, so that an array can stand for them.
+    pub fn is_positional(&self) -> bool {
+        self.features.is_positional()
+    }
+
+    /// The highest feature index so far.
+    pub fn width(&self) -> usize {
+        self.width.max(self.features.next_index - 1) as usize
+    }
+
+    /// Records that an array with this many columns was learned.
+    pub fn note_width(&mut self, columns: usize) {
+        self.width = self.width.max(columns.min(MAX_FEATURE_INDEX as usize) as u32);
+    }
+
+    /// Whether the data counted its features from 0, so that its indices are not the numbers of columns.
+    pub fn uses_index_zero(&self) -> bool {
+        self.uses_index_zero
+    }
+
+    pub(crate) fn note_rows(&mut self, rows: Rows<'_>) {
+        for row in rows.iter() {
+            if let (Some(&first), Some(&last)) = (row.indices.first(), row.indices.last()) {
+                self.width = self.width.max(last);
+                self.uses_index_zero |= first == 0;
+            }
+        }
+        if self.features.has_columns() {
+            self.features.next_index = self.features.next_index.max(self.width + 1);
+        }
+    }
+
+    /// Such as `age`, `city=Lille` or `message:free`; else the hash bucket or the bare index.
+    pub fn feature_name(&self, index: u32) -> String {
+        let features = &self.features;
+        if let Some(name) = features.bucket_name(index) {
+            return decode::text(name).into_owned();
+        }
+        let is_it = |column: &features::Column| column.kind.is_scalar() && column.index == index;
+        // Indices ascend with the columns, and are never far ahead of them in a wide table.
+        let near = (index as usize).saturating_sub(1).min(features.columns.len());
+        if let Some(column) = (near..features.columns.len()).chain(0..near).find(|&at| is_it(&features.columns[at])) {
+            return if self.has_names() { features.name(column) } else { format!("column {}", features.name(column)) };
+        }
+        if let Ok(at) = features.category_indices.binary_search(&index) {
+            let (column, value) = features.category_at(at);
+            let prefix = if self.has_names() { "" } else { "column " };
+            return format!("{prefix}{}={}", features.name(column), decode::text(value));
+        }
+        match features.hash_start.filter(|_| features.has_columns()).and_then(|start| index.checked_sub(start)) {
+            Some(bucket) if bucket >> features.bits() == 0 => format!("hash {bucket}"),
+            _ => index.to_string(),
+        }
+    }
+
+    /// The columns of a table; nothing for other data.
+    pub fn columns(&self) -> Vec<ColumnInfo> {
+        const SHOWN: usize = 5;
+        let features = &self.features;
+        if !matches!(features.origin, Origin::Table { .. }) {
+            return Vec::new();
+        }
+        let mut examples = vec![Vec::new(); features.columns.len()];
+        for (column, value, _) in features.all_categories() {
+            if examples[column].len() < SHOWN {
+                examples[column].push(decode::text(value));
+            }
+        }
+        let describe = |(at, column): (usize, &features::Column)| {
+            let detail = match column.kind {
+                Kind::Date(None) => "days since 1970".to_owned(),
+                Kind::Date(Some(order)) => format!("days since 1970, read as {order}"),
+                Kind::Text => format!("words hashed to {} bits", features.bits()),
+                Kind::Nominal => {
+                    let more = if column.categories as usize > SHOWN { ", ..." } else { "" };
+                    let hashed = if features.has_room_for_category(at) { "" } else { " (further ones are hashed)" };
+                    let values = if column.categories == 1 { "value" } else { "values" };
+                    format!("{} {values}{hashed}: {}{more}", column.categories, examples[at].join(", "))
+                }
+                _ => String::new(),
+            };
+            ColumnInfo { name: features.name(at), kind: column.kind.name(), detail }
+        };
+        features.columns.iter().enumerate().map(describe).collect()
+    }
+
+    /// Checks a schema that came from a file.
+    pub fn validate(&self) -> Result<()> {
+        let sound = self.features.is_sound()
+            && self.width <= MAX_FEATURE_INDEX
+            && self.initial_classes <= self.classes.len()
+            && (self.task != Task::Regression || self.classes.is_empty());
+        if sound { Ok(()) } else { Err(Error::model("the stored columns and classes are damaged")) }
+    }
+
+    /// Takes in the classes and features of another shard. Returns our class for each of its classes, and our feature
+    /// for each of its features unless they are the same. A feature that is left out here maps to `u32::MAX`.
+    pub fn absorb(&mut self, other: &Self) -> Result<(Vec<usize>, Option<Vec<u32>>)> {
+        if (self.task == Task::Regression) != (other.task == Task::Regression) {
+            return Err(Error::data("one side predicts classes and the other numbers"));
+        }
+        let counts_columns = |schema: &Self| !matches!(schema.features.origin, Origin::Indices { .. });
+        if self.uses_index_zero && counts_columns(other) || other.uses_index_zero && counts_columns(self) {
+            return Err(Error::data("one side counts its features from 0, and the other has columns from 1"));
+        }
+        let mut merged = self.clone();
+        let classes = other.classes.names().iter().map(|name| merged.classes.intern(Label::Text(name)));
+        let classes = classes.collect::<Result<_>>()?;
+        let features = merged.features.map_from(&other.features, true)?;
+        if features.is_none() {
+            merged.note_width(other.width());
+            merged.uses_index_zero |= other.uses_index_zero;
+        }
+        *self = merged;
+        Ok((classes, features))
+    }
+}
