@@ -133,6 +133,10 @@ impl Algorithm {
         self.online
     }
 
+    pub fn is_built_in(&self) -> bool {
+        Self::all().iter().any(|entry| Arc::ptr_eq(&entry.builder, &self.builder))
+    }
+
     /// The algorithm that this name means in `task`.
     pub fn for_task(&self, task: Task) -> Result<&Self> {
         match self.multiclass_form {

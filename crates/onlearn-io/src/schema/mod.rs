@@ -106,6 +106,16 @@ impl Schema {
         self.width.max(self.features.next_index - 1) as usize
     }
 
+    /// The index of an array's first column.
+    pub fn first_index(&self) -> u32 {
+        u32::from(!self.uses_index_zero)
+    }
+
+    /// The number of features, as columns of an array.
+    pub fn features(&self) -> usize {
+        self.width() + usize::from(self.uses_index_zero)
+    }
+
     /// Records that an array with this many columns was learned.
     pub fn note_width(&mut self, columns: usize) {
         self.width = self.width.max(columns.min(MAX_FEATURE_INDEX as usize) as u32);

@@ -1,0 +1,160 @@
+//! Rows held in memory, to be gone over many times or in another order.
+
+use crate::table::grouped;
+use crate::{Labels, Matrix, Runtime, Source};
+use onlearn_core::{Batch, Control, Error, Ranges, Result, Scale, Shape, Task};
+use onlearn_io::{Purpose, Schema};
+
+/// A whole data set in memory.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    name: String,
+    batch: Batch,
+    pub(crate) schema: Schema,
+    /// For each bad row that was skipped, the position that it would have had.
+    pub(crate) skipped_before: Vec<usize>,
+}
+
+impl Dataset {
+    /// Reads all of `source`, within the memory limit of `runtime`.
+    pub fn read(source: &Source, runtime: &Runtime) -> Result<Self> {
+        Self::read_onto(source, None, runtime)
+    }
+
+    /// Copies arrays.
+    pub fn from_arrays(features: Matrix<'_>, labels: Labels<'_>, runtime: &Runtime) -> Result<Self> {
+        features.check_sizes()?;
+        let mut schema = labels.first_schema(None, &runtime.control)?;
+        let targets = labels.targets(&mut schema, features.rows())?;
+        let mut batch = Batch::default();
+        for rows in features.runs() {
+            check_room(batch.memory(), runtime)?;
+            features.append_learning(rows, &mut schema, &mut batch)?;
+        }
+        labels.attach(&targets, 0, &mut batch);
+        Self::checked("data".to_owned(), batch, schema, Vec::new(), true)
+    }
+
+    /// `known` is the schema of a model that will go on learning from the rows.
+    pub(crate) fn read_onto(source: &Source, known: Option<Schema>, runtime: &Runtime) -> Result<Self> {
+        let is_new = known.is_none();
+        let mut reader = source.open(known, Purpose::Learn, runtime)?;
+        let (mut batch, mut skipped_before) = (Batch::default(), Vec::new());
+        while reader.next_batch()?.is_some() {
+            let next = reader.batch();
+            skipped_before.extend(reader.skipped_before().iter().map(|at| batch.len() + at));
+            check_room(batch.memory() + next.memory(), runtime).map_err(|error| error.at(source.name()))?;
+            batch.append(next.rows());
+            runtime.control.progress(reader.fraction(), &format!("{} rows read", grouped(batch.len() as u64)));
+        }
+        let needs_two_classes = is_new && source.options.classes.is_empty();
+        let mut schema = reader.into_schema();
+        if is_new {
+            settle_task(&mut schema, &runtime.control);
+        }
+        Self::checked(source.name(), batch, schema, skipped_before, needs_two_classes)
+    }
+
+    fn checked(
+        name: String,
+        batch: Batch,
+        schema: Schema,
+        skipped_before: Vec<usize>,
+        needs_two_classes: bool,
+    ) -> Result<Self> {
+        let mut labels = batch.targets.iter().filter(|target| !target.is_nan());
+        let first =
+            *labels.next().ok_or_else(|| no_labels(batch.len() as u64, skipped_before.len() as u64).at(&name))?;
+        if needs_two_classes && schema.task() != Task::Regression && labels.all(|&label| label == first) {
+            return Err(one_class(&schema.classes().names()[first as usize]).at(&name));
+        }
+        Ok(Self { name, batch, schema, skipped_before })
+    }
+
+    /// Gives the data the name that tables and reports show.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// The name that tables and reports show.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The task.
+    pub fn task(&self) -> Task {
+        self.schema.task()
+    }
+
+    /// The number of rows, which is never 0.
+    #[expect(clippy::len_without_is_empty)]
+    pub fn len(&self) -> usize {
+        self.batch.len()
+    }
+
+    /// The number of features.
+    pub fn features(&self) -> usize {
+        self.schema.features()
+    }
+
+    /// The classes, spelled as in the data.
+    pub fn classes(&self) -> &[String] {
+        self.schema.classes().names()
+    }
+
+    /// A CRC-32 of the rows as learners see them, so it is the same for every format and compression.
+    pub(crate) fn checksum(&self) -> String {
+        let (mut checksum, mut bytes) = (crc32fast::Hasher::new(), Vec::new());
+        for row in self.batch.rows().iter() {
+            bytes.clear();
+            bytes.extend((row.indices.len() as u64).to_le_bytes());
+            row.indices.iter().for_each(|index| bytes.extend(index.to_le_bytes()));
+            row.values.iter().chain([&row.target, &row.weight]).for_each(|value| bytes.extend(value.to_le_bytes()));
+            checksum.update(&bytes);
+        }
+        format!("crc32:{:08x}", checksum.finalize())
+    }
+
+    pub(crate) fn batch(&self) -> &Batch {
+        &self.batch
+    }
+
+    pub(crate) fn shape(&self, scale: Option<Scale>) -> Shape {
+        let mut shape = Shape::new(self.task(), self.classes().len(), self.batch.rows().dimension());
+        if scale == Some(Scale::MinMax) {
+            shape.ranges.insert(Ranges::default()).observe(self.batch.rows());
+        }
+        shape
+    }
+}
+
+/// Once all the labels are known, makes a binary task with a third class multiclass. True if it did.
+pub(crate) fn settle_task(schema: &mut Schema, control: &Control) -> bool {
+    let has_third = schema.task() == Task::Binary && schema.classes().len() > 2;
+    if has_third {
+        control.notice("a third class comes after the look-ahead, so the task is multiclass");
+        schema.set_task(Task::Multiclass);
+    }
+    has_third
+}
+
+fn check_room(bytes: usize, runtime: &Runtime) -> Result<()> {
+    let way_out = "use train, which streams unless it has --shuffle or --tune";
+    runtime.max_memory.check(bytes as f64, "holding the data", way_out)
+}
+
+pub(crate) fn no_labels(rows: u64, skipped_rows: u64) -> Error {
+    Error::data(match (rows, skipped_rows) {
+        (0, 0) => "there are no rows".to_owned(),
+        (0, _) => format!("there are no rows left after skipping {} bad ones", grouped(skipped_rows)),
+        _ => "no row has a label; --target chooses the column that holds it".to_owned(),
+    })
+}
+
+pub(crate) fn one_class(name: &str) -> Error {
+    Error::data(format!(
+        "there is one class only, {}, so nothing can be learned; check --target, or declare the others with --classes",
+        onlearn_core::text::quoted(name)
+    ))
+}

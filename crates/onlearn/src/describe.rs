@@ -1,0 +1,262 @@
+//! Accounts of a model, a data file or the algorithms, for a person or as JSON.
+
+use crate::progress::Progress;
+use crate::summary::{assignments, json_text, present_fields, task_line};
+use crate::table::{Table, grouped, rounded};
+use crate::{Model, Runtime, Source};
+use onlearn_core::{Algorithm, Param, Result, Task, text::byte_size};
+use onlearn_io::{Purpose, Schema};
+use serde_json::{Value, json};
+use std::fmt;
+
+/// A longer table of columns or classes is cut. The JSON has them all.
+const MOST_LINES: usize = 60;
+
+/// What `inspect` and `algorithms` show. It displays as tables.
+#[derive(Clone, Debug)]
+pub struct Description {
+    json: Value,
+    tables: Vec<Table>,
+}
+
+impl Description {
+    /// Every built-in algorithm, a line each.
+    pub fn of_algorithms() -> Self {
+        let mut table = Table::new(["name", "tasks", "parameters", "what it is"]);
+        for algorithm in Algorithm::all() {
+            let params: Vec<&str> = algorithm.params().iter().map(Param::name).collect();
+            let params = if params.len() > 4 { format!("{} ...", params[..3].join(" ")) } else { params.join(" ") };
+            table.row([algorithm.name(), &task_list(algorithm), &params, algorithm.summary()]);
+        }
+        Self { json: Algorithm::all().iter().map(algorithm_json).collect(), tables: vec![table] }
+    }
+
+    /// One algorithm, with its parameters and its paper. Its JSON is a list of one.
+    pub fn of_algorithm(algorithm: &Algorithm) -> Self {
+        let about = pairs([
+            ("name", algorithm.name().to_owned()),
+            ("what it is", algorithm.summary().to_owned()),
+            ("also called", algorithm.aliases().join(", ")),
+            ("tasks", task_list(algorithm)),
+            ("paper", algorithm.paper().to_owned()),
+        ]);
+        let mut table = Table::new(["parameter", "default", "meaning"]);
+        for param in algorithm.params() {
+            table.row([param.name(), &param.default().to_string(), param.help()]);
+            table.row(["", "", &format!("  takes {}", param.range())]);
+            if !param.grid().is_empty() {
+                let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
+                table.row(["", "", &format!("  tuned over {}", grid.join(" "))]);
+            }
+        }
+        Self { json: json!([algorithm_json(algorithm)]), tables: vec![about, table] }
+    }
+
+    /// The JSON that the command line prints with `--json`.
+    pub fn to_json(&self) -> String {
+        json_text(&self.json)
+    }
+}
+
+impl fmt::Display for Description {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tables: Vec<String> = self.tables.iter().filter(|table| !table.is_empty()).map(Table::to_string).collect();
+        out.write_str(&tables.join("\n"))
+    }
+}
+
+impl Model {
+    /// The model's settings, and its `heaviest` weights by feature name.
+    pub fn describe(&self, heaviest: usize) -> Result<Description> {
+        let (state, weights) = (self.learned()?, self.heaviest(heaviest));
+        let (settings, status, task) = (self.settings(), state.trained.learner.status(), state.trained.task());
+        let fields = present_fields([
+            json!({"kind": "model", "algorithm": settings.algorithm.name(), "task": task}),
+            json!(settings.recipe),
+            json!({
+                "balance": settings.balance,
+                "chosen": (!status.chosen.is_empty()).then_some(&status.chosen),
+                "leader": status.leader,
+                "target": state.schema.target_name(),
+                "rows": self.rows(),
+                "features": state.schema.features(),
+                "classes": (task != Task::Regression).then(|| self.classes()),
+                "updates": status.updates,
+                "support": status.support,
+                "columns": columns_json(&state.schema),
+                "weights": (!weights.is_empty()).then_some(&weights),
+            }),
+        ]);
+        let field = |name: &str| match fields.get(name) {
+            Some(Value::String(text)) => text.clone(),
+            Some(Value::Bool(true)) => "yes".to_owned(),
+            Some(Value::Number(number)) => number.as_u64().map(grouped).unwrap_or_default(),
+            _ => String::new(),
+        };
+        let named = [
+            "leader",
+            "target",
+            "scale",
+            "intercept",
+            "embed",
+            "pairs",
+            "balance",
+            "seed",
+            "rows",
+            "features",
+            "updates",
+            "support",
+        ];
+        let about = [
+            ("algorithm", field("algorithm")),
+            ("parameters", assignments(&fields)),
+            ("task", task_line(task, self.classes())),
+        ];
+        let about = about
+            .into_iter()
+            .chain(named.map(|name| (name, field(name))))
+            .chain([("memory", byte_size(status.memory as f64))]);
+        let class_header = (task == Task::Multiclass).then_some("class");
+        let mut table = Table::new(["feature"].into_iter().chain(class_header).chain(["weight"]));
+        for weight in weights {
+            table.row([weight.feature].into_iter().chain(weight.class).chain([rounded(weight.weight)]));
+        }
+        let last = if table.is_empty() { columns_table(&state.schema) } else { table };
+        Ok(Description { tables: vec![pairs(about), last], json: Value::Object(fields) })
+    }
+}
+
+#[derive(Default)]
+struct Census {
+    rows: u64,
+    unlabelled_rows: u64,
+    nonzeros: u64,
+    missing_cells: u64,
+    class_rows: Vec<u64>,
+    target_range: Option<(f64, f64)>,
+}
+
+impl Census {
+    fn count(&mut self, batch: &onlearn_core::Batch, schema: &Schema) {
+        self.rows += batch.len() as u64;
+        self.nonzeros += batch.values.len() as u64;
+        self.missing_cells += batch.missing.len() as u64;
+        self.class_rows.resize(schema.classes().len(), 0);
+        for &target in &batch.targets {
+            if target.is_nan() {
+                self.unlabelled_rows += 1;
+            } else if schema.task() == Task::Regression {
+                let (low, high) = self.target_range.unwrap_or((target, target));
+                self.target_range = Some((low.min(target), high.max(target)));
+            } else {
+                self.class_rows[target as usize] += 1;
+            }
+        }
+    }
+}
+
+impl Source {
+    /// Reads the data through, in constant memory, and tells how it was understood.
+    pub fn describe(&self, runtime: &Runtime) -> Result<Description> {
+        let mut reader = self.open(None, Purpose::Learn, runtime)?;
+        let (mut census, mut progress) = (Census::default(), Progress::new(&runtime.control));
+        while reader.next_batch()?.is_some() {
+            census.count(reader.batch(), reader.schema());
+            progress.show(reader.fraction(), census.rows, None);
+        }
+        let (format, reading, skipped_rows) = (reader.format(), reader.describe(), reader.skipped_rows());
+        let mut schema = reader.into_schema();
+        crate::dataset::settle_task(&mut schema, &runtime.control);
+        let (task, classes) = (schema.task(), schema.classes().names());
+        let fields = present_fields([json!({
+            "kind": "data",
+            "format": format.to_string(),
+            "reading": reading.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
+            "task": task,
+            "target": schema.target_name(),
+            "rows": census.rows,
+            "skipped_rows": skipped_rows,
+            "unlabelled_rows": census.unlabelled_rows,
+            "features": schema.features(),
+            "nonzeros": census.nonzeros,
+            "missing_cells": census.missing_cells,
+            "classes": (task != Task::Regression).then_some(classes),
+            "class_rows": (task != Task::Regression).then_some(&census.class_rows),
+            "target_range": census.target_range,
+            "columns": columns_json(&schema),
+        })]);
+
+        let if_any = |count: u64| if count > 0 { grouped(count) } else { String::new() };
+        let range = census.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));
+        let counts = [
+            ("rows", grouped(census.rows)),
+            ("skipped rows", if_any(skipped_rows)),
+            ("unlabelled rows", if_any(census.unlabelled_rows)),
+            ("features", grouped(schema.features() as u64)),
+            ("nonzeros a row", format!("{:.1}", census.nonzeros as f64 / census.rows.max(1) as f64)),
+            ("missing cells", if_any(census.missing_cells)),
+            ("target", schema.target_name().unwrap_or_default().to_owned()),
+            ("target range", range.unwrap_or_default()),
+            ("task", task.to_string()),
+        ];
+        let about = pairs(reading.iter().map(|(name, value)| (name.as_str(), value.clone())).chain(counts));
+        let share = |rows: u64| format!("{:.1} %", 100.0 * rows as f64 / census.rows.max(1) as f64);
+        let class_lines =
+            classes.iter().zip(&census.class_rows).map(|(name, &rows)| [name.clone(), rows.to_string(), share(rows)]);
+        let tables = vec![about, cut_table(["class", "rows", "share"], class_lines), columns_table(&schema)];
+        Ok(Description { json: Value::Object(fields), tables })
+    }
+}
+
+/// Names beside values, without the empty ones.
+fn pairs<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> Table {
+    let lines = lines.into_iter().filter(|(_, value)| !value.is_empty());
+    Table::of_pairs(&lines.map(|(name, value)| (name.to_owned(), value)).collect::<Vec<_>>())
+}
+
+fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3]>) -> Table {
+    let (mut table, left_out) = (Table::new(headers), lines.len().saturating_sub(MOST_LINES));
+    for line in lines.take(MOST_LINES) {
+        table.row(line);
+    }
+    if left_out > 0 {
+        table.row([format!("and {left_out} more (see --json)")]);
+    }
+    table
+}
+
+fn columns_table(schema: &Schema) -> Table {
+    let lines = schema.columns().into_iter().map(|column| [column.name, column.kind.to_owned(), column.detail]);
+    cut_table(["column", "read as", ""], lines)
+}
+
+fn columns_json(schema: &Schema) -> Option<Vec<Value>> {
+    let columns = schema
+        .columns()
+        .into_iter()
+        .map(|column| json!({"name": column.name, "kind": column.kind, "detail": column.detail}));
+    Some(columns.collect::<Vec<_>>()).filter(|columns| !columns.is_empty())
+}
+
+fn task_list(algorithm: &Algorithm) -> String {
+    match algorithm.tasks() {
+        tasks if tasks == Task::ALL => "all".to_owned(),
+        tasks => tasks.iter().map(|task| task.name()).collect::<Vec<_>>().join(", "),
+    }
+}
+
+fn algorithm_json(algorithm: &Algorithm) -> Value {
+    let param = |param: &Param| {
+        let about =
+            json!({"default": param.default(), "range": param.range(), "grid": param.grid(), "help": param.help()});
+        (param.name().to_owned(), about)
+    };
+    json!({
+        "name": algorithm.name(),
+        "tasks": algorithm.tasks(),
+        "params": algorithm.params().iter().map(param).collect::<serde_json::Map<_, _>>(),
+        "aliases": algorithm.aliases(),
+        "summary": algorithm.summary(),
+        "paper": algorithm.paper(),
+    })
+}

@@ -1,0 +1,153 @@
+//! Counts by class, and the figures that follow from them.
+
+use super::auc::Auc;
+use crate::trained::Outcome;
+use onlearn_core::Task;
+
+/// Past this a confusion matrix is too large to read.
+const MOST_CLASSES_IN_MATRIX: usize = 100;
+/// The probability that the log loss takes for a class that the model did not know.
+const LEAST_PROBABILITY: f64 = 1e-15;
+
+#[derive(Clone, Copy, Debug, Default)]
+struct ClassCounts {
+    actual: u64,
+    predicted: u64,
+    right: u64,
+}
+
+impl ClassCounts {
+    fn f1(&self) -> f64 {
+        2.0 * self.right as f64 / (self.actual + self.predicted).max(1) as f64
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Classification {
+    rows: u64,
+    classes: Vec<ClassCounts>,
+    /// By actual class, then by predicted class.
+    confusion: Vec<[u64; MOST_CLASSES_IN_MATRIX]>,
+    log_loss: f64,
+    auc: Auc,
+    last_label: Option<usize>,
+    label_changes: u64,
+}
+
+impl Classification {
+    #[inline]
+    pub fn record(&mut self, task: Task, outcome: &Outcome<'_>, actual: usize) {
+        let predicted = outcome.prediction as usize;
+        let highest = actual.max(predicted);
+        if highest >= self.classes.len() {
+            self.classes.resize(highest + 1, ClassCounts::default());
+            self.confusion.resize(self.classes.len().min(MOST_CLASSES_IN_MATRIX), [0; MOST_CLASSES_IN_MATRIX]);
+        }
+        self.rows += 1;
+        self.classes[actual].actual += 1;
+        self.classes[predicted].predicted += 1;
+        self.classes[actual].right += u64::from(actual == predicted);
+        if highest < MOST_CLASSES_IN_MATRIX {
+            self.confusion[actual][predicted] += 1;
+        }
+        self.log_loss -= outcome.probabilities.get(actual).map_or(LEAST_PROBABILITY, |p| p.max(LEAST_PROBABILITY)).ln();
+        if task == Task::Binary {
+            self.auc.record(outcome.scores[0], actual == 1);
+        }
+        self.label_changes += u64::from(self.last_label != Some(actual));
+        self.last_label = Some(actual);
+    }
+
+    pub fn mistakes(&self) -> u64 {
+        self.rows - self.classes.iter().map(|class| class.right).sum::<u64>()
+    }
+
+    pub fn log_loss(&self) -> f64 {
+        self.log_loss / self.rows as f64
+    }
+
+    pub fn auc(&self) -> Option<f64> {
+        self.auc.value()
+    }
+
+    /// The mean recall of the classes that occurred.
+    pub fn balanced_accuracy(&self) -> f64 {
+        mean(self.occurring().map(|class| class.right as f64 / class.actual as f64))
+    }
+
+    /// That of the positive class, or the mean over the classes that occurred or were predicted.
+    pub fn f1(&self, task: Task) -> f64 {
+        match task {
+            Task::Binary => self.classes.get(1).map_or(0.0, ClassCounts::f1),
+            _ => mean(self.classes.iter().filter(|class| class.actual + class.predicted > 0).map(ClassCounts::f1)),
+        }
+    }
+
+    pub fn confusion(&self, classes: usize) -> Option<Vec<Vec<u64>>> {
+        let row = |actual: usize| self.confusion.get(actual).map_or(vec![0; classes], |row| row[..classes].to_vec());
+        (classes <= MOST_CLASSES_IN_MATRIX).then(|| (0..classes).map(row).collect())
+    }
+
+    /// The name and mistake rate of the better of two trivial predictors.
+    pub fn baseline(&self) -> (&'static str, f64) {
+        let others = self.rows - self.classes.iter().map(|class| class.actual).max().unwrap_or(0);
+        let (name, mistakes) =
+            if self.label_changes < others { ("last label", self.label_changes) } else { ("majority class", others) };
+        (name, mistakes as f64 / self.rows as f64)
+    }
+
+    /// The one class that occurred, if there was no other.
+    pub fn sole_class(&self) -> Option<usize> {
+        self.last_label.filter(|_| self.occurring().count() == 1)
+    }
+
+    /// Whether the label changes under a tenth as often as it would in shuffled rows.
+    pub fn looks_sorted(&self) -> bool {
+        const FEWEST_TO_JUDGE: f64 = 15.0;
+        let rows = self.rows as f64;
+        let if_shuffled = rows - self.occurring().map(|class| (class.actual as f64).powi(2) / rows).sum::<f64>();
+        if_shuffled >= FEWEST_TO_JUDGE && 10.0 * (self.label_changes as f64 - 1.0) < if_shuffled
+    }
+
+    fn occurring(&self) -> impl Iterator<Item = &ClassCounts> {
+        self.classes.iter().filter(|class| class.actual > 0)
+    }
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> f64 {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn counted(pairs: impl IntoIterator<Item = (usize, usize)>) -> Classification {
+        let mut counts = Classification::default();
+        for (actual, predicted) in pairs {
+            let outcome = Outcome { prediction: predicted as f64, scores: &[0.0], probabilities: &[0.75, 0.25] };
+            counts.record(Task::Binary, &outcome, actual);
+        }
+        counts
+    }
+
+    #[test]
+    fn the_figures_match_a_worked_example() {
+        let counts = counted([(0, 0), (1, 1), (0, 0), (1, 0), (0, 1), (0, 0)]);
+        assert_eq!(counts.mistakes(), 2);
+        assert_eq!(counts.confusion(2).unwrap(), [[3, 1], [1, 1]]);
+        assert_eq!(counts.balanced_accuracy(), 0.625);
+        assert_eq!((counts.f1(Task::Binary), counts.f1(Task::Multiclass)), (0.5, 0.625));
+        assert_eq!(counts.baseline(), ("majority class", 2.0 / 6.0));
+        assert!((counts.log_loss() + (4.0 * 0.75f64.ln() + 2.0 * 0.25f64.ln()) / 6.0).abs() < 1e-15);
+    }
+
+    #[test]
+    fn sorted_labels_are_noticed() {
+        let sorted = counted((0..100).map(|i| (i / 50, 0)));
+        assert!(sorted.looks_sorted());
+        assert_eq!(sorted.baseline(), ("last label", 0.02));
+        assert!(!counted((0..100).map(|i| (i / 3 % 2, 0))).looks_sorted());
+    }
+}

@@ -1,0 +1,167 @@
+//! The model that users hold: its settings until it meets data, and then all that it has learned.
+
+use crate::trained::Trained;
+use crate::{Runtime, Settings};
+use onlearn_core::{Error, Result, Task};
+use onlearn_io::Schema;
+
+/// An online model. Its first rows settle the task, the classes and the columns.
+///
+/// Predicting never changes it, so many threads may predict from one model.
+pub struct Model {
+    requested: Settings,
+    pub(crate) runtime: Runtime,
+    pub(crate) state: Option<State>,
+}
+
+pub(crate) struct State {
+    pub schema: Schema,
+    pub trained: Trained,
+}
+
+/// The weights of a model whose scores are linear in the features.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Coefficients {
+    /// For each score, a weight for each column, in the units of the input.
+    pub weights: Vec<Vec<f64>>,
+    /// For each score, the constant term.
+    pub intercepts: Vec<f64>,
+}
+
+/// One weight of a linear model.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct NamedWeight {
+    pub feature: String,
+    /// Only in a multiclass model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    pub weight: f64,
+}
+
+impl Model {
+    /// A model that has learned nothing. A wrong parameter is refused here.
+    pub fn new(settings: impl Into<Settings>) -> Result<Self> {
+        let requested = settings.into();
+        requested.check()?;
+        Ok(Self { requested, runtime: Runtime::default(), state: None })
+    }
+
+    /// A model of the built-in algorithm of that name, with its defaults.
+    pub fn named(algorithm: &str) -> Result<Self> {
+        Self::new(Settings::named(algorithm)?)
+    }
+
+    pub(crate) fn from_state(state: State, runtime: Runtime) -> Self {
+        Self { requested: state.trained.settings.clone(), runtime, state: Some(state) }
+    }
+
+    /// Sets the threads, memory and listener of later calls. A learner keeps the memory limit that it began with.
+    pub fn set_runtime(&mut self, runtime: Runtime) {
+        self.runtime = runtime;
+    }
+
+    /// The settings. Once the model has learned, they name the algorithm's form for the task and hold every default.
+    pub fn settings(&self) -> &Settings {
+        self.state.as_ref().map_or(&self.requested, |state| &state.trained.settings)
+    }
+
+    /// The task, once the model has learned.
+    pub fn task(&self) -> Option<Task> {
+        self.state.as_ref().map(|state| state.trained.task())
+    }
+
+    /// The classes, spelled as in the data. In a binary task the second is positive.
+    pub fn classes(&self) -> &[String] {
+        self.state.as_ref().map_or(&[], State::classes)
+    }
+
+    /// The number of rows that the model has been given.
+    pub fn rows(&self) -> u64 {
+        self.state.as_ref().map_or(0, |state| state.trained.rows)
+    }
+
+    /// The number of features, as columns of an array.
+    pub fn features(&self) -> usize {
+        self.state.as_ref().map_or(0, |state| state.schema.features())
+    }
+
+    /// The number of rows that changed the weights, for learners that count them.
+    pub fn updates(&self) -> Option<u64> {
+        self.state.as_ref()?.trained.learner.status().updates
+    }
+
+    /// The size of a kernel learner's dictionary.
+    pub fn support(&self) -> Option<usize> {
+        self.state.as_ref()?.trained.learner.status().support
+    }
+
+    /// The weights, if the model has learned and its scores are linear in the features.
+    pub fn coefficients(&self) -> Option<Coefficients> {
+        let state = self.state.as_ref()?;
+        let onlearn_core::Weights { mut weights, intercepts } = state.trained.learner.weights()?;
+        let first = state.schema.first_index() as usize;
+        for row in &mut weights {
+            row.resize(first + state.schema.features(), 0.0);
+            row.drain(..first);
+        }
+        Some(Coefficients { weights, intercepts })
+    }
+
+    /// The name of the feature in a column of [`Coefficients::weights`], counted from 0.
+    pub fn feature_name(&self, column: usize) -> Option<String> {
+        let schema = &self.state.as_ref()?.schema;
+        (column < schema.features()).then(|| schema.feature_name(schema.first_index() + column as u32))
+    }
+
+    /// The `count` weights of greatest size.
+    pub(crate) fn heaviest(&self, count: usize) -> Vec<NamedWeight> {
+        let Some(state) = &self.state else { return Vec::new() };
+        let mut heaviest: Vec<(usize, usize, f64)> = Vec::new();
+        for (output, row) in state.trained.learner.weights().unwrap_or_default().weights.iter().enumerate() {
+            for (index, &weight) in row.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
+                let place = heaviest.partition_point(|other| other.2.abs() >= weight.abs());
+                if place < count {
+                    heaviest.insert(place, (output, index, weight));
+                    heaviest.truncate(count);
+                }
+            }
+        }
+        let named = |(output, index, weight): (usize, usize, f64)| NamedWeight {
+            feature: state.schema.feature_name(index as u32),
+            class: (state.trained.task() == Task::Multiclass).then(|| state.classes()[output].clone()),
+            weight,
+        };
+        heaviest.into_iter().map(named).collect()
+    }
+
+    /// Refuses whatever `asked` sets that differs from the model's own settings, which a resumed run keeps.
+    #[doc(hidden)]
+    pub fn check_resumed_with(&self, asked: &Settings) -> Result<()> {
+        let (own, task) = (self.settings(), self.learned()?.trained.task());
+        let same_algorithm = asked.algorithm.for_task(task).is_ok_and(|form| form.name() == own.algorithm.name());
+        let flag = if same_algorithm { own.contradiction(asked) } else { Some("-a".to_owned()) };
+        flag.map_or(Ok(()), |flag| {
+            Err(Error::usage(format!(
+                "{flag} differs from the model's setting, which a resumed run keeps; inspect shows it"
+            )))
+        })
+    }
+
+    pub(crate) fn learned(&self) -> Result<&State> {
+        self.state.as_ref().ok_or_else(|| Error::usage("the model has learned nothing yet"))
+    }
+}
+
+impl State {
+    /// The schema may list further classes, from rows that were read and not yet learned.
+    pub fn classes(&self) -> &[String] {
+        &self.schema.classes().names()[..self.trained.known_classes]
+    }
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Model").field("settings", self.settings()).field("rows", &self.rows()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,166 @@
+//! The model file: a first line, a JSON header that a person can read, the state, and a checksum.
+//! `docs/model-files.md` describes it.
+
+use crate::model::State;
+use crate::trained::Trained;
+use crate::{Model, Runtime, Settings, files};
+use onlearn_core::limits::{MAX_CLASSES, MAX_FEATURE_INDEX};
+use onlearn_core::state::require;
+use onlearn_core::{Algorithm, Error, Recipe, Result, Shape, StateReader, StateWriter};
+use onlearn_io::Schema;
+use serde::{Deserialize, Serialize};
+use std::io::Read;
+use std::path::Path;
+
+const MAGIC: &[u8] = b"onlearn model\n";
+const FORMAT: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format: u64,
+    algorithm: String,
+    #[serde(flatten)]
+    recipe: Recipe,
+    balance: bool,
+    state_bytes: u64,
+}
+
+/// The part of the header that every format has.
+#[derive(Deserialize)]
+struct Version {
+    format: u64,
+}
+
+impl Model {
+    /// Writes the model. If that fails, an earlier file at `path` stays whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let state = self.learned()?;
+        save(&state.schema, &state.trained, path.as_ref())
+    }
+
+    /// Reads a model that any release wrote, from any language.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(path, Runtime::default())
+    }
+
+    /// Reads a model within the memory limit of `runtime`, which the model then keeps.
+    pub fn load_with(path: impl AsRef<Path>, runtime: Runtime) -> Result<Self> {
+        let path = path.as_ref();
+        let read = || {
+            let mut file = std::fs::File::open(path)?;
+            let mut bytes = Vec::new();
+            // A large data file given by mistake is refused from its first line.
+            (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+            if bytes == MAGIC {
+                runtime.max_memory.check(file.metadata()?.len() as f64, "the model file", "use a larger machine")?;
+                file.read_to_end(&mut bytes)?;
+            }
+            decode(&bytes, &runtime)
+        };
+        let state = read().map_err(|error| error.at(files::shown(path)))?;
+        Ok(Self::from_state(state, runtime))
+    }
+
+    /// The bytes that [`Model::save`] writes.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let state = self.learned()?;
+        Ok(encode(&state.schema, &state.trained)?.concat())
+    }
+
+    /// A model from the bytes of its file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let runtime = Runtime::default();
+        Ok(Self::from_state(decode(bytes, &runtime)?, runtime))
+    }
+
+    /// Whether `path` is a regular file that begins as a model does.
+    #[doc(hidden)]
+    pub fn is_model_file(path: &Path) -> bool {
+        let mut start = [0; MAGIC.len()];
+        path.is_file()
+            && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == MAGIC
+    }
+}
+
+pub(crate) fn save(schema: &Schema, trained: &Trained, path: &Path) -> Result<()> {
+    let parts = encode(schema, trained)?;
+    files::write_atomically(path, |out| Ok(parts.iter().try_for_each(|part| out.write_all(part))?))
+}
+
+/// The header, the state and the checksum, apart so that a large state is not copied.
+fn encode(schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
+    let Settings { algorithm, recipe, balance } = &trained.settings;
+    if !algorithm.is_built_in() {
+        return Err(Error::usage(format!(
+            "{} is not built in, so no file of its model could be opened",
+            algorithm.name()
+        )));
+    }
+    let mut state = StateWriter::default();
+    state.put(&(schema, &trained.shape));
+    trained.save(&mut state);
+    let state = state.into_bytes();
+    let header = Header {
+        format: FORMAT,
+        algorithm: algorithm.name().to_owned(),
+        recipe: recipe.clone(),
+        balance: *balance,
+        state_bytes: state.len() as u64,
+    };
+    let header = [MAGIC, &serde_json::to_vec(&header).map_err(std::io::Error::from)?, b"\n"].concat();
+    let mut checksum = crc32fast::Hasher::new();
+    checksum.update(&header);
+    checksum.update(&state);
+    Ok([header, state, checksum.finalize().to_le_bytes().to_vec()])
+}
+
+pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
+    let (header, mut state) = unpack(bytes)?;
+    let (schema, shape): (Schema, Shape) = state.take()?;
+    schema.validate()?;
+    let shape_fits = shape.classes == Shape::new(shape.task, shape.classes, 0).classes
+        && shape.classes <= MAX_CLASSES
+        && shape.dimension <= MAX_FEATURE_INDEX as usize + 1;
+    require(shape_fits && shape.task == schema.task(), "the task, classes and features do not agree")?;
+
+    let unknown = |error: Error| match error.kind() {
+        onlearn_core::ErrorKind::Usage => Error::model(format!("the model needs a newer onlearn: {}", error.cause())),
+        _ => error,
+    };
+    let algorithm = Algorithm::named(&header.algorithm).map_err(unknown)?.clone();
+    let settings = Settings { algorithm, recipe: header.recipe, balance: header.balance };
+    let mut trained = Trained::new(&settings, shape, 0, runtime).map_err(unknown)?;
+    trained.load(&mut state)?;
+    state.finish()?;
+    require(trained.known_classes <= schema.classes().len(), "a class has no name")?;
+    Ok(State { schema, trained })
+}
+
+fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
+    let cut_short = || Error::model("the model file is cut short");
+    let damaged = |error: serde_json::Error| Error::model(format!("the model file's header is damaged: {error}"));
+    let Some(rest) = bytes.strip_prefix(MAGIC) else {
+        return Err(if MAGIC.starts_with(bytes) {
+            cut_short()
+        } else {
+            Error::model("this is not an onlearn model file")
+        });
+    };
+    let (line, rest) = rest.split_at(1 + rest.iter().position(|&byte| byte == b'\n').ok_or_else(cut_short)?);
+    let Version { format } = serde_json::from_slice(line).map_err(damaged)?;
+    if format != FORMAT {
+        return Err(Error::model(format!(
+            "the model file has format {format}, and this onlearn reads up to format {FORMAT}; a newer onlearn may open it"
+        )));
+    }
+    let header: Header = serde_json::from_slice(line).map_err(damaged)?;
+    let (state, checksum) = rest.split_last_chunk::<4>().ok_or_else(cut_short)?;
+    if (state.len() as u64) < header.state_bytes {
+        return Err(cut_short());
+    }
+    if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
+        return Err(Error::model("the model file is damaged: its checksum does not match"));
+    }
+    Ok((header, StateReader::new(state)))
+}

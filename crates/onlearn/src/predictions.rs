@@ -1,0 +1,79 @@
+//! Predictions as text, one line a row.
+
+use crate::files::Output;
+use crate::trained::Outcome;
+use onlearn_core::{Result, text::printable};
+use std::fmt::Write as _;
+use std::io::Write as _;
+use std::path::Path;
+
+/// What follows the label on each line of predictions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Nothing.
+    #[default]
+    Label,
+    /// The probability of each class.
+    Probabilities,
+    /// The score: one in a binary task, else one for each class.
+    Scores,
+}
+
+/// Collects lines, and writes them out a batch at a time so that a slow pipe is answered as it goes.
+pub(crate) struct PredictionWriter {
+    output: Output,
+    detail: Detail,
+    lines: String,
+}
+
+impl PredictionWriter {
+    pub fn create(path: &Path, atomic: bool, detail: Detail) -> Result<Self> {
+        Ok(Self { output: Output::create(path, atomic)?, detail, lines: String::new() })
+    }
+
+    /// `classes` is empty in regression.
+    pub fn push(&mut self, outcome: &Outcome<'_>, classes: &[String]) {
+        if classes.is_empty() {
+            push_number(&mut self.lines, outcome.prediction);
+        } else {
+            self.lines.push_str(&printable(&classes[outcome.prediction as usize]));
+            let numbers = match self.detail {
+                Detail::Label => &[],
+                Detail::Probabilities => outcome.probabilities,
+                Detail::Scores => outcome.scores,
+            };
+            for &number in numbers {
+                self.lines.push('\t');
+                push_number(&mut self.lines, number);
+            }
+        }
+        self.lines.push('\n');
+    }
+
+    /// Adds an empty line for each skipped row that came before row `at`, so that lines and rows stay in step.
+    pub fn push_gaps(&mut self, skipped_before: &mut &[usize], at: usize) {
+        while let [first, rest @ ..] = *skipped_before
+            && *first <= at
+        {
+            self.lines.push('\n');
+            *skipped_before = rest;
+        }
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.output.write_all(self.lines.as_bytes())?;
+        self.lines.clear();
+        Ok(self.output.flush()?)
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.output.commit()
+    }
+}
+
+/// The shortest text that reads back as the same number.
+fn push_number(line: &mut String, number: f64) {
+    let _infallible = write!(line, "{}", onlearn_core::Value::Number(number + 0.0));
+}

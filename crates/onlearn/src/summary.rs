@@ -1,0 +1,235 @@
+//! What a pass over data came to.
+
+use crate::metrics::{CurvePoint, Metrics, RECENT_ROWS};
+use crate::table::{Table, grouped, rounded};
+use crate::trained::Trained;
+use onlearn_core::Task;
+use onlearn_io::Schema;
+use serde_json::{Map, Value, json};
+use std::fmt;
+
+/// Past this a confusion matrix does not fit a terminal.
+const MOST_CLASSES_SHOWN: usize = 12;
+
+/// The result of [`Model::train`](crate::Model::train) or [`Model::test`](crate::Model::test).
+/// It displays as the command line's table.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    fields: Map<String, Value>,
+    task: Task,
+    classes: Vec<String>,
+    confusion: Option<Vec<Vec<u64>>>,
+    curve: Vec<CurvePoint>,
+}
+
+/// What a pass knows beyond its metrics.
+pub(crate) struct Pass {
+    pub skipped_rows: u64,
+    pub seconds: f64,
+    /// `None` where nothing was learned.
+    pub updates: Option<u64>,
+    pub passes: usize,
+    pub interrupted: bool,
+}
+
+impl Summary {
+    pub(crate) fn new(trained: &Trained, schema: &Schema, metrics: &Metrics, pass: &Pass) -> Self {
+        let (task, status) = (trained.task(), trained.learner.status());
+        let classes = schema.classes().names().to_vec();
+        let scored = metrics.curve.rows() > 0;
+        let confusion = metrics.classification.confusion(classes.len()).filter(|_| scored && task != Task::Regression);
+        let parts = [
+            json!({
+                "algorithm": trained.settings.algorithm.name(),
+                "task": task,
+                "params": trained.settings.recipe.params,
+                "chosen": (!status.chosen.is_empty()).then_some(&status.chosen),
+                "leader": status.leader,
+                "target": schema.target_name(),
+                "rows": metrics.rows(),
+                "skipped_rows": pass.skipped_rows,
+                "unlabelled_rows": (metrics.unlabelled_rows > 0).then_some(metrics.unlabelled_rows),
+                "features": schema.features(),
+                "classes": (task != Task::Regression).then_some(&classes),
+            }),
+            match task {
+                _ if !scored => Value::Null,
+                Task::Regression => regression_fields(trained, metrics),
+                _ => classification_fields(task, metrics),
+            },
+            json!({
+                "confusion": confusion,
+                "updates": pass.updates,
+                "support": status.support,
+                "passes": (pass.passes > 1).then_some(pass.passes),
+                "interrupted": pass.interrupted.then_some(true),
+                "seconds": pass.seconds,
+            }),
+        ];
+        Self { fields: present_fields(parts), task, classes, confusion, curve: metrics.curve.points() }
+    }
+
+    /// The rows of one pass, without those that were skipped.
+    pub fn rows(&self) -> u64 {
+        self.count("rows").unwrap_or(0)
+    }
+
+    /// The wrong predictions, in classification.
+    pub fn mistakes(&self) -> Option<u64> {
+        self.count("mistakes")
+    }
+
+    /// A numeric field of [`Summary::to_json`], such as `mistake_rate`, `auc` or `mse`, if it applies.
+    pub fn metric(&self, name: &str) -> Option<f64> {
+        self.fields.get(name)?.as_f64()
+    }
+
+    /// Whether the stop flag ended training before the data did.
+    pub fn was_interrupted(&self) -> bool {
+        self.fields.contains_key("interrupted")
+    }
+
+    /// The object that the command line prints with `--json`.
+    pub fn to_json(&self) -> String {
+        json_text(&Value::Object(self.fields.clone()))
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        self.task
+    }
+
+    pub(crate) fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// By actual class, then by predicted class.
+    pub(crate) fn confusion(&self) -> Option<&[Vec<u64>]> {
+        self.confusion.as_deref()
+    }
+
+    /// Of the mistake rate, or of the squared error.
+    pub(crate) fn curve(&self) -> &[CurvePoint] {
+        &self.curve
+    }
+
+    /// Names beside values, for a person.
+    pub(crate) fn lines(&self) -> Vec<(String, String)> {
+        let text = |name: &str| Some(self.fields.get(name)?.as_str()?.to_owned());
+        let count = |name: &str| self.count(name).filter(|&count| count > 0).map(grouped);
+        let number = |name: &str| self.metric(name).map(rounded);
+        let percent = |name: &str| self.metric(name).map(|rate| format!("{:.2}%", 100.0 * rate));
+        let root = |name: &str| self.metric(name).map(|square| rounded(square.sqrt()));
+        let baseline = percent("baseline_mistake_rate").or(root("baseline_mse")).zip(text("baseline"));
+        let recent = percent("recent_mistake_rate").or(root("recent_mse")).filter(|_| self.rows() > RECENT_ROWS as u64);
+        let algorithm = format!("{} {}", text("algorithm").unwrap_or_default(), assignments(&self.fields));
+        let lines = [
+            ("algorithm", Some(algorithm.trim_end().to_owned())),
+            ("leader", text("leader")),
+            ("task", Some(task_line(self.task, &self.classes))),
+            ("rows", Some(grouped(self.rows()))),
+            ("skipped rows", count("skipped_rows")),
+            ("unlabelled rows", count("unlabelled_rows")),
+            ("features", count("features")),
+            (
+                "mistakes",
+                percent("mistake_rate").zip(self.mistakes()).map(|(rate, all)| format!("{rate} ({})", grouped(all))),
+            ),
+            ("RMSE", number("rmse")),
+            (&format!("  last {} rows", grouped(RECENT_ROWS as u64)), recent),
+            ("  baseline", baseline.map(|(error, name)| format!("{error} ({name})"))),
+            ("MAE", number("mae")),
+            ("R²", number("r2")),
+            ("scaled MSE", number("scaled_mse")),
+            ("log loss", number("log_loss")),
+            ("AUC", number("auc")),
+            ("balanced accuracy", number("balanced_accuracy")),
+            ("F1", number("f1")),
+            ("updates", count("updates")),
+            ("support vectors", count("support")),
+            ("passes", count("passes").map(|passes| format!("{passes} (the errors are those of the first)"))),
+            ("seconds", self.metric("seconds").map(|seconds| format!("{seconds:.3}"))),
+        ];
+        lines.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    fn count(&self, name: &str) -> Option<u64> {
+        self.fields.get(name)?.as_u64()
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", Table::of_pairs(&self.lines()))?;
+        let Some(confusion) = self.confusion().filter(|rows| rows.len() <= MOST_CLASSES_SHOWN) else { return Ok(()) };
+        let mut table = Table::new(["actual \\ predicted"].into_iter().chain(self.classes.iter().map(String::as_str)));
+        for (class, row) in self.classes.iter().zip(confusion) {
+            table.row([class.clone()].into_iter().chain(row.iter().map(u64::to_string)));
+        }
+        write!(out, "\n{table}")
+    }
+}
+
+fn classification_fields(task: Task, metrics: &Metrics) -> Value {
+    let (counts, now) = (&metrics.classification, metrics.curve.now());
+    let (baseline, baseline_rate) = counts.baseline();
+    json!({
+        "mistakes": counts.mistakes(),
+        "mistake_rate": now.error,
+        "recent_mistake_rate": now.recent_error,
+        "baseline": baseline,
+        "baseline_mistake_rate": baseline_rate,
+        "log_loss": counts.log_loss(),
+        "auc": counts.auc(),
+        "balanced_accuracy": counts.balanced_accuracy(),
+        "f1": counts.f1(task),
+    })
+}
+
+fn regression_fields(trained: &Trained, metrics: &Metrics) -> Value {
+    let errors = &metrics.regression;
+    let range = trained.shape.ranges.as_ref().and_then(|ranges| ranges.target()).map(|(low, high)| high - low);
+    json!({
+        "mse": errors.mse(),
+        "rmse": errors.mse().sqrt(),
+        "mae": errors.mae(),
+        "r2": errors.r2(),
+        "scaled_mse": range.map(|range| if range > 0.0 { errors.mse() / (range * range) } else { errors.mse() }),
+        "recent_mse": metrics.curve.now().recent_error,
+        "baseline": "running mean",
+        "baseline_mse": errors.baseline_mse(),
+    })
+}
+
+/// The fields of several objects in one, without those that do not apply.
+pub(crate) fn present_fields(objects: impl IntoIterator<Item = Value>) -> Map<String, Value> {
+    let fields = |object: Value| if let Value::Object(fields) = object { fields } else { Map::new() };
+    objects.into_iter().flat_map(fields).filter(|(_, value)| !value.is_null()).collect()
+}
+
+/// JSON on one line, with the characters that JSON allows raw and a terminal acts on escaped too.
+pub(crate) fn json_text(value: &Value) -> String {
+    let escaped =
+        |c: char| if onlearn_core::text::acts(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let text = value.to_string();
+    if text.contains(onlearn_core::text::acts) { text.chars().map(escaped).collect() } else { text }
+}
+
+/// `name=value` for each of `params`, with what `chosen` says in place of `auto`.
+pub(crate) fn assignments(fields: &Map<String, Value>) -> String {
+    let object = |name: &str| fields.get(name).and_then(Value::as_object).cloned().unwrap_or_default();
+    let (mut params, chosen) = (object("params"), object("chosen"));
+    let shown = |value: &Value| match value.as_f64() {
+        Some(number) => onlearn_core::Value::from(rounded(number).as_str()).to_string(),
+        None => value.as_str().unwrap_or_default().to_owned(),
+    };
+    params.extend(chosen);
+    params.iter().map(|(name, value)| format!("{name}={}", shown(value))).collect::<Vec<_>>().join(" ")
+}
+
+pub(crate) fn task_line(task: Task, classes: &[String]) -> String {
+    match classes.len() {
+        0 => task.to_string(),
+        1..=MOST_CLASSES_SHOWN => format!("{task}: {}", classes.join(", ")),
+        count => format!("{task}: {} classes", grouped(count as u64)),
+    }
+}

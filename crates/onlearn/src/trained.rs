@@ -1,0 +1,205 @@
+//! A learner with what every run puts around it: its classes, class balance and probabilities.
+
+use crate::{Runtime, Settings};
+use onlearn_core::state::require;
+use onlearn_core::{Batch, Calibrator, Error, Family, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
+
+/// The most scores that are held at a time.
+const SCORES_AT_ONCE: usize = 1 << 16;
+
+/// What was predicted for one row.
+pub(crate) struct Outcome<'a> {
+    /// A class index or a number.
+    pub prediction: f64,
+    pub scores: &'a [f64],
+    /// Empty in regression.
+    pub probabilities: &'a [f64],
+}
+
+pub(crate) struct Trained {
+    /// With every default filled in, so that a later release's defaults cannot change the model.
+    pub settings: Settings,
+    pub shape: Shape,
+    pub learner: Box<dyn Learner>,
+    /// The classes that may be predicted. A binary model may know of only one so far.
+    pub known_classes: usize,
+    pub rows: u64,
+    calibrator: Calibrator,
+    /// The weight seen of each class, kept for `balance`.
+    class_weights: Vec<f64>,
+    scores: Vec<f64>,
+    probabilities: Vec<f64>,
+    reweighted: Batch,
+}
+
+impl Trained {
+    pub fn new(settings: &Settings, shape: Shape, known_classes: usize, runtime: &Runtime) -> Result<Self> {
+        if settings.balance && shape.task == Task::Regression {
+            return Err(Error::usage("--balance is for classes, and the task is regression"));
+        }
+        let algorithm = settings.algorithm.for_task(shape.task)?;
+        let setup = algorithm.setup(&settings.recipe, shape.clone(), runtime.max_memory)?;
+        let mut resolved = settings.clone().scale(setup.scale).intercept(setup.intercept);
+        resolved.algorithm = algorithm.clone();
+        resolved.recipe.params = setup.params.values().clone();
+        let calibrator = if algorithm.family() == Family::Auto { Calibrator::for_log_odds } else { Calibrator::new };
+        Ok(Self {
+            learner: algorithm.build(&setup)?,
+            calibrator: calibrator(shape.task, shape.classes),
+            class_weights: vec![0.0; shape.classes],
+            settings: resolved,
+            shape,
+            known_classes,
+            rows: 0,
+            scores: Vec::new(),
+            probabilities: Vec::new(),
+            reweighted: Batch::default(),
+        })
+    }
+
+    pub fn task(&self) -> Task {
+        self.shape.task
+    }
+
+    /// Predicts each row and then learns it. `each` gets the row's position and what was predicted.
+    pub fn learn(&mut self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+        if !self.settings.algorithm.is_online() {
+            return self.fit(rows, each);
+        }
+        let mut done = 0;
+        while done < rows.len() {
+            let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
+            let familiar = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
+            if familiar > 0 {
+                self.learn_run(run.slice(0..familiar), &mut |at, outcome| each(done + at, outcome))?;
+            } else {
+                // The row is answered before its class exists, or the answer would betray the label.
+                self.predict(run.slice(0..1), |_, outcome| each(done, outcome));
+                self.know_classes(run.targets()[0] as usize + 1)?;
+                self.learn_run(run.slice(0..1), &mut |_, _| ())?;
+            }
+            done += familiar.max(1);
+        }
+        Ok(())
+    }
+
+    pub fn predict(&self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) {
+        let (outputs, at_once) = (self.shape.outputs(), self.rows_at_once());
+        let mut buffer = vec![0.0; self.shape.classes + rows.len().min(at_once) * outputs];
+        let (probabilities, scores) = buffer.split_at_mut(self.shape.classes);
+        for (number, run) in rows.chunks(at_once).enumerate() {
+            let scores = &mut scores[..run.len() * outputs];
+            self.learner.predict(run, scores);
+            for (at, scores) in scores.chunks_exact(outputs).enumerate() {
+                if self.task() != Task::Regression {
+                    self.calibrator.probabilities(scores, probabilities);
+                }
+                each(number * at_once + at, &self.outcome(scores, probabilities));
+            }
+        }
+    }
+
+    /// Adds classes until there are `count`. A third class makes a binary model a multiclass one.
+    pub fn know_classes(&mut self, count: usize) -> Result<()> {
+        while self.shape.classes < count {
+            let algorithm = self.settings.algorithm.for_task(Task::Multiclass)?.clone();
+            self.learner.add_class()?;
+            self.calibrator.add_class();
+            self.class_weights.push(0.0);
+            self.settings.algorithm = algorithm;
+            self.shape.task = Task::Multiclass;
+            self.shape.classes += 1;
+            self.known_classes = self.shape.classes;
+        }
+        self.known_classes = self.known_classes.max(count);
+        Ok(())
+    }
+
+    pub fn save(&self, out: &mut StateWriter) {
+        out.put(&(self.known_classes, self.rows, &self.class_weights));
+        self.calibrator.save(out);
+        self.learner.save(out);
+    }
+
+    pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        (self.known_classes, self.rows, self.class_weights) = state.take()?;
+        let classes = self.shape.classes;
+        let fewest_known = if self.task() == Task::Binary { 1 } else { classes };
+        require((fewest_known..=classes).contains(&self.known_classes), "the classes do not fit the task")?;
+        require(self.rows <= u64::MAX / 2, "the row count is out of range")?;
+        let weights_fit = self.class_weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0);
+        require(self.class_weights.len() == classes && weights_fit, "the class weights do not fit the classes")?;
+        self.calibrator.load(state)?;
+        self.learner.load(state)
+    }
+
+    fn rows_at_once(&self) -> usize {
+        (SCORES_AT_ONCE / self.shape.outputs()).max(1)
+    }
+
+    fn is_new_class(&self, target: f64) -> bool {
+        self.task() != Task::Regression && target >= self.known_classes as f64
+    }
+
+    fn outcome<'a>(&self, scores: &'a [f64], probabilities: &'a [f64]) -> Outcome<'a> {
+        let sole_class = self.known_classes == 1;
+        Outcome { prediction: if sole_class { 0.0 } else { self.task().decide(scores) }, scores, probabilities }
+    }
+
+    /// Leaves the scores from before each label in `self.scores`.
+    fn feed(&mut self, rows: Rows<'_>) -> Result<()> {
+        self.scores.resize(rows.len() * self.shape.outputs(), 0.0);
+        if self.settings.balance {
+            self.reweighted.clear();
+            self.reweighted.append(rows);
+            balance(&mut self.reweighted, &mut self.class_weights);
+        }
+        let rows = if self.settings.balance { self.reweighted.rows() } else { rows };
+        self.learner.learn(rows, &mut self.scores)?;
+        self.rows += rows.len() as u64;
+        Ok(())
+    }
+
+    fn learn_run(&mut self, rows: Rows<'_>, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+        self.feed(rows)?;
+        self.calibrate(rows, each);
+        Ok(())
+    }
+
+    /// For a learner that is not online: it is fitted to the rows, and then scored on them.
+    fn fit(&mut self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+        let new_classes = rows.targets().iter().filter(|&&target| self.is_new_class(target));
+        self.know_classes(new_classes.map(|&class| class as usize + 1).max().unwrap_or(0))?;
+        self.feed(rows)?;
+        self.learner.fit()?;
+        self.learner.predict(rows, &mut self.scores);
+        self.calibrate(rows, &mut each);
+        Ok(())
+    }
+
+    fn calibrate(&mut self, rows: Rows<'_>, each: &mut impl FnMut(usize, &Outcome<'_>)) {
+        self.probabilities.resize(self.shape.classes, 0.0);
+        let labels = rows.targets().iter().zip(rows.weights());
+        for (at, (scores, (&target, &weight))) in self.scores.chunks_exact(self.shape.outputs()).zip(labels).enumerate()
+        {
+            match self.shape.task {
+                Task::Regression => {}
+                _ if weight > 0.0 => self.calibrator.observe(scores, target as usize, weight, &mut self.probabilities),
+                _ => self.calibrator.probabilities(scores, &mut self.probabilities),
+            }
+            each(at, &self.outcome(scores, &self.probabilities));
+        }
+    }
+}
+
+/// Multiplies each row's weight by the mean class's weight so far over its own class's.
+fn balance(batch: &mut Batch, class_weights: &mut [f64]) {
+    const GREATEST_FACTOR: f64 = 1e3;
+    const GREATEST_WEIGHT: f64 = 1e150;
+    for (weight, &class) in batch.weights.iter_mut().zip(&batch.targets).filter(|(weight, _)| **weight > 0.0) {
+        class_weights[class as usize] += *weight;
+        let seen = class_weights.iter().filter(|&&weight| weight > 0.0).count();
+        let factor = class_weights.iter().sum::<f64>() / (seen as f64 * class_weights[class as usize]);
+        *weight = (*weight * factor.min(GREATEST_FACTOR)).min(GREATEST_WEIGHT);
+    }
+}
