@@ -1,1 +1,84 @@
-//! The onlearn command: online machine learning from a shell.
+//! The `onlearn` command. It is a library too, so that the Python package ships the same command.
+
+mod algorithms;
+mod args;
+mod commands;
+mod train;
+mod ui;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use onlearn::{ErrorKind, Result};
+use std::ffi::OsString;
+
+/// Online machine learning: it predicts each row, and then learns from it.
+#[derive(Parser)]
+#[command(name = "onlearn", bin_name = "onlearn", version, arg_required_else_help = true, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Learn from data in one test-then-train pass
+    Train(train::TrainArgs),
+    /// Print a model's prediction for each row
+    Predict(commands::PredictArgs),
+    /// Score a model on labelled data
+    Test(commands::TestArgs),
+    /// Show a model, or how a data file is understood
+    Inspect(commands::InspectArgs),
+    /// List the algorithms, or show one's parameters
+    Algorithms(algorithms::AlgorithmsArgs),
+    /// Write data as LIBSVM, CSV, ARFF or the binary cache
+    Convert(commands::ConvertArgs),
+    /// Combine models that were trained on different rows
+    Merge(commands::MergeArgs),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs the command line, whose first word is the program's name, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let command = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _closed_output = error.print();
+            return error.exit_code() as u8;
+        }
+    };
+    let Err(error) = dispatch(command) else { return 0 };
+    if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    ui::say(&format!("error: {error}"));
+    if error.kind() == ErrorKind::Usage { 2 } else { 1 }
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
+        Command::Train(args) => args.run(),
+        Command::Predict(args) => args.run(),
+        Command::Test(args) => args.run(),
+        Command::Inspect(args) => args.run(),
+        Command::Algorithms(args) => args.run(),
+        Command::Convert(args) => args.run(),
+        Command::Merge(args) => args.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "onlearn", &mut script);
+            ui::print(&String::from_utf8_lossy(&script))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_command_line_is_consistent() {
+        <super::Cli as clap::CommandFactory>::command().debug_assert();
+    }
+}

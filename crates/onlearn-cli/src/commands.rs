@@ -1,0 +1,171 @@
+//! The commands that are one call each: `predict`, `test`, `inspect`, `convert` and `merge`.
+
+use crate::args::{DataArgs, RunArgs};
+use crate::ui::Ui;
+use clap::Args;
+use onlearn::{Detail, Error, ErrorKind, Format, Model, Result, Task};
+use std::path::{Path, PathBuf};
+
+#[derive(Args)]
+pub struct PredictArgs {
+    /// A model file
+    model: PathBuf,
+    /// Data files, with or without labels; - is standard input
+    #[arg(required = true, value_name = "DATA")]
+    files: Vec<PathBuf>,
+    /// After the label, print each class's probability
+    #[arg(long, conflicts_with = "scores")]
+    proba: bool,
+    /// After the label, print the scores
+    #[arg(long)]
+    scores: bool,
+    /// Write there instead of to standard output
+    #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
+    output: PathBuf,
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl PredictArgs {
+    pub fn run(self) -> Result<()> {
+        let ui = Ui::new(&self.run);
+        refuse_model_as_output(std::slice::from_ref(&self.model), &self.output)?;
+        let model = Model::load_with(&self.model, ui.runtime())?;
+        if self.output == Path::new("-") {
+            ui.hide_bar();
+        }
+        let detail = match (self.proba, self.scores) {
+            (true, _) => Detail::Probabilities,
+            (_, true) => Detail::Scores,
+            _ => Detail::Label,
+        };
+        match (detail, model.task()) {
+            (Detail::Label, _) | (_, Some(Task::Regression)) => {}
+            (Detail::Scores, Some(Task::Binary)) => {}
+            _ => ui.notice(&format!("columns: the prediction, then {}", model.classes().join(", "))),
+        }
+        model.write_predictions(self.data.source(&self.files), detail, &self.output).map(drop)
+    }
+}
+
+#[derive(Args)]
+pub struct TestArgs {
+    /// A model file
+    model: PathBuf,
+    /// Labelled data files; - is standard input
+    #[arg(required = true, value_name = "DATA")]
+    files: Vec<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl TestArgs {
+    pub fn run(self) -> Result<()> {
+        let ui = Ui::new(&self.run);
+        let summary = Model::load_with(&self.model, ui.runtime())?.test(self.data.source(&self.files))?;
+        ui.print(&if self.json { summary.to_json() } else { summary.to_string() })
+    }
+}
+
+#[derive(Args)]
+pub struct InspectArgs {
+    /// A model file, or data files
+    #[arg(required = true, value_name = "MODEL|DATA")]
+    files: Vec<PathBuf>,
+    /// How many of a model's heaviest weights to show
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    top: usize,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl InspectArgs {
+    pub fn run(self) -> Result<()> {
+        let ui = Ui::new(&self.run);
+        let description = match self.files.as_slice() {
+            [path] if Model::is_model_file(path) => Model::load_with(path, ui.runtime())?.describe(self.top)?,
+            files => self.data.source(files).describe(&ui.runtime())?,
+        };
+        ui.print(&if self.json { description.to_json() } else { description.to_string() })
+    }
+}
+
+#[derive(Args)]
+pub struct ConvertArgs {
+    /// A data file; - is standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The file to write: .libsvm, .csv, .arff or .olb, and then .gz, .bz2, .xz or .zst if wanted; - is standard output
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// The format to write [default: from OUT's extension]
+    #[arg(long, value_name = "FORMAT")]
+    to: Option<Format>,
+    #[command(flatten)]
+    data: DataArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl ConvertArgs {
+    pub fn run(self) -> Result<()> {
+        let ui = Ui::new(&self.run);
+        let rows = self.data.source(&[self.input]).convert(&self.output, self.to, &ui.runtime())?;
+        ui.notice(&format!("wrote {rows} rows to {}", self.output.display()));
+        Ok(())
+    }
+}
+
+#[derive(Args)]
+pub struct MergeArgs {
+    /// Models of one algorithm with the same settings
+    #[arg(required = true, value_name = "MODEL")]
+    models: Vec<PathBuf>,
+    /// Save the merged model there
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The model that all of them were resumed from, whose rows then count once
+    #[arg(long, value_name = "MODEL")]
+    base: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+impl MergeArgs {
+    pub fn run(self) -> Result<()> {
+        let ui = Ui::new(&self.run);
+        refuse_model_as_output(&self.models, &self.output)?;
+        let load = |path: &PathBuf| Model::load_with(path, ui.runtime());
+        let base = self.base.as_ref().map(load).transpose()?;
+        let mut merged = load(&self.models[0])?;
+        // One at a time, so that memory does not grow with the shards. Not being able to merge is a failed run.
+        for path in &self.models[1..] {
+            let refused = |error: Error| Error::new(ErrorKind::Model, error.cause()).at(path.display());
+            merged = Model::merge(&[&merged, &load(path)?], base.as_ref()).map_err(refused)?;
+        }
+        merged.save(&self.output)?;
+        ui.notice(&format!("saved {}, which holds {} rows", self.output.display(), merged.rows()));
+        Ok(())
+    }
+}
+
+pub fn refuse_model_as_output(models: &[PathBuf], output: &Path) -> Result<()> {
+    if models.iter().any(|model| onlearn::files::is_same_file(model, output)) {
+        return Err(
+            Error::new(ErrorKind::Usage, "this is the model file; give the output another name").at(output.display())
+        );
+    }
+    Ok(())
+}

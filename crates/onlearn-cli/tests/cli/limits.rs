@@ -1,0 +1,55 @@
+//! Refusals come before the memory is taken: each runs with 1 GB of address space.
+
+use crate::sandbox::{Sandbox, stream};
+
+#[track_caller]
+fn refused(sandbox: &Sandbox, arguments: &str, parts: &[&str]) {
+    sandbox.fails(&format!("ulimit -v 1000000 2>/dev/null || true; onlearn {arguments} --threads 2"), 1, parts);
+}
+
+#[test]
+fn an_endless_line() {
+    refused(&Sandbox::new(), "train - -a pa < <(echo '1 1:1'; yes '1 1:1' | tr '\\n' ' ')", &["64 MiB"]);
+}
+
+#[test]
+fn a_huge_feature_index() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.libsvm", "1 1:1\n-1 18446744073709551615:1\n").write("b.libsvm", "1 1:1\n-1 134217729:1\n");
+    refused(&sandbox, "train a.libsvm -a pa", &["a.libsvm:2", "--hash-bits"]);
+    refused(&sandbox, "train b.libsvm -a pa", &["b.libsvm:2", "--hash-bits"]);
+    assert_eq!(sandbox.json("onlearn train a.libsvm -a pa --hash-bits 16")["rows"], 2);
+}
+
+#[test]
+fn an_index_within_the_limit_whose_weights_do_not_fit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.libsvm", "1 1:1\n-1 134217000:1\n");
+    for algorithm in ["pa", "arow", "m-pa", "pa --scale standard", "rls", "ons", "auto", "auto-linear"] {
+        refused(&sandbox, &format!("train a.libsvm -a {algorithm}"), &["--max-memory"]);
+    }
+}
+
+#[test]
+fn too_many_classes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.libsvm", (0..10_001).map(|class| format!("c{class} 1:1\n")).collect::<String>());
+    refused(&sandbox, "train a.libsvm -a pa", &["10,000", "--target"]);
+}
+
+#[test]
+fn a_model_over_the_memory_limit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.libsvm", "1 1:1\n-1 50000:1\n");
+    refused(&sandbox, "train a.libsvm -a arow -p covariance=full", &["covariance=diagonal"]);
+    refused(&sandbox, "train data/digits.libsvm -a krls -p budget=1500 --max-memory 4M", &["budget"]);
+}
+
+#[test]
+fn data_over_the_memory_limit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.libsvm", stream(0..200_000, ["0", "1"]));
+    refused(&sandbox, "train a.libsvm -a pa --shuffle 1 --max-memory 4M", &["train", "--max-memory"]);
+    refused(&sandbox, "compare a.libsvm -a pa --max-memory 4M", &["train", "--max-memory"]);
+    assert_eq!(sandbox.json("onlearn train a.libsvm -a pa --max-memory 4M")["rows"], 200_000);
+}
