@@ -76,3 +76,30 @@ pub fn eigen(matrix: &Matrix) -> Option<(Vec<f64>, Matrix)> {
     let vectors = Matrix::from_fn(side, side, |i, j| found.U()[(j, side - 1 - i)]);
     vectors.is_finite().then_some((values, vectors))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Rng;
+    use crate::vector::tests::assert_close;
+
+    #[test]
+    fn factorisations_multiply_back() {
+        let mut rng = Rng::new(1, 0);
+        for side in [1, 2, 9, 70] {
+            let root = Matrix::from_fn(side, 3 * side, |_, _| rng.normal());
+            let matrix = product(root.view(), root.view().transpose());
+            let (lower, (values, vectors)) = (cholesky(&matrix).unwrap(), eigen(&matrix).unwrap());
+            let scaled = Matrix::from_fn(side, side, |i, j| values[i] * vectors[(i, j)]);
+            assert!(values.is_sorted_by(|a, b| a >= b));
+            for (found, expected) in [
+                (product(lower.view(), lower.view().transpose()), &matrix),
+                (product(vectors.view().transpose(), scaled.view()), &matrix),
+                (product(inverse(&matrix).unwrap().view(), matrix.view()), &Matrix::diagonal(side, 1.0)),
+            ] {
+                (0..side).for_each(|i| assert_close(found.row(i), expected.row(i), "faer"));
+            }
+        }
+        assert!(cholesky(&Matrix::diagonal(3, -1.0)).is_none());
+    }
+}

@@ -314,3 +314,56 @@ impl TryFrom<Stored> for Matrix {
         Ok(Self::from_fn(rows.len(), cols as usize, |i, j| rows[i][j]))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Rng;
+
+    fn entries(matrix: &Matrix) -> Vec<Vec<f64>> {
+        (0..matrix.rows()).map(|i| matrix.row(i).to_vec()).collect()
+    }
+
+    #[test]
+    fn resizing_and_inserting_do_what_they_do_to_nested_vectors() {
+        let (mut rng, mut matrix, mut plain) = (Rng::new(1, 0), Matrix::default(), Vec::<Vec<f64>>::new());
+        for _ in 0..500 {
+            let (rows, cols, count) = (rng.below(40), rng.below(90), rng.below(10));
+            let (row, col) = (rng.below(rows + 1), rng.below(cols + 1));
+            matrix.resize(rows, cols);
+            matrix.insert_rows(row, count);
+            matrix.insert_cols(col, count);
+            plain.resize(rows, Vec::new());
+            plain.splice(row..row, vec![Vec::new(); count]);
+            for entries in &mut plain {
+                entries.resize(cols, 0.0);
+                entries.splice(col..col, vec![0.0; count]);
+            }
+            assert_eq!(entries(&matrix), plain);
+            matrix.padded_mut().fill_with(|| rng.uniform());
+            plain = entries(&matrix);
+        }
+    }
+
+    #[test]
+    fn a_part_transposed_and_pasted_back_is_itself() {
+        for (rows, cols) in [(1, 0), (1, 1), (8, 8), (19, 27), (64, 9)] {
+            let matrix = Matrix::from_fn(rows + 2, cols + 3, |i, j| (100 * i + j) as f64);
+            let (mut transposed, mut back) = (Matrix::default(), Matrix::zeros(rows, cols + 1));
+            transposed.transpose_from(&matrix, 2..rows + 2, 3..cols + 3);
+            assert_eq!(entries(&transposed), entries(&Matrix::from_fn(cols, rows, |i, j| matrix[(j + 2, i + 3)])));
+            back.paste_transposed(1, &transposed);
+            let expected = Matrix::from_fn(rows, cols + 1, |i, j| if j == 0 { 0.0 } else { matrix[(i + 2, j + 2)] });
+            assert_eq!(entries(&back), entries(&expected));
+        }
+    }
+
+    #[test]
+    fn stored_forms_that_do_not_add_up_are_refused() {
+        assert_eq!(Matrix::from_triangle(2, &[1.0, 2.0, 3.0]).unwrap().triangle(), [1.0, 2.0, 3.0]);
+        assert!(
+            Matrix::from_triangle(3, &[1.0, 2.0, 3.0]).is_none() && Matrix::from_triangle(1, &[f64::NAN]).is_none()
+        );
+        assert!(Matrix::try_from(Stored { cols: u32::MAX, rows: vec![vec![1.0]] }).is_err());
+    }
+}

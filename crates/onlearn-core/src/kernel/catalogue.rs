@@ -19,8 +19,8 @@ const fn width_factor(default: f64, grid: &'static [f64]) -> Param {
     Param::real("width_factor", default, 1e-6, 1e6, help).with_grid(grid)
 }
 
-const NARROW: &[f64] = &[0.175, 0.35, 0.7, 1.4, 2.8];
-const WIDE: &[f64] = &[0.35, 0.7, 1.4, 2.8, 5.6];
+const NARROW: &[f64] = &[0.2, 0.35, 0.7, 1.0, 1.4, 2.8];
+const WIDE: &[f64] = &[0.7, 1.4, 2.8, 5.6, 11.2];
 
 const fn budget(default: u32, help: &'static str) -> Param {
     Param::whole("budget", default, 1, MOST, help)
@@ -40,7 +40,7 @@ const fn ridge(default: f64, grid: &'static [f64]) -> Param {
 
 const TOLERANCE: Param = Param::real(
     "tolerance",
-    0.01,
+    0.003,
     0.0,
     1e30,
     "A row joins the dictionary if its squared distance from it is above this",
@@ -48,7 +48,7 @@ const TOLERANCE: Param = Param::real(
 
 const fn alpha(default: f64) -> Param {
     Param::positive("alpha", default, "The regularisation; a smaller one takes longer first steps")
-        .with_grid(&[0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 100.0])
+        .with_grid(&[0.01, 0.03, 0.1, 0.3, 1.0, 10.0, 100.0])
 }
 
 const NEWTON: &[Param] = &[
@@ -79,7 +79,7 @@ const FIRST_ORDER_LOSS: Param = Param::choice(
 );
 const RATE: Param = Param::positive("rate", 0.1, "The learning rate; auto depends on the loss")
     .or_auto()
-    .with_grid(&[0.005, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6]);
+    .with_grid(&[0.005, 0.0125, 0.025, 0.05, 0.1, 0.2, 0.5, 1.0, 2.0]);
 
 const KONS_PAPER: &str =
     "Calandriello, Lazaric and Valko, Second-Order Kernel Online Convex Optimization with Adaptive Sketching, 2017";
@@ -98,7 +98,7 @@ pub fn algorithms() -> Vec<Algorithm> {
     let dictionary = "The most rows that the dictionary holds";
     let features = Param::whole("limit", 8192, 1, MOST, "The number of features at which the run stops");
     let sketch = Param::whole("sketch", 16, 1, 4096, "The number of directions that the sketch keeps");
-    let floor = Param::real("floor", 0.1, 0.0, 1.0, "The least chance that a gradient enters the curvature");
+    let floor = Param::real("floor", 0.05, 0.0, 1.0, "The least chance that a gradient enters the curvature");
     let rank = Param::whole("rank", 1, 1, MOST, "The number of eigenvectors; auto is half the budget").or_auto();
     let merge =
         Param::whole("merge", 1, 1, MOST, "The support vectors dropped at a time; auto is a fifth of the budget");
@@ -112,30 +112,30 @@ pub fn algorithms() -> Vec<Algorithm> {
             "Online Newton Step with a low-rank sketch of the curvature",
             "Luo, Agarwal, Cesa-Bianchi and Langford, Efficient Second Order Online Learning via Sketching, 2016",
         ),
-        entry("kons", Kons::exact, &[&any(0.7, NARROW), &[alpha(1.0)], NEWTON, &[limit(5000)]])
+        entry("kons", Kons::exact, &[&any(1.0, NARROW), &[alpha(0.3)], NEWTON, &[limit(5000)]])
             .described("Exact kernel Online Newton Step, for short streams", KONS_PAPER),
         entry(
             "sketched-kons",
             SketchedKons::new,
-            &[&any(0.7, NARROW), &[alpha(1.0), floor], NEWTON, SAMPLING, &[limit(20_000)]],
+            &[&any(1.0, NARROW), &[alpha(0.3), floor], NEWTON, SAMPLING, &[limit(20_000)]],
         )
         .described("Kernel Online Newton Step with sampled curvature, for short streams", KONS_PAPER),
         entry(
             "pros-n-kons",
             Kons::resetting,
-            &[&any(2.8, WIDE), &[alpha(1.0), gamma(10.0)], NEWTON, SAMPLING, &[limit(2000)]],
+            &[&any(2.8, WIDE), &[alpha(0.1), gamma(30.0)], NEWTON, SAMPLING, &[limit(2000)]],
         )
         .described("Newton steps in a sampled dictionary, starting afresh whenever it grows", PROS_PAPER),
         entry(
             "con-kons",
             Kons::continuing,
-            &[&any(1.4, WIDE), &[alpha(1.0), gamma(1.0)], NEWTON, SAMPLING, &[limit(2000)]],
+            &[&any(1.4, WIDE), &[alpha(0.3), gamma(5.0)], NEWTON, SAMPLING, &[limit(2000)]],
         )
         .described("Newton steps in a sampled dictionary, carrying on as it grows", PROS_PAPER),
         entry(
             "b-kons",
             Kons::resetting,
-            &[&any(1.4, WIDE), &[budget(100, dictionary), alpha(1.0), gamma(0.1)], NEWTON, SAMPLING],
+            &[&any(1.0, NARROW), &[budget(100, dictionary), alpha(0.3), gamma(0.01)], NEWTON, SAMPLING],
         )
         .described("PROS-N-KONS with a budget on its dictionary", PROS_PAPER),
         entry("fogd", Fogd::new, &[&radial(0.7, NARROW), &[directions("budget", 400), RATE, FIRST_ORDER_LOSS]])
@@ -148,7 +148,7 @@ pub fn algorithms() -> Vec<Algorithm> {
             &[
                 &radial(0.7, NARROW),
                 &[budget(100, "The most support vectors"), directions("features", 400), merge.or_auto()],
-                &[ridge(0.001, &[1e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 1e-1]), FIRST_ORDER_LOSS],
+                &[ridge(0.002, &[1e-5, 1e-4, 3e-4, 1e-3, 2e-3, 1e-2, 1e-1]), FIRST_ORDER_LOSS],
             ],
         )
         .described(
@@ -159,8 +159,8 @@ pub fn algorithms() -> Vec<Algorithm> {
             "krls",
             Krls::new,
             &[
-                &any(0.7, NARROW),
-                &[budget(400, dictionary), ridge(0.1, &[0.003, 0.03, 0.1, 0.3, 3.0]), TOLERANCE, linear],
+                &any(1.0, NARROW),
+                &[budget(400, dictionary), ridge(0.05, &[0.002, 0.01, 0.05, 0.25, 1.25]), TOLERANCE, linear],
             ],
         )
         .described(
@@ -171,7 +171,7 @@ pub fn algorithms() -> Vec<Algorithm> {
         entry(
             "batch",
             Hindsight::new,
-            &[&any(0.7, &[]), &[budget(500, "The most columns of the factor"), ridge(0.1, &[])]],
+            &[&any(1.0, &[]), &[budget(500, "The most columns of the factor"), ridge(0.05, &[])]],
         )
         .described("Kernel ridge regression on all the rows: the best in hindsight, not an online learner", "")
         .offline(),

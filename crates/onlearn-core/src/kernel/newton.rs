@@ -10,8 +10,11 @@ use onlearn_math::Matrix;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
-/// With `curvature=auto` in regression, the mean of `κ`. The squared loss's own second derivative is 2.
-const MEAN_CURVATURE: f64 = 2.0;
+/// The squared loss's second derivative. With `curvature=auto`, `κ` is never more: a rare large error would
+/// otherwise count as so much curvature that its own step all but vanished.
+const FULL_CURVATURE: f64 = 2.0;
+/// With `curvature=auto`, the `κ` of a typical squared gradient, before that bound.
+const TYPICAL_CURVATURE: f64 = 4.0;
 /// The mean squared gradient follows about this many recent rows.
 const GRADIENT_WINDOW: f64 = 256.0;
 
@@ -67,21 +70,27 @@ impl Newton {
             chosen.extend(value.map(|value| (name.to_owned(), value.into())));
             value
         };
-        let (clip, curvature) = if loss == Loss::Logistic { (8.0, 1.0) } else { (4.0, 0.5) };
+        let (clip, curvature) = if loss == Loss::Logistic { (30.0, 0.5) } else { (10.0, 0.25) };
         let (clip, curvature) = (setting("clip", clip), setting("curvature", curvature));
         Ok(Self { loss, regression, clip, curvature, seen: Seen::default(), chosen })
     }
 
+    /// `auto` leaves the targets' range as a margin on each side: a projection that is often active biases the fit.
     #[inline]
     fn clipped(&self, raw: f64) -> f64 {
-        let (low, high) = self.clip.map_or((self.seen.lowest, self.seen.highest), |clip| (-clip, clip));
+        let Seen { lowest, highest, .. } = self.seen;
+        let (low, high) = self.clip.map_or((2.0 * lowest - highest, 2.0 * highest - lowest), |clip| (-clip, clip));
         raw.clamp(low, high)
     }
 
     /// The score to show. A classifier's is not clipped: the sign is the same, and clipped classes would tie.
     #[inline]
     pub fn shown(&self, raw: f64) -> f64 {
-        if self.regression { self.clipped(raw) } else { raw }
+        match self.clip {
+            _ if !self.regression => raw,
+            Some(_) => self.clipped(raw),
+            None => raw.clamp(self.seen.lowest, self.seen.highest),
+        }
     }
 
     pub fn show_all(&self, scores: &mut [f64]) {
@@ -105,7 +114,7 @@ impl Newton {
         }
         let curvature = match self.curvature {
             Some(curvature) => 4.0 * curvature * error,
-            None => MEAN_CURVATURE * (error / self.seen.error.max(f64::MIN_POSITIVE)),
+            None => (TYPICAL_CURVATURE * (error / self.seen.error.max(f64::MIN_POSITIVE))).min(FULL_CURVATURE),
         };
         Gradient { excess: raw - clipped, slope: weight * slope, curvature: weight * curvature }
     }

@@ -221,3 +221,28 @@ impl Recursion {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use onlearn_math::{Rng, cholesky};
+
+    #[test]
+    fn the_covariance_stays_positive_definite_under_repeats_and_constant_columns() {
+        let blocks = if cfg!(debug_assertions) { 100 } else { 1_000_000 / BLOCK };
+        for prior in [1.0, 1e4] {
+            let (mut rng, mut recursion, mut scratch) =
+                (Rng::new(1, 0), Recursion::new(1, 12, prior), Scratch::default());
+            let distinct = Matrix::from_fn(5, 12, |_, j| if j < 3 { 2.0 } else { rng.normal() });
+            let features = Matrix::from_fn(BLOCK, 12, |i, j| distinct[(i % 5, j)]);
+            for _ in 0..blocks {
+                recursion.sweep(&features, 0..BLOCK, &mut scratch, &mut |_, raw, variance, steps| {
+                    steps[0] = (raw[0] - 1.0) / (1.0 + variance);
+                    1.0
+                });
+            }
+            assert!(!recursion.restarted && cholesky(&recursion.covariance).is_some());
+            assert!((dot(recursion.weights.row(0), distinct.row(0)) - 1.0).abs() < 1e-3);
+        }
+    }
+}
