@@ -1,6 +1,5 @@
 //! Slots for the features that have been seen, so that no state is as wide as the highest index.
 
-use super::function::{Kernel, squared_norm};
 use crate::limits::MAX_FEATURE_INDEX;
 use crate::state::require;
 use crate::{Result, Row, Rows, StateReader, StateWriter};
@@ -43,11 +42,6 @@ impl Columns {
         row.indices.iter().zip(row.values).filter_map(|(&index, &value)| Some((self.slot(index)?, value)))
     }
 
-    /// How many of the row's features have no slot.
-    pub fn unseen(&self, row: Row<'_>) -> usize {
-        row.indices.iter().filter(|&&index| self.slot(index).is_none()).count()
-    }
-
     /// Gives a slot to each new feature, while there are fewer than `most`.
     pub fn admit(&mut self, indices: &[u32], most: usize) {
         for &index in indices {
@@ -63,12 +57,6 @@ impl Columns {
                 self.map.insert(index, slot);
             }
         }
-    }
-
-    /// The entries that a learner on the features themselves sees: none of a row too large to work with.
-    pub fn usable_entries<'a>(&'a self, row: Row<'a>) -> impl Iterator<Item = (usize, f64)> + 'a {
-        let usable = Kernel::LINEAR.own(squared_norm(row)).is_some();
-        self.entries(if usable { row } else { Row { indices: &[], values: &[], ..row } })
     }
 
     /// `out = rows · table`, where the table has a row for each slot.

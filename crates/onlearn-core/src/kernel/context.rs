@@ -73,6 +73,17 @@ impl Context {
         }
     }
 
+    pub fn take_width_if_unknown(&mut self, other: &Self) {
+        if self.needs_width() {
+            (self.kernel.width, self.width_is_known) = (other.kernel.width, other.width_is_known);
+        }
+    }
+
+    /// Whether the same row has the same Fourier features on both sides.
+    pub fn has_same_waves(&self, other: &Self) -> bool {
+        (self.kernel, self.seed) == (other.kernel, other.seed)
+    }
+
     /// The width, once it has been taken from the rows.
     pub fn chosen(&self) -> Values {
         let width = self.width_factor.filter(|_| self.width_is_known).map(|_| self.kernel.width);

@@ -2,7 +2,9 @@
 
 use super::context::{BLOCK, Context};
 use super::fourier::{Fourier, Waves};
+use super::merging::different_embeddings;
 use super::nystrom::{Admission, Nystrom};
+use crate::merge::{Alignment, Shard};
 use crate::{Batch, Embedding, Learner, Result, Rows, Setup, Shape, StateReader, StateWriter, Status};
 use onlearn_math::Matrix;
 
@@ -120,6 +122,26 @@ impl Learner for Embedded {
             }
         }
         self.inner.load(state)
+    }
+
+    /// The linear learners merge if a row has the same features on both sides.
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (other, base) = shard.downcast::<Self>()?;
+        let common = match (&self.map, &other.map) {
+            (Map::Fourier(ours, _), Map::Fourier(theirs, _)) => {
+                self.context.has_same_waves(&other.context) && ours.len() == theirs.len()
+            }
+            (Map::Nystrom(ours, _), Map::Nystrom(theirs, _)) => {
+                self.context.kernel == other.context.kernel && ours.extends(theirs)
+            }
+            _ => false,
+        };
+        if !(common && shard.alignment.has_same_features()) {
+            return Err(different_embeddings());
+        }
+        let Alignment { classes, target, .. } = shard.alignment.clone();
+        let alignment = &Alignment { classes, target, ..Alignment::default() };
+        self.inner.merge(Shard { learner: &*other.inner, base: base.map(|base| &*base.inner), alignment })
     }
 
     fn needs_preview(&self) -> bool {

@@ -3,9 +3,10 @@
 use super::context::{Context, take_matrix};
 use super::descent::{Descent, add_all_products};
 use super::fourier::{Fourier, Waves};
+use super::merging::{Merge, different_embeddings};
 use super::method::{Account, Method};
 use crate::{Params, Result, Rows, StateReader, StateWriter};
-use onlearn_math::Matrix;
+use onlearn_math::{Matrix, axpy, scale};
 
 pub struct Fogd {
     descent: Descent,
@@ -43,6 +44,24 @@ impl Method for Fogd {
         context.reserve(self.fourier.memory(), 0, self.fourier.len())?;
         context.add_class_row(&mut self.weights);
         context.add_class_row(&mut self.descent.intercepts);
+        Ok(())
+    }
+
+    /// Averages the two by their rows.
+    fn merge(&mut self, context: &Context, merge: Merge<'_>) -> Result<()> {
+        let (theirs, alignment) = (merge.theirs.method::<Self>()?, merge.alignment);
+        let same = context.has_same_waves(merge.theirs.context) && self.fourier.len() == theirs.fourier.len();
+        if !(same && alignment.has_same_features() && alignment.target == Default::default()) {
+            return Err(different_embeddings());
+        }
+        let pairs = [(&mut self.weights, &theirs.weights), (&mut self.descent.intercepts, &theirs.descent.intercepts)];
+        for (ours, theirs) in pairs {
+            for output in 0..context.outputs {
+                let Some((from, conversion)) = merge.theirs.output(context, output, alignment) else { continue };
+                scale(1.0 - merge.share, ours.row_mut(output));
+                axpy(merge.share * conversion.gain, theirs.row(from), ours.row_mut(output));
+            }
+        }
         Ok(())
     }
 

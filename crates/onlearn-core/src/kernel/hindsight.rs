@@ -1,11 +1,12 @@
 //! Kernel ridge regression on all the rows at once, and the effective dimension that comes with it.
 
 use super::context::{BLOCK, Context, stream, take_matrix};
+use super::merging::Merge;
 use super::method::{Account, Method};
 use super::nystrom::{Admission, Nystrom};
+use crate::merge::refusal;
 use crate::state::require;
-use crate::{Algorithm, Batch, Error, MemoryLimit, Params, Recipe, Result, Rows, Shape, StateReader, StateWriter};
-use crate::{Task, Values};
+use crate::{Batch, Error, Params, Result, Rows, StateReader, StateWriter};
 use onlearn_math::{
     Matrix, Part, Rng, add_product, add_tiles, cholesky, dot, scale, solve_lower, solve_lower_transposed,
 };
@@ -32,8 +33,6 @@ struct Equations {
     lower: Matrix,
     /// The right side, with a row for each output.
     moments: Matrix,
-    /// The trace of what the dictionary leaves of the kernel matrix.
-    residual: f64,
 }
 
 impl Hindsight {
@@ -50,7 +49,8 @@ impl Hindsight {
 
     /// A pivoted Cholesky factor. Pivots are drawn in proportion to their residuals, since always taking the largest
     /// would spend the budget on outliers. Any budget that the sample leaves goes to the other rows.
-    fn factor(&self, context: &Context, rows: Rows<'_>, held: usize) -> Result<Nystrom> {
+    fn factor(&self, context: &Context) -> Result<Nystrom> {
+        let rows = self.rows.rows();
         let (mut rng, mut sample) = (Rng::new(context.seed, stream::PIVOTS), Batch::default());
         let learned = rng.permutation(rows.len()).into_iter().filter(|&at| rows.weights()[at] > 0.0);
         learned.take(CANDIDATES * self.budget).for_each(|at| sample.push_row(rows, at));
@@ -67,7 +67,7 @@ impl Hindsight {
             };
             let Some((pivot, _)) = novel.clone().find(passes).or(novel.clone().next()) else { break };
             let side = dictionary.len() + 1;
-            let bytes = held + sample.memory() + dictionary.points.memory_with(sample.rows().row(pivot));
+            let bytes = self.rows.memory() + sample.memory() + dictionary.points.memory_with(sample.rows().row(pivot));
             context.reserve(bytes + 24 * sample.len() * side, 4, side)?;
             dictionary.add(context.kernel, sample.rows(), pivot, 0);
         }
@@ -81,19 +81,18 @@ impl Hindsight {
         Ok(dictionary)
     }
 
-    fn equations(&self, context: &Context, rows: Rows<'_>) -> Result<Equations> {
-        let mut dictionary = self.factor(context, rows, self.rows.memory())?;
-        let (constants, mut residual) = (context.constants(), 0.0);
+    fn equations(&self, context: &Context) -> Result<Equations> {
+        let mut dictionary = self.factor(context)?;
+        let constants = context.constants();
         let side = constants + dictionary.len();
         let (mut left, mut moments) = (Matrix::diagonal(side, self.ridge), Matrix::zeros(context.outputs, side));
-        for rows in rows.chunks(BLOCK) {
+        for rows in self.rows.rows().chunks(BLOCK) {
             dictionary.embed(context.kernel, rows, constants);
             let (projection, mut goals) = (&mut dictionary.projection, Matrix::zeros(context.outputs, rows.len()));
             for (at, row) in rows.iter().enumerate() {
                 let (features, root) = (projection.features.row_mut(at), row.weight.sqrt());
                 features[..constants].fill(1.0);
                 scale(root, features);
-                residual += row.weight * projection.residuals[at].max(0.0);
                 for output in (0..context.outputs).filter(|_| root > 0.0) {
                     goals[(output, at)] = root * context.goal(row.target, output);
                 }
@@ -106,11 +105,12 @@ impl Hindsight {
             (0..side).for_each(|i| left[(i, i)] *= 1.0 + 1e-10);
             cholesky(&left)
         });
-        Ok(Equations { dictionary, lower: lower.ok_or_else(unsolvable)?, moments, residual })
+        Ok(Equations { dictionary, lower: lower.ok_or_else(unsolvable)?, moments })
     }
 }
 
-/// `trace(A (A + ridge I)⁻¹)`, from the Cholesky factor of `A + ridge I`.
+/// `trace(A (A + ridge I)⁻¹)`, from the Cholesky factor of `A + ridge I`. With `A = Z'Z` that is the effective
+/// dimension, or a lower bound on it if the budget ran out.
 fn degrees_of_freedom(lower: &Matrix, ridge: f64) -> f64 {
     let mut inverse = Matrix::diagonal(lower.rows(), 1.0);
     solve_lower(lower.view(), inverse.view_mut());
@@ -133,7 +133,7 @@ impl Method for Hindsight {
     }
 
     fn fit(&mut self, context: &Context) -> Result<()> {
-        let Equations { dictionary, lower, moments: mut weights, .. } = self.equations(context, self.rows.rows())?;
+        let Equations { dictionary, lower, moments: mut weights } = self.equations(context)?;
         solve_lower(lower.view(), weights.view_mut().transpose_mut());
         solve_lower_transposed(lower.view(), weights.view_mut().transpose_mut());
         if !weights.is_finite() {
@@ -157,6 +157,10 @@ impl Method for Hindsight {
         context.add_class_row(&mut self.weights);
         self.dictionary.forget_weights();
         Ok(())
+    }
+
+    fn merge(&mut self, _: &Context, _: Merge<'_>) -> Result<()> {
+        Err(refusal("batch is fitted to all its rows at once; train it on all the files, or use krls"))
     }
 
     fn account(&self) -> Account {
@@ -184,33 +188,4 @@ impl Method for Hindsight {
             "the stored rows are unsound",
         )
     }
-}
-
-/// `trace(K (K + ridge I)⁻¹)` for the kernel matrix `K` of some rows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct EffectiveDimension {
-    /// The value for the factor that was built, which is never above the true one.
-    pub value: f64,
-    /// The true value is never above this. The two differ if the budget ran out.
-    pub at_most: f64,
-    pub width: f64,
-    pub ridge: f64,
-}
-
-/// The effective dimension of rows that are already scaled. `params` are those of `batch`.
-/// Every row counts once, whether or not it has a label.
-pub fn effective_dimension(rows: Rows<'_>, params: &Values, max_memory: MemoryLimit) -> Result<EffectiveDimension> {
-    let recipe = Recipe { params: params.clone(), intercept: Some(false), ..Recipe::default() };
-    let setup = Algorithm::named("batch")?.setup(&recipe, Shape::new(Task::Regression, 0, 0), max_memory)?;
-    let mut context = Context::new("the effective dimension", &setup);
-    let mut learner = Hindsight::new(&context, &setup.params)?;
-    context.reserve(12 * rows.nonzeros() + 24 * rows.len(), 0, 0)?;
-    learner.rows.append(rows);
-    learner.rows.targets.fill(0.0);
-    learner.rows.weights.fill(1.0);
-    context.fix_width(learner.rows.rows());
-    let Equations { lower, residual, .. } = learner.equations(&context, learner.rows.rows())?;
-    let (value, ridge) = (degrees_of_freedom(&lower, learner.ridge), learner.ridge);
-    let at_most = (value + residual / ridge).min(rows.len() as f64).max(value);
-    Ok(EffectiveDimension { value, at_most, width: context.kernel.width, ridge })
 }

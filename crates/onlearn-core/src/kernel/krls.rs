@@ -3,22 +3,22 @@
 //! The coordinates are a constant, then the linear part, then the dictionary's. A classifier keeps one more output
 //! than it shows, for a class that has never occurred: a late class starts from it, as if it had been there all along.
 
-use super::columns::Columns;
-use super::context::Context;
+use super::context::{BLOCK, Context};
+use super::merging::{Merge, not_from_base, push_converted};
 use super::method::{Account, Method};
 use super::nystrom::{Admission, Nystrom};
+use super::plain::Plain;
 use super::recursion::{Recursion, Scratch};
-use crate::{Params, Result, Row, Rows, StateReader, StateWriter, Task};
-use onlearn_math::Matrix;
+use crate::{Batch, Params, Result, Rows, StateReader, StateWriter, Task};
+use onlearn_math::{Matrix, substitute};
 
 /// The linear part covers this many features: the first to occur.
-pub const LINEAR_FEATURES: usize = 512;
+const LINEAR_FEATURES: usize = 512;
 
+#[derive(Clone)]
 pub struct Krls {
     admission: Admission,
-    /// What a feature is multiplied by in the linear part; 0 if there is none.
-    slope: f64,
-    columns: Columns,
+    plain: Plain,
     dictionary: Nystrom,
     recursion: Recursion,
     scratch: Scratch,
@@ -26,66 +26,64 @@ pub struct Krls {
 
 impl Krls {
     pub fn new(context: &Context, params: &Params) -> Result<Self> {
-        let outputs = context.outputs + usize::from(context.task != Task::Regression);
+        let (outputs, linear) =
+            (context.outputs + usize::from(context.task != Task::Regression), params.number("linear"));
         Ok(Self {
             admission: Admission::of(params),
-            slope: params.number("linear").sqrt(),
-            columns: Columns::default(),
+            plain: Plain::limited(context, if linear > 0.0 { LINEAR_FEATURES } else { 0 }, linear.sqrt()),
             dictionary: Nystrom::default(),
             recursion: Recursion::new(outputs, context.constants(), 1.0 / params.number("ridge")),
             scratch: Scratch::default(),
         })
     }
 
-    fn most_columns(&self) -> usize {
-        if self.slope > 0.0 { LINEAR_FEATURES } else { 0 }
+    /// Gives the recursion any coordinates that the linear part has gained.
+    fn follow_plain(&mut self) {
+        let known = self.recursion.len() - self.dictionary.len();
+        self.recursion.insert(known, self.plain.len() - known);
     }
 
-    /// The number of coordinates before the dictionary's.
-    fn lead(&self, context: &Context) -> usize {
-        context.constants() + self.columns.len()
+    /// Embeds a block, and takes its novel rows into the dictionary.
+    fn embed(&mut self, context: &Context, rows: Rows<'_>) -> Result<()> {
+        self.dictionary.embed(context.kernel, rows, self.plain.len());
+        let admitted = self.dictionary.admit(context, rows, self.admission, 2);
+        self.recursion.grow_to(self.plain.len() + self.dictionary.len());
+        admitted
     }
 
-    fn admit_features(&mut self, context: &Context, rows: Rows<'_>) -> Result<()> {
-        let most = self.most_columns();
-        for row in rows.iter().filter(|row| row.weight > 0.0) {
-            let room = most - self.columns.len();
-            let count = if room == 0 { 0 } else { self.columns.unseen(row).min(room) };
-            if count > 0 {
-                context.reserve(self.dictionary.memory(), 1, self.recursion.len() + count)?;
-                self.recursion.insert(self.lead(context), count);
-                self.columns.admit(row.indices, most);
-            }
+    /// Takes on a shard's features, and its points while the budget lasts. Returns the map from its coordinates to
+    /// ours, in which each function of our dictionary is interpolated at the points of theirs. That is exact where
+    /// their dictionary spans ours, and needs neither a common width nor common units.
+    fn adopt(&mut self, context: &Context, theirs: &Self, merge: &Merge<'_>) -> Result<Matrix> {
+        let points = self.admission.budget.min(self.dictionary.len() + theirs.dictionary.len());
+        let room =
+            |plain: usize| context.reserve(self.dictionary.memory(), 10, (plain + points).max(theirs.recursion.len()));
+        room(self.plain.len())?;
+        let mut map = self.plain.adopt(&theirs.plain, merge.alignment, room)?;
+        self.follow_plain();
+        let mut points = Batch::default();
+        for member in theirs.dictionary.basis.members() {
+            push_converted(theirs.dictionary.points.rows().row(member), merge.alignment, &mut points);
         }
-        Ok(())
+        points.rows().chunks(BLOCK).try_for_each(|rows| self.embed(context, rows))?;
+        let mut interpolants = self.dictionary.coordinates(context.kernel, points.rows(), self.plain.len());
+        substitute(theirs.dictionary.basis.lower().view(), &mut interpolants);
+        map.resize(map.rows(), self.recursion.len());
+        (0..interpolants.rows()).for_each(|at| map.push_row(interpolants.row(at)));
+        Ok(map)
     }
-}
-
-/// The nonzero coordinates of a row before the dictionary's.
-fn lead_entries<'a>(
-    context: &Context,
-    columns: &'a Columns,
-    slope: f64,
-    row: Row<'a>,
-) -> impl Iterator<Item = (usize, f64)> + 'a {
-    let constants = context.constants();
-    let linear = (slope > 0.0).then(|| columns.usable_entries(row)).into_iter().flatten();
-    (0..constants).map(|at| (at, 1.0)).chain(linear.map(move |(slot, value)| (constants + slot, slope * value)))
 }
 
 impl Method for Krls {
     fn learn(&mut self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
-        self.admit_features(context, rows)?;
-        let lead = self.lead(context);
-        self.dictionary.embed(context.kernel, rows, lead);
-        let admitted = self.dictionary.admit(context, rows, self.admission, 2);
-        self.recursion.grow_to(lead + self.dictionary.len());
+        let dictionary = &self.dictionary;
+        let admitted =
+            self.plain.admit(rows, |plain| context.reserve(dictionary.memory(), 1, plain + dictionary.len()));
+        self.follow_plain();
         admitted?;
+        self.embed(context, rows)?;
         let features = &mut self.dictionary.projection.features;
-        for (at, row) in rows.iter().enumerate() {
-            let front = features.row_mut(at);
-            lead_entries(context, &self.columns, self.slope, row).for_each(|(at, value)| front[at] = value);
-        }
+        self.plain.fill(rows, features);
         let (outputs, targets, weights) = (context.outputs, rows.targets(), rows.weights());
         self.recursion.sweep(features, 0..rows.len(), &mut self.scratch, &mut |at, raw, variance, steps| {
             scores[at * outputs..][..outputs].copy_from_slice(&raw[..outputs]);
@@ -100,12 +98,8 @@ impl Method for Krls {
 
     fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) {
         let weights = &self.recursion.weights;
-        for (row, scores) in rows.iter().zip(scores.chunks_mut(context.outputs)) {
-            for (at, value) in lead_entries(context, &self.columns, self.slope, row) {
-                scores.iter_mut().enumerate().for_each(|(output, score)| *score += value * weights[(output, at)]);
-            }
-        }
-        let shown = weights.view().submatrix(0, self.lead(context), context.outputs, self.dictionary.len());
+        self.plain.add_scores(rows, |output| weights.row(output), scores);
+        let shown = weights.view().submatrix(0, self.plain.len(), context.outputs, self.dictionary.len());
         self.dictionary.add_scores(context.kernel, rows, || Matrix::copy_of(shown), scores);
     }
 
@@ -121,24 +115,48 @@ impl Method for Krls {
         Ok(())
     }
 
+    /// Adds the sums of the two least-squares problems.
+    fn merge(&mut self, context: &Context, merge: Merge<'_>) -> Result<()> {
+        let (theirs, mut merged) = (merge.theirs.method::<Self>()?, self.clone());
+        let map = merged.adopt(context, theirs, &merge)?;
+        let mut total = merged.recursion.information()?;
+        for (sign, source) in merge.signed() {
+            let other = source.method::<Self>()?;
+            if !(theirs.plain.extends(&other.plain) && theirs.dictionary.extends(&other.dictionary)) {
+                return Err(not_from_base());
+            }
+            let place =
+                |at: usize| if at < other.plain.len() { at } else { at - other.plain.len() + theirs.plain.len() };
+            let map = Matrix::from_fn(other.recursion.len(), map.cols(), |i, j| map[(place(i), j)]);
+            let absent = (source.context.outputs, Default::default());
+            let output = |output| source.output(context, output, merge.alignment).unwrap_or(absent);
+            total.add(sign, &other.recursion.information()?, map.view(), output);
+        }
+        merged.recursion.restore(total)?;
+        merged.recursion.restarted |= theirs.recursion.restarted;
+        merged.dictionary.forget_weights();
+        *self = merged;
+        Ok(())
+    }
+
     fn account(&self) -> Account {
         Account {
             support: Some(self.dictionary.len()),
-            memory: self.columns.memory() + self.dictionary.memory() + self.recursion.memory(),
+            memory: self.plain.memory() + self.dictionary.memory() + self.recursion.memory(),
             restarted: self.recursion.restarted,
             ..Account::default()
         }
     }
 
     fn save(&self, out: &mut StateWriter) {
-        self.columns.save(out);
+        self.plain.save(out);
         self.dictionary.save(out);
         self.recursion.save(out);
     }
 
     fn load(&mut self, context: &Context, state: &mut StateReader<'_>) -> Result<()> {
-        self.columns = Columns::load(state, self.most_columns())?;
+        self.plain.load(state)?;
         self.dictionary = Nystrom::load(context, state, self.admission.budget)?;
-        self.recursion.load(state, self.lead(context) + self.dictionary.len())
+        self.recursion.load(state, self.plain.len() + self.dictionary.len())
     }
 }

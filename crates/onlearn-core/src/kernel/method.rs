@@ -2,6 +2,8 @@
 
 use super::context::{BLOCK, Context};
 use super::function::squared_norm;
+use super::merging::{Merge, Source, not_from_base};
+use crate::merge::{Shard, refusal};
 use crate::{Learner, Params, Result, Rows, Setup, StateReader, StateWriter, Status, Values, Weights};
 use std::any::Any;
 
@@ -28,6 +30,12 @@ pub trait Method: Any + Send + Sync {
     fn fit(&mut self, _context: &Context) -> Result<()> {
         Ok(())
     }
+
+    /// After an error nothing may have changed.
+    fn merge(&mut self, context: &Context, _merge: Merge<'_>) -> Result<()> {
+        let reason = "keeps support vectors or a sketch that two runs cannot share; krls, fogd and ons merge";
+        Err(refusal(&format!("{} {reason}", context.name)))
+    }
 }
 
 #[derive(Default)]
@@ -43,10 +51,16 @@ pub struct KernelLearner {
     context: Context,
     method: Box<dyn Method>,
     rows: u64,
+    /// The rows that had a weight.
+    learned: u64,
     met_oversized: bool,
 }
 
 impl KernelLearner {
+    fn source(&self) -> Source<'_> {
+        Source { method: &*self.method, context: &self.context }
+    }
+
     pub fn boxed<M: Method>(
         name: &'static str,
         setup: &Setup,
@@ -54,7 +68,7 @@ impl KernelLearner {
     ) -> Result<Box<dyn Learner>> {
         let context = Context::new(name, setup);
         let method = Box::new(method(&context, &setup.params)?);
-        Ok(Box::new(Self { context, method, rows: 0, met_oversized: false }))
+        Ok(Box::new(Self { context, method, rows: 0, learned: 0, met_oversized: false }))
     }
 }
 
@@ -74,6 +88,8 @@ impl Learner for KernelLearner {
             scores.fill(0.0);
             self.method.learn(&self.context, rows.slice(from..to), scores)?;
             keep_finite(scores);
+            let learned = rows.weights()[from..to].iter().filter(|&&weight| weight > 0.0).count();
+            self.learned = self.learned.saturating_add(learned as u64);
             (self.rows, from) = (self.rows.wrapping_add((to - from) as u64), to);
         }
         Ok(())
@@ -107,19 +123,40 @@ impl Learner for KernelLearner {
     }
 
     fn save(&self, out: &mut StateWriter) {
-        out.put(&(self.rows, self.met_oversized));
+        out.put(&(self.rows, self.learned, self.met_oversized));
         self.context.save(out);
         self.method.save(out);
     }
 
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        (self.rows, self.met_oversized) = state.take()?;
+        (self.rows, self.learned, self.met_oversized) = state.take()?;
         self.context.load(state)?;
         self.method.load(&self.context, state)
     }
 
     fn weights(&self) -> Option<Weights> {
         self.method.weights(&self.context)
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (other, base) = shard.downcast::<Self>()?;
+        let base = base.filter(|base| base.learned > 0);
+        let start = base.map_or(0, |base| base.learned);
+        let (Some(ours), Some(theirs)) = (self.learned.checked_sub(start), other.learned.checked_sub(start)) else {
+            return Err(not_from_base());
+        };
+        if base.is_some_and(|base| base.context.kernel != other.context.kernel) {
+            return Err(not_from_base());
+        }
+        let mut context = self.context.clone();
+        context.take_width_if_unknown(&other.context);
+        other.source().check_task(&context, shard.alignment)?;
+        let share = theirs as f64 / ours.saturating_add(theirs).max(1) as f64;
+        let merge = Merge { theirs: other.source(), base: base.map(Self::source), alignment: shard.alignment, share };
+        self.method.merge(&context, merge)?;
+        (self.context, self.learned) = (context, self.learned.saturating_add(theirs));
+        self.met_oversized |= other.met_oversized;
+        Ok(())
     }
 
     fn needs_preview(&self) -> bool {

@@ -4,6 +4,7 @@ use super::context::{Context, negate};
 use super::loss::Loss;
 use super::method::Account;
 use super::recursion::{Recursion, Scratch};
+use crate::merge::Conversion;
 use crate::state::require;
 use crate::{Params, Result, Rows, StateReader, StateWriter, Task, Values};
 use onlearn_math::Matrix;
@@ -119,6 +120,14 @@ impl Newton {
         Gradient { excess: raw - clipped, slope: weight * slope, curvature: weight * curvature }
     }
 
+    /// Widens the range of the targets to take in a shard's.
+    pub fn cover(&mut self, theirs: &Self, target: Conversion) {
+        let ends = [theirs.seen.lowest, theirs.seen.highest].map(|end| target.gain * end + target.shift);
+        for end in ends.into_iter().filter(|end| end.is_finite()) {
+            (self.seen.lowest, self.seen.highest) = (self.seen.lowest.min(end), self.seen.highest.max(end));
+        }
+    }
+
     pub fn account(&self) -> Account {
         Account { chosen: self.chosen.clone(), ..Account::default() }
     }
@@ -137,10 +146,11 @@ impl Newton {
 }
 
 /// The Newton step with a full covariance for each output, all on the same coordinates.
+#[derive(Clone)]
 pub struct FullNewton {
     pub newton: Newton,
     prior: f64,
-    outputs: Vec<Recursion>,
+    pub outputs: Vec<Recursion>,
     scratch: Scratch,
 }
 

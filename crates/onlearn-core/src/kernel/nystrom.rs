@@ -41,6 +41,11 @@ impl Nystrom {
         self.basis.len()
     }
 
+    /// Whether the first of these coordinates are those of `other`, given the same kernel.
+    pub fn extends(&self, other: &Self) -> bool {
+        self.points.extends(&other.points) && self.basis.members().take(other.len()).eq(other.basis.members())
+    }
+
     /// Embeds a block that is about to be learned, after `lead` columns of zeros.
     pub fn embed(&mut self, kernel: Kernel, rows: Rows<'_>, lead: usize) {
         self.coefficients.take();

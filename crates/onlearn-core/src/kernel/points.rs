@@ -49,6 +49,14 @@ impl Points {
         self.rows.rows()
     }
 
+    /// Whether the first of these points are those of `other`.
+    pub fn extends(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.rows, &other.rows);
+        ours.ends.starts_with(&theirs.ends)
+            && ours.indices.starts_with(&theirs.indices)
+            && ours.values.starts_with(&theirs.values)
+    }
+
     pub fn push(&mut self, row: Row<'_>) {
         self.rows.indices.extend_from_slice(row.indices);
         self.rows.values.extend_from_slice(row.values);

@@ -5,6 +5,7 @@
 //! `P` is two matrix products.
 
 use super::context::{BLOCK, take_matrix};
+use super::merging::Information;
 use crate::state::require;
 use crate::{Result, StateReader, StateWriter};
 use onlearn_math::{
@@ -200,6 +201,15 @@ impl Recursion {
     /// While `P` lies between 0 and the prior, `‖s‖² ≤ prior · v`. The margins are for rounding and underflow.
     fn is_plausible(&self, variance: f64, squared_direction: f64) -> bool {
         squared_direction <= 4.0 * self.prior * variance + 1e-280 && variance.is_finite()
+    }
+
+    pub fn information(&self) -> Result<Information> {
+        Information::of(&self.weights, &self.covariance, self.prior)
+    }
+
+    pub fn restore(&mut self, information: Information) -> Result<()> {
+        (self.weights, self.covariance) = information.solve(self.prior)?;
+        Ok(())
     }
 
     pub fn memory(&self) -> usize {

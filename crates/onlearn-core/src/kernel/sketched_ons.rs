@@ -1,10 +1,9 @@
 //! The Online Newton Step with its curvature in a Frequent Directions sketch.
 
-use super::columns::Columns;
 use super::context::{Context, negate, take_matrix};
 use super::method::{Account, Method};
 use super::newton::Newton;
-use super::ons::Plain;
+use super::plain::Plain;
 use super::recursion::is_takeable;
 use crate::state::require;
 use crate::{Params, Result, Rows, StateReader, StateWriter, Task, Weights};
@@ -75,7 +74,7 @@ impl SketchedOns {
         let mut output = Output::default();
         output.grow_to(context.constants());
         Ok(Self {
-            plain: Plain::default(),
+            plain: Plain::new(context),
             newton: Newton::new(context, params)?,
             alpha: params.number("alpha"),
             kept: params.count("sketch"),
@@ -94,12 +93,12 @@ fn reserve(context: &Context, outputs: usize, kept: usize, coordinates: usize) -
 impl Method for SketchedOns {
     fn learn(&mut self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         let Self { plain, newton, alpha, kept, outputs, entries, solved } = self;
-        let admitted = plain.admit(context, rows, |size| reserve(context, context.outputs, *kept, size));
-        outputs.iter_mut().for_each(|output| output.grow_to(plain.len(context)));
+        let admitted = plain.admit(rows, |size| reserve(context, context.outputs, *kept, size));
+        outputs.iter_mut().for_each(|output| output.grow_to(plain.len()));
         admitted?;
         for (row, scores) in rows.iter().zip(scores.chunks_mut(context.outputs)) {
             entries.clear();
-            entries.extend(plain.entries(context, row));
+            entries.extend(plain.entries(row));
             let times_row = |vector: &[f64]| entries.iter().map(|&(at, value)| value * vector[at]).sum::<f64>();
             let norm: f64 = entries.iter().map(|(_, value)| value * value).sum();
             for (number, output) in outputs.iter_mut().enumerate() {
@@ -134,19 +133,19 @@ impl Method for SketchedOns {
         Ok(())
     }
 
-    fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) {
-        self.plain.score(context, rows, |output| &self.outputs[output].weights, scores);
+    fn predict(&self, _: &Context, rows: Rows<'_>, scores: &mut [f64]) {
+        self.plain.add_scores(rows, |output| &self.outputs[output].weights, scores);
         self.newton.show_all(scores);
     }
 
     fn add_class(&mut self, context: &Context) -> Result<()> {
-        reserve(context, context.more_outputs(), self.kept, self.plain.len(context))?;
+        reserve(context, context.more_outputs(), self.kept, self.plain.len())?;
         if context.task == Task::Binary {
             self.outputs.push(self.outputs[0].clone());
             negate(&mut self.outputs[0].weights);
         }
         let mut added = Output::default();
-        added.grow_to(self.plain.len(context));
+        added.grow_to(self.plain.len());
         self.outputs.push(added);
         Ok(())
     }
@@ -157,15 +156,15 @@ impl Method for SketchedOns {
     }
 
     fn save(&self, out: &mut StateWriter) {
-        self.plain.columns.save(out);
+        self.plain.save(out);
         self.newton.save(out);
         self.outputs.iter().for_each(|output| out.put(&(&output.weights, &output.sketch, &output.lower)));
     }
 
     fn load(&mut self, context: &Context, state: &mut StateReader<'_>) -> Result<()> {
-        self.plain.columns = Columns::load(state, usize::MAX)?;
+        self.plain.load(state)?;
         self.newton.load(state)?;
-        let coordinates = self.plain.len(context);
+        let coordinates = self.plain.len();
         reserve(context, context.outputs, self.kept, coordinates)?;
         for output in &mut self.outputs {
             let (weights, sketch): (Vec<f64>, Matrix) = state.take()?;

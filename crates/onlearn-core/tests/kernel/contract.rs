@@ -118,7 +118,7 @@ fn damaged_state_is_refused_or_harmless() {
 #[test]
 fn a_learner_without_a_budget_stops_at_its_limit_and_names_those_with_one() {
     let (batch, task) = (stream(Task::Regression, 300, 40, 5), Task::Regression);
-    for name in ["ons", "kons width=1", "sketched-kons width=1", "pros-n-kons width=1", "con-kons width=1"] {
+    for name in ["ons", "kons width=1", "sketched-kons width=1", "pros-n-kons width=1 gamma=1", "con-kons width=1"] {
         for (line, memory) in [(format!("{name} limit=20"), MemoryLimit::NONE), (name.to_owned(), MemoryLimit(100_000))]
         {
             let mut learner = try_build(&line, task, memory).unwrap();

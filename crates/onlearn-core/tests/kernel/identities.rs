@@ -1,8 +1,8 @@
 //! What follows from the mathematics.
 
 use super::*;
-use onlearn_core::Values;
-use onlearn_core::kernel::{Loss, effective_dimension, median_distance};
+use onlearn_core::Value;
+use onlearn_core::kernel::{Loss, median_distance};
 use onlearn_math::{Matrix, dot, eigen, inverse};
 
 const NEWTON: &str = "alpha=0.5 clip=0.6 curvature=0.7";
@@ -89,16 +89,17 @@ fn batch_is_ridge_regression_on_all_the_rows() {
 }
 
 #[test]
-fn the_effective_dimension_brackets_the_trace() {
+fn the_effective_dimension_is_the_trace_or_below_it() {
     let batch = stream(Task::Regression, 200, 3, 5);
     let (values, _) = eigen(&gram(batch.rows(), gaussian)).unwrap();
     let exact: f64 = values.iter().map(|value| value / (value + 0.1)).sum();
-    for (budget, slack) in [(200, 1e-2), (10, 200.0)] {
-        let params =
-            Values::from([("width".into(), 1.into()), ("ridge".into(), 0.1.into()), ("budget".into(), budget.into())]);
-        let found = effective_dimension(batch.rows(), &params, MemoryLimit::NONE).unwrap();
-        assert!(found.value <= exact && exact <= found.at_most && found.at_most - found.value < slack, "{found:?}");
-    }
+    let found = |budget: usize| {
+        let learner = trained(&format!("batch width=1 ridge=0.1 budget={budget}"), batch.rows(), Task::Regression);
+        let Value::Number(found) = learner.status().chosen["effective_dimension"] else { panic!("not a number") };
+        found
+    };
+    assert_near(&[found(200)], &[exact], 1e-3, "the whole factor");
+    assert!(9.0 < found(10) && found(10) < 10.0 && 10.0 < exact);
 }
 
 #[test]
@@ -156,23 +157,30 @@ fn pros_n_kons_starts_afresh_when_its_dictionary_grows() {
     }
 }
 
-/// Regret that is logarithmic gains as much from row 1,000 to 4,000 as from 4,000 to 16,000; linear regret, 4 times.
+/// From 1,000 rows to 64,000, the logarithm grows 1.6 times and the root 8 times.
 #[test]
 fn newton_regret_grows_like_the_logarithm_and_that_of_fogd_faster() {
-    let batch = stream(Task::Regression, 16_000, 2, 9);
-    let (rows, task) = (batch.rows(), Task::Regression);
+    let (batch, task) = (stream(Task::Regression, 64_000, 2, 9), Task::Regression);
     let growth = |line: &str, best: &str| {
-        let (scores, best) = (run(line, rows, task), predict(&*trained(best, rows, task), rows, task));
-        let loss = |scores: &[f64], at: usize| Loss::Squared.of_scores(task, &scores[at..=at], rows.targets()[at]);
-        let regret = |from: usize, to: usize| (from..to).map(|at| loss(&scores, at) - loss(&best, at)).sum::<f64>();
-        regret(4000, 16_000) / regret(1000, 4000)
+        let [early, late] = [1000, 64_000].map(|count| {
+            let rows = batch.rows().slice(0..count);
+            let loss = |scores: Vec<f64>| -> f64 {
+                scores.chunks(1).zip(rows.targets()).map(|(score, &y)| Loss::Squared.of_scores(task, score, y)).sum()
+            };
+            loss(run(line, rows, task)) - loss(predict(&*trained(best, rows, task), rows, task))
+        });
+        assert!(early > 0.0 && late > 0.0, "{line}");
+        late / early
     };
     let best = "batch width=1 ridge=0.001";
-    for line in ["con-kons width=1 alpha=0.01 gamma=0.01", "b-kons width=1 alpha=0.01 gamma=1e-4 budget=40"] {
-        assert!(growth(line, best) < 1.8, "{line}: {}", growth(line, best));
+    for (line, best) in [
+        ("con-kons width=1 alpha=0.1 gamma=0.01", best),
+        ("b-kons width=1 alpha=0.1 gamma=1e-4 budget=40", best),
+        ("ons intercept", "batch kernel=linear intercept"),
+    ] {
+        assert!(growth(line, best) < 2.5, "{line}: {}", growth(line, best));
     }
-    assert!(growth("ons intercept", "batch kernel=linear intercept") < 1.8);
-    assert!(growth("fogd width=1 rate=0.2", best) > 2.5, "{}", growth("fogd width=1 rate=0.2", best));
+    assert!(growth("fogd width=1 rate=0.2", best) > 4.0, "{}", growth("fogd width=1 rate=0.2", best));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod contract;
 mod identities;
+mod merging;
 mod streams;
 
 use onlearn_core::{Algorithm, Batch, Family, Learner, MemoryLimit, Recipe, Result, Row, Rows, Scale, Shape};

@@ -17,7 +17,12 @@ fn defaults_learn_raw_rows_in_any_units() {
         for name in online.chain(["pa1 fourier", "pa1 nystrom"]) {
             let scores = run(&format!("{name} standard intercept"), batch.rows(), task);
             let share = error(task, batch.rows(), &scores) / (unit * unit) / trivial;
-            let bound = if name.ends_with("-ons") || ["ons", "pros-n-kons"].contains(&name) { 0.75 } else { 0.4 };
+            // These are linear, or start afresh many times, or chase the noise.
+            let bound = if ["ons", "sketched-ons", "pros-n-kons", "b-kons"].contains(&name) || name.starts_with("pa1") {
+                0.75
+            } else {
+                0.4
+            };
             assert!(share < bound, "{name} in {task} keeps {share} of the trivial error");
         }
     }
