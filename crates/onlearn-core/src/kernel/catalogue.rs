@@ -135,7 +135,7 @@ pub fn algorithms() -> Vec<Algorithm> {
         entry(
             "b-kons",
             Kons::resetting,
-            &[&any(1.0, NARROW), &[budget(100, dictionary), alpha(0.3), gamma(0.01)], NEWTON, SAMPLING],
+            &[&any(1.0, NARROW), &[budget(100, dictionary), alpha(0.3), gamma(1e-5)], NEWTON, SAMPLING],
         )
         .described("PROS-N-KONS with a budget on its dictionary", PROS_PAPER),
         entry("fogd", Fogd::new, &[&radial(0.7, NARROW), &[directions("budget", 400), RATE, FIRST_ORDER_LOSS]])

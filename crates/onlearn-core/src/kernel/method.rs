@@ -4,7 +4,7 @@ use super::context::{BLOCK, Context};
 use super::function::squared_norm;
 use super::merging::{Merge, Source, not_from_base};
 use crate::merge::{Shard, refusal};
-use crate::{Learner, Params, Result, Rows, Setup, StateReader, StateWriter, Status, Values, Weights};
+use crate::{Error, Learner, Params, Result, Rows, Setup, StateReader, StateWriter, Status, Task, Values, Weights};
 use std::any::Any;
 
 /// What differs from one kernel learner to the next. Rows come at most [`BLOCK`] at a time, with scores of zero.
@@ -105,6 +105,9 @@ impl Learner for KernelLearner {
     }
 
     fn add_class(&mut self) -> Result<()> {
+        if self.context.task == Task::Regression {
+            return Err(Error::usage("a regression model has no classes"));
+        }
         self.method.add_class(&self.context)?;
         self.context.add_class();
         Ok(())

@@ -33,6 +33,9 @@ struct Output {
     sketch: Matrix,
     /// The Cholesky factor of `alpha I + S S'`.
     lower: Matrix,
+    /// Multiples of the sketch's rows that are still to be added to the weights; empty between blocks. Putting them
+    /// off keeps a sparse row's cost in proportion to its nonzeros.
+    pending: Vec<f64>,
 }
 
 impl Output {
@@ -51,10 +54,18 @@ impl Output {
         self.lower[(size, size)] = (alpha + scale * scale * residual).sqrt();
     }
 
+    fn settle(&mut self) {
+        let moved = self.sketch.view().subrows(0, self.pending.len());
+        add_product(as_row_mut(&mut self.weights), 1.0, as_row(&self.pending), moved);
+        self.pending.clear();
+    }
+
     /// Keeps the top `kept` singular directions, less the next one's square.
     fn shrink(&mut self, kept: usize, alpha: f64) {
         let size = self.sketch.rows();
-        let gram = product(self.sketch.view(), self.sketch.view().transpose());
+        self.settle();
+        let mut gram = product(self.lower.view(), self.lower.view().transpose());
+        (0..size).for_each(|i| gram[(i, i)] -= alpha);
         let (squares, mut vectors) = eigen(&gram).unwrap_or_else(|| (vec![0.0; size], Matrix::zeros(size, size)));
         self.lower = Matrix::zeros(kept, kept);
         for (i, &square) in squares[..kept].iter().enumerate() {
@@ -102,15 +113,15 @@ impl Method for SketchedOns {
             let times_row = |vector: &[f64]| entries.iter().map(|&(at, value)| value * vector[at]).sum::<f64>();
             let norm: f64 = entries.iter().map(|(_, value)| value * value).sum();
             for (number, output) in outputs.iter_mut().enumerate() {
-                let raw = times_row(&output.weights);
+                let size = output.sketch.rows();
+                solved.clear();
+                solved.extend((0..size).map(|i| times_row(output.sketch.row(i))));
+                let raw = times_row(&output.weights) + dot(&output.pending, &solved[..output.pending.len()]);
                 scores[number] = newton.shown(raw);
                 let gradient = newton.gradient(raw, context.goal(row.target, number), row.weight);
                 if gradient.is_zero() || norm == 0.0 {
                     continue;
                 }
-                let size = output.sketch.rows();
-                solved.clear();
-                solved.extend((0..size).map(|i| times_row(output.sketch.row(i))));
                 solve_lower(output.lower.view(), as_row_mut(solved).transpose_mut());
                 let residual = (norm - dot(solved, solved)).max(LEAST_SHARE * norm);
                 let step = gradient.step(residual / *alpha) / *alpha;
@@ -121,15 +132,16 @@ impl Method for SketchedOns {
                 if scale > 0.0 && scale.is_finite() {
                     output.append(entries, scale, solved, residual, *alpha);
                 }
-                let (lower, sketch) = (output.lower.view(), output.sketch.view());
-                solve_lower_transposed(lower.submatrix(0, 0, size, size), as_row_mut(solved).transpose_mut());
+                solve_lower_transposed(output.lower.view().get(..size, ..size), as_row_mut(solved).transpose_mut());
                 entries.iter().for_each(|&(at, value)| output.weights[at] -= step * value);
-                add_product(as_row_mut(&mut output.weights), step, as_row(solved), sketch.subrows(0, size));
+                output.pending.resize(size, 0.0);
+                axpy(step, solved, &mut output.pending);
                 if output.sketch.rows() == 2 * *kept {
                     output.shrink(*kept, *alpha);
                 }
             }
         }
+        outputs.iter_mut().for_each(Output::settle);
         Ok(())
     }
 
@@ -174,7 +186,7 @@ impl Method for SketchedOns {
                 && weights.iter().all(|weight| weight.is_finite())
                 && (0..lower.rows()).all(|i| lower[(i, i)] > 0.0);
             require(sound, "a sketch is unsound")?;
-            *output = Output { weights, sketch, lower };
+            *output = Output { weights, sketch, lower, pending: Vec::new() };
         }
         Ok(())
     }
