@@ -3,6 +3,7 @@
 use crate::args::{DataArgs, RunArgs};
 use crate::ui::Ui;
 use clap::Args;
+use onlearn::{Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
 use onlearn::{Detail, Error, ErrorKind, Format, Model, Result, Task};
 use std::path::{Path, PathBuf};
 
@@ -82,6 +83,15 @@ pub struct InspectArgs {
     /// How many of a model's heaviest weights to show
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
+    /// Also work out the data's effective dimension; loads the data whole
+    #[arg(long)]
+    effective_dimension: bool,
+    /// The width, ridge, kernel or budget for the effective dimension, as batch takes them
+    #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = crate::args::assignment)]
+    params: Vec<(String, String)>,
+    /// The scaling for the effective dimension: none, standard or minmax [default: standard]
+    #[arg(long)]
+    scale: Option<onlearn::Scale>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -94,11 +104,31 @@ pub struct InspectArgs {
 impl InspectArgs {
     pub fn run(self) -> Result<()> {
         let ui = Ui::new(&self.run);
+        let wants_dimension = self.effective_dimension || !self.params.is_empty() || self.scale.is_some();
         let description = match self.files.as_slice() {
+            files if wants_dimension => self.with_effective_dimension(files, &ui.runtime())?,
             [path] if Model::is_model_file(path) => Model::load_with(path, ui.runtime())?.describe(self.top)?,
             files => self.data.source(files).describe(&ui.runtime())?,
         };
         ui.print(&if self.json { description.to_json() } else { description.to_string() })
+    }
+
+    fn with_effective_dimension(&self, files: &[PathBuf], runtime: &Runtime) -> Result<Description> {
+        if let Some(path) = files
+            .iter()
+            .find(|path| Model::is_model_file(path) || !path.is_file() && path.exists() || *path == Path::new("-"))
+        {
+            let cause = "the effective dimension is for data in a file, not for a model or a pipe";
+            return Err(Error::new(ErrorKind::Usage, cause).at(path.display()));
+        }
+        let mut settings = self.scale.into_iter().fold(Settings::named("batch")?, Settings::scale);
+        settings = self.params.iter().fold(settings, |settings, (name, value)| settings.param(name, value.as_str()));
+        let source = self.data.source(files);
+        let dimension = EffectiveDimension::of(&Dataset::read(&source, runtime)?, &settings, runtime)?;
+        // The first reading has given the notices.
+        let mut description = source.describe(&runtime.clone().control(Control::default()))?;
+        description.add_effective_dimension(dimension);
+        Ok(description)
     }
 }
 

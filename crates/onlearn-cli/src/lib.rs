@@ -3,6 +3,7 @@
 mod algorithms;
 mod args;
 mod commands;
+mod compare;
 mod train;
 mod ui;
 
@@ -26,6 +27,8 @@ enum Command {
     Predict(commands::PredictArgs),
     /// Score a model on labelled data
     Test(commands::TestArgs),
+    /// Tune several learners and run them side by side
+    Compare(compare::CompareArgs),
     /// Show a model, or how a data file is understood
     Inspect(commands::InspectArgs),
     /// List the algorithms, or show one's parameters
@@ -43,14 +46,15 @@ enum Command {
 
 /// Runs the command line, whose first word is the program's name, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let command = match Cli::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let command = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command,
         Err(error) => {
             let _closed_output = error.print();
             return error.exit_code() as u8;
         }
     };
-    let Err(error) = dispatch(command) else { return 0 };
+    let Err(error) = dispatch(command, &compare::command_line(&arguments)) else { return 0 };
     if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) {
         return 0;
     }
@@ -58,11 +62,13 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     if error.kind() == ErrorKind::Usage { 2 } else { 1 }
 }
 
-fn dispatch(command: Command) -> Result<()> {
+/// `line` is the whole command line, for reports.
+fn dispatch(command: Command, line: &str) -> Result<()> {
     match command {
-        Command::Train(args) => args.run(),
+        Command::Train(args) => args.run(line),
         Command::Predict(args) => args.run(),
         Command::Test(args) => args.run(),
+        Command::Compare(args) => args.run(line),
         Command::Inspect(args) => args.run(),
         Command::Algorithms(args) => args.run(),
         Command::Convert(args) => args.run(),

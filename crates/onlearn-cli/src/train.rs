@@ -41,6 +41,9 @@ pub struct TrainArgs {
     /// Rewrite the model at -o after every ROWS rows
     #[arg(long, value_name = "ROWS", requires = "output")]
     checkpoint_every: Option<u64>,
+    /// Write a page with the learning curve, the confusion matrix and the heaviest weights
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -53,7 +56,7 @@ pub struct TrainArgs {
 }
 
 impl TrainArgs {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self, command: &str) -> Result<()> {
         let ui = Ui::new(&self.run);
         let mut model = self.model(&ui)?;
         let mut options = TrainOptions::default().passes(self.passes).tune(self.tune);
@@ -64,6 +67,10 @@ impl TrainArgs {
         if let Some(predictions) = &self.predictions {
             crate::commands::refuse_model_as_output(self.resume.as_slice(), predictions)?;
         }
+        if let Some(report) = &self.report {
+            let others = [&self.output, &self.resume, &self.predictions].into_iter().flatten().map(PathBuf::as_path);
+            crate::compare::check_output(report, &self.data.source(&self.files), others)?;
+        }
         let predictions_on_stdout = self.predictions.as_deref() == Some(Path::new("-"));
         if predictions_on_stdout {
             ui.hide_bar();
@@ -72,6 +79,12 @@ impl TrainArgs {
 
         let summary =
             model.train_with(self.data.source(&self.files), &options).map_err(|error| self.unless_finished(error))?;
+        if let Some(report) = &self.report {
+            let names: Vec<_> =
+                self.files.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
+            crate::compare::write(report, &summary.to_html(&model, &names.join(", "), command))?;
+            ui.notice(&format!("wrote {}", report.display()));
+        }
         let result = if self.json { summary.to_json() } else { summary.to_string() };
         if predictions_on_stdout {
             result.lines().filter(|_| self.json || !self.run.quiet).for_each(ui::say);

@@ -52,6 +52,13 @@ impl Description {
         Self { json: json!([algorithm_json(algorithm)]), tables: vec![about, table] }
     }
 
+    /// Adds the effective dimension to a description of data.
+    #[doc(hidden)]
+    pub fn add_effective_dimension(&mut self, dimension: crate::EffectiveDimension) {
+        self.json["effective_dimension"] = json!(dimension);
+        self.tables.push(pairs([("effective dimension", dimension.to_string())]));
+    }
+
     /// The JSON that the command line prints with `--json`.
     pub fn to_json(&self) -> String {
         json_text(&self.json)

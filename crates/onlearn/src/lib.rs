@@ -11,12 +11,13 @@
 //! # Ok::<(), onlearn::Error>(())
 //! ```
 //!
-//! [`Model::train`] learns from a file, and [`compare`] runs learners side by side.
+//! [`Model::train`] learns from a file, and [`compare()`] runs learners side by side.
 //! Items that these pages do not show are internal and may change in any release.
 
 #![warn(missing_docs)]
 
 mod arrays;
+mod compare;
 mod dataset;
 mod describe;
 mod evaluate;
@@ -26,6 +27,7 @@ mod model;
 mod model_file;
 mod predictions;
 mod progress;
+mod report;
 mod runtime;
 mod settings;
 mod source;
@@ -38,6 +40,8 @@ mod trained;
 pub mod files;
 
 pub use arrays::{Floats, Indices, Labels, Matrix, Prediction};
+pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Measure, Performance};
+pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;
 pub use model::{Coefficients, Model};
@@ -46,6 +50,7 @@ pub use onlearn_core::{Algorithm, Control, Embedding, Error, ErrorKind, Event, F
 pub use onlearn_core::{Scale, Task, Value};
 pub use onlearn_io::{DateOrder, Decimal, Format, OnError, Separator};
 pub use predictions::Detail;
+pub use report::Figure;
 pub use runtime::Runtime;
 pub use settings::Settings;
 pub use source::Source;

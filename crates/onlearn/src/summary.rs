@@ -30,6 +30,7 @@ pub(crate) struct Pass {
     pub updates: Option<u64>,
     pub passes: usize,
     pub interrupted: bool,
+    pub tuning: Option<crate::Tuning>,
 }
 
 impl Summary {
@@ -44,6 +45,7 @@ impl Summary {
                 "task": task,
                 "params": trained.settings.recipe.params,
                 "chosen": (!status.chosen.is_empty()).then_some(&status.chosen),
+                "tuning": pass.tuning,
                 "leader": status.leader,
                 "target": schema.target_name(),
                 "rows": metrics.rows(),

@@ -90,6 +90,7 @@ impl Model {
             updates: self.updates().map(|updates| updates - updates_before),
             passes: run.pass + 1,
             interrupted,
+            tuning: run.tuning.take(),
         };
         if let Some(output) = &options.output {
             model_file::save(schema, trained, output)?;
@@ -104,7 +105,11 @@ impl Model {
             Some(state) => state,
             None => {
                 let settings = match options.tune {
-                    true => return Err(Error::usage("tuning is not available yet")),
+                    true => {
+                        let (settings, tuning) = crate::tune(&data, self.settings(), &self.runtime)?;
+                        run.tuning = Some(tuning);
+                        settings
+                    }
                     false => self.settings().clone(),
                 };
                 let trained =

@@ -35,6 +35,7 @@ pub(super) struct Run<'a> {
     /// Of the first pass.
     pub metrics: Metrics,
     pub skipped_rows: u64,
+    pub tuning: Option<crate::Tuning>,
     pub pass: usize,
 }
 
@@ -50,6 +51,7 @@ impl<'a> Run<'a> {
             progress: Progress::new(&runtime.control),
             metrics: Metrics::default(),
             skipped_rows: 0,
+            tuning: None,
             pass: 0,
         })
     }

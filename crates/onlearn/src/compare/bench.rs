@@ -1,0 +1,247 @@
+//! Running many passes over data in memory, on several threads and within the memory limit.
+//!
+//! Passes over one course go in a group: a chunk of the permuted rows is gathered once, and every learner of the
+//! group takes it while it is in cache. A learner sees the same chunks whatever its group or thread.
+
+use super::pass::{Contender, Cost, Course, Order, Pass, Runner, Trace};
+use crate::{Dataset, Runtime};
+use onlearn_core::{Batch, Error, ErrorKind, MemoryLimit, Result};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+const CHUNK_ROWS: usize = 256;
+/// The learners of a group stay in a core's own cache together.
+const GROUP_BYTES: u64 = 1 << 20;
+/// Past this much work a row, gathering the rows is nothing to save on, and small groups share out better.
+const GROUP_WORK: f64 = 16_384.0;
+/// The rows of the trial that shows what a learner costs. They outlast every learner's warm-up.
+const TRIAL_ROWS: usize = 1000;
+/// What any row costs, in multiply-adds.
+const ROW_OVERHEAD: f64 = 100.0;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Bench<'a> {
+    pub data: &'a Dataset,
+    pub runtime: &'a Runtime,
+    seed: u64,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    done: f64,
+    expected: f64,
+    shown: Instant,
+}
+
+/// What the threads of one call of [`Bench::run`] share.
+struct Sweep<'a> {
+    passes: &'a [Pass<'a>],
+    activity: &'a str,
+    traces: Mutex<Vec<Option<Result<Trace>>>>,
+    /// The first pass of each series that failed.
+    failed: Mutex<HashMap<usize, usize>>,
+    /// The bytes of all the learners under way.
+    held: AtomicU64,
+    /// From a user's own learner, whose host saw Ctrl-C.
+    interruption: OnceLock<Error>,
+}
+
+/// One group's part of [`Sweep::held`].
+struct Claim<'a> {
+    held: &'a AtomicU64,
+    bytes: u64,
+}
+
+impl Claim<'_> {
+    /// Returns what all groups now hold.
+    fn resize(&mut self, bytes: u64) -> u64 {
+        let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
+        self.held.fetch_add(change, Relaxed).wrapping_add(change)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(data: &'a Dataset, seed: u64, runtime: &'a Runtime) -> Self {
+        Self { data, runtime, seed, progress: Mutex::new(Progress { done: 0.0, expected: 0.0, shown: Instant::now() }) }
+    }
+
+    /// Sets each contender's cost from the size of its state after a short trial.
+    pub fn estimate_costs(&self, contenders: &mut [Contender]) -> Result<()> {
+        let course = Course { order: Order::Tuning, rows: self.data.len().min(TRIAL_ROWS), marks: 1 };
+        let passes: Vec<_> = contenders.iter().map(|contender| Pass::new(contender, course)).collect();
+        let traces = self.run(&passes, "starting")?;
+        let nonzeros = self.data.batch().rows().nonzeros() as f64 / self.data.len() as f64;
+        for (contender, trace) in contenders.iter_mut().zip(traces) {
+            let bytes = trace.map_or(contender.cost.bytes, |trace| trace.status.memory as u64);
+            let (outputs, numbers) = (contender.shape.outputs() as f64, bytes as f64 / 8.0);
+            // A few numbers for each weight are touched sparsely. More is a matrix, which every row goes through.
+            let matrix = if numbers > 16.0 * outputs * contender.shape.dimension as f64 { numbers } else { 0.0 };
+            contender.cost = Cost { work: ROW_OVERHEAD + 4.0 * nonzeros * outputs + matrix, bytes };
+        }
+        Ok(())
+    }
+
+    /// Adds to the work that progress is measured against.
+    pub fn expect(&self, work: f64) {
+        locked(&self.progress).expected += work;
+    }
+
+    /// What came of each pass. The outer error is an interruption.
+    pub fn run(&self, passes: &[Pass<'_>], activity: &str) -> Result<Vec<Result<Trace>>> {
+        let traces = Mutex::new(vec![None; passes.len()]);
+        let (failed, held, interruption) = Default::default();
+        let sweep = Sweep { passes, activity, traces, failed, held, interruption };
+        let (mut groups, mut threads) = (self.groups(passes), self.runtime.threads);
+        // A group that finds the memory taken gives up, and is run again among fewer.
+        while !groups.is_empty() {
+            threads = threads.clamp(1, groups.len());
+            let room = if threads == 1 { u64::MAX } else { self.room() };
+            let (next, crowded_out) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+            let work = || {
+                while let Some(group) = groups.get(next.fetch_add(1, Relaxed)) {
+                    if self.run_group(&sweep, group, room).is_none() {
+                        locked(&crowded_out).push(group.clone());
+                    }
+                }
+            };
+            std::thread::scope(|scope| {
+                // The work of a thread that the system refuses falls to the others.
+                (1..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
+                work();
+            });
+            self.runtime.control.check()?;
+            sweep.interruption.get().cloned().map_or(Ok(()), Err)?;
+            groups = std::mem::take(&mut locked(&crowded_out));
+            threads /= 2;
+        }
+        let skipped = || Err(Error::new(ErrorKind::Interrupted, "an earlier run failed"));
+        Ok(std::mem::take(&mut *locked(&sweep.traces)).into_iter().map(|trace| trace.unwrap_or_else(skipped)).collect())
+    }
+
+    /// The memory that the data leaves for learners.
+    fn room(&self) -> u64 {
+        self.runtime.max_memory.0.saturating_sub(self.data.batch().memory() as u64)
+    }
+
+    /// The positions of the passes in groups, the costliest first so that the threads finish together.
+    fn groups(&self, passes: &[Pass<'_>]) -> Vec<Vec<usize>> {
+        const GROUPS_A_THREAD: usize = 4;
+        let most_passes = passes.len().div_ceil(GROUPS_A_THREAD * self.runtime.threads);
+        let most_bytes = GROUP_BYTES.min(self.room());
+        let mut groups: Vec<Vec<usize>> = Vec::new();
+        for (at, pass) in passes.iter().enumerate() {
+            let fits = |group: &Vec<usize>| {
+                let costs = || group.iter().chain([&at]).map(|&member| passes[member].contender.cost);
+                passes[group[0]].course == pass.course
+                    && group.len() < most_passes
+                    && costs().map(|cost| cost.bytes).sum::<u64>() <= most_bytes
+                    && costs().map(|cost| cost.work).sum::<f64>() <= GROUP_WORK
+            };
+            match groups.last_mut().filter(|group| fits(group)) {
+                Some(group) => group.push(at),
+                None => groups.push(vec![at]),
+            }
+        }
+        groups.sort_by_cached_key(|group| {
+            std::cmp::Reverse(group.iter().map(|&at| passes[at].work()).sum::<f64>() as u64)
+        });
+        groups
+    }
+
+    /// `None` if the group gave up, because the work was stopped or all the groups together passed `room`.
+    fn run_group(&self, sweep: &Sweep<'_>, group: &[usize], room: u64) -> Option<()> {
+        let mut claim = Claim { held: &sweep.held, bytes: 0 };
+        let is_stopped = || self.runtime.control.is_stopped() || sweep.interruption.get().is_some();
+        let mut carry_on = |bytes: u64| (claim.resize(bytes) <= room && !is_stopped()).then_some(());
+        let wanted: Vec<usize> = group.iter().copied().filter(|&at| sweep.is_wanted(at)).collect();
+        carry_on(wanted.iter().map(|&at| sweep.passes[at].contender.cost.bytes).sum())?;
+        // A learner's own limit cannot depend on the threads, because some learners fit themselves to it.
+        let limit: MemoryLimit = self.runtime.max_memory;
+        let start = |at: usize| Some((at, sweep.unless_failed(at, Runner::start(&sweep.passes[at], limit))?));
+        let mut runners: Vec<(usize, Runner)> = wanted.into_iter().filter_map(start).collect();
+
+        let course = sweep.passes[group[0]].course;
+        let order = course.order.rows(self.seed, self.data.len());
+        let (mut chunk, mut scores) = (Batch::default(), Vec::new());
+        let mut is_first_round = true;
+        while !runners.is_empty() {
+            let mut from = 0;
+            for mark in course.mark_rows() {
+                while from < mark && !runners.is_empty() {
+                    let to = mark.min((from + 1).next_multiple_of(CHUNK_ROWS));
+                    chunk.clear();
+                    order[from..to].iter().for_each(|&row| chunk.push_row(self.data.batch().rows(), row));
+                    runners.retain_mut(|(at, runner)| {
+                        sweep.unless_failed(*at, runner.advance(chunk.rows(), &mut scores)).is_some()
+                    });
+                    carry_on(runners.iter().map(|(_, runner)| runner.memory()).sum())?;
+                    if is_first_round {
+                        let work: f64 = runners.iter().map(|&(at, _)| sweep.passes[at].contender.cost.work).sum();
+                        self.show_progress(work * (to - from) as f64, sweep.activity, &sweep.passes[group[0]]);
+                    }
+                    from = to;
+                }
+                runners.iter_mut().for_each(|(_, runner)| runner.mark());
+            }
+            for (at, mut runner) in std::mem::take(&mut runners) {
+                match sweep.unless_failed(at, runner.end_round()) {
+                    Some(true) => runners.push((at, runner)),
+                    Some(false) => locked(&sweep.traces)[at] = Some(Ok(runner.into_trace())),
+                    None => {}
+                }
+            }
+            is_first_round = false;
+        }
+        Some(())
+    }
+
+    fn show_progress(&self, work: f64, activity: &str, pass: &Pass<'_>) {
+        let mut progress = locked(&self.progress);
+        progress.done += work;
+        if progress.shown.elapsed() >= PROGRESS_INTERVAL {
+            progress.shown = Instant::now();
+            let fraction = (progress.done / progress.expected.max(1.0)).min(1.0);
+            drop(progress);
+            let summary = match pass.course.order {
+                Order::Run(run) => format!("{activity} permutation {}", run + 1),
+                _ => format!("{activity} {}", onlearn_core::text::printable(pass.contender.algorithm.name())),
+            };
+            self.runtime.control.progress(Some(fraction), &summary);
+        }
+    }
+}
+
+impl Sweep<'_> {
+    fn is_wanted(&self, at: usize) -> bool {
+        self.passes[at]
+            .series
+            .and_then(|series| locked(&self.failed).get(&series).copied())
+            .is_none_or(|first| at < first)
+    }
+
+    /// Records an error as the end of pass `at`.
+    fn unless_failed<T>(&self, at: usize, result: Result<T>) -> Option<T> {
+        let record = |error: Error| {
+            if error.kind() == ErrorKind::Interrupted {
+                self.interruption.get_or_init(|| error.clone());
+            }
+            locked(&self.traces)[at] = Some(Err(error));
+            if let Some(series) = self.passes[at].series {
+                locked(&self.failed).entry(series).and_modify(|first| *first = at.min(*first)).or_insert(at);
+            }
+        };
+        result.map_err(record).ok()
+    }
+}

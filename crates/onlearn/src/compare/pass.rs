@@ -1,0 +1,274 @@
+//! One test-then-train pass of one learner, and the record that it leaves.
+
+use super::hindsight::{self, LossSums};
+use super::stopwatch::timed;
+use crate::{Dataset, Settings};
+use onlearn_core::{
+    Algorithm, Batch, Error, Learner, MemoryLimit, Param, Recipe, Result, Rows, Setup, Shape, Task, Values,
+};
+use onlearn_math::Rng;
+
+/// The generator's stream for the tuning permutation. Those of the runs follow it, far from any that learners use.
+const TUNING_STREAM: u64 = 1 << 62;
+
+/// A learner in a comparison, with what is fixed or tuned so far in its recipe.
+#[derive(Clone, Debug)]
+pub struct Contender {
+    pub algorithm: Algorithm,
+    pub recipe: Recipe,
+    pub shape: Shape,
+    pub cost: Cost,
+    /// What a row of each class counts for, in learning and in the error. Empty where all count alike.
+    class_factors: Vec<f64>,
+}
+
+/// What a learner takes. It never comes from a clock, so what is decided from it is the same on every run.
+#[derive(Clone, Copy, Debug)]
+pub struct Cost {
+    /// Multiply-adds a row, roughly.
+    pub work: f64,
+    pub bytes: u64,
+}
+
+impl Contender {
+    pub fn new(algorithm: Algorithm, recipe: Recipe, shape: Shape) -> Self {
+        // A weight and a variance for each feature, until a trial shows more.
+        let bytes = 16 * shape.dimension as u64 * shape.outputs() as u64;
+        Self { algorithm, recipe, shape, cost: Cost { work: 0.0, bytes }, class_factors: Vec::new() }
+    }
+
+    /// The one learner of `settings`, checked against `data`.
+    pub fn alone(data: &Dataset, settings: &Settings) -> Result<Self> {
+        let mut shape = data.shape(settings.recipe.scale);
+        if shape.task == Task::Binary {
+            shape.task = settings.forced_task().unwrap_or(Task::Binary);
+        }
+        let mut contender = Self::new(settings.algorithm.for_task(shape.task)?.clone(), settings.recipe.clone(), shape);
+        contender.setup(&Values::new(), MemoryLimit::NONE)?;
+        if settings.balance {
+            let mean_size = data.len() as f64 / data.classes().len() as f64;
+            contender.class_factors = class_sizes(data).iter().map(|&size| mean_size / size.max(1) as f64).collect();
+        }
+        Ok(contender)
+    }
+
+    pub fn params(&self) -> Vec<Param> {
+        self.algorithm.params_for(self.shape.task, self.recipe.embed)
+    }
+
+    pub fn setup(&self, trial: &Values, max_memory: MemoryLimit) -> Result<Setup> {
+        let mut recipe = self.recipe.clone();
+        recipe.params.extend(trial.clone());
+        self.algorithm.setup(&recipe, self.shape.clone(), max_memory)
+    }
+}
+
+/// The rows of each class; empty in regression.
+pub fn class_sizes(data: &Dataset) -> Vec<usize> {
+    let mut sizes = vec![0; data.classes().len()];
+    let labels = data.batch().targets.iter().filter(|target| !target.is_nan() && data.task() != Task::Regression);
+    labels.for_each(|&class| sizes[class as usize] += 1);
+    sizes
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    AsGiven,
+    Tuning,
+    Run(usize),
+}
+
+impl Order {
+    pub fn rows(self, seed: u64, len: usize) -> Vec<usize> {
+        match self {
+            Self::AsGiven => (0..len).collect(),
+            Self::Tuning => Rng::new(seed, TUNING_STREAM).permutation(len),
+            Self::Run(run) => Rng::new(seed, TUNING_STREAM + 1 + run as u64).permutation(len),
+        }
+    }
+}
+
+/// The first `rows` rows of an order, with `marks` evenly spaced places to take stock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Course {
+    pub order: Order,
+    pub rows: usize,
+    pub marks: usize,
+}
+
+impl Course {
+    pub fn mark_rows(self) -> impl Iterator<Item = usize> {
+        let marks = self.marks.min(self.rows);
+        (1..=marks).map(move |mark| self.rows * mark / marks)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Pass<'a> {
+    pub contender: &'a Contender,
+    pub course: Course,
+    /// Parameter values on trial.
+    pub trial: Values,
+    pub seed_offset: u64,
+    /// After a pass fails, the later ones of its series are not run.
+    pub series: Option<usize>,
+    /// Whether a classifier's scores go through the curved losses.
+    pub sums_losses: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(contender: &'a Contender, course: Course) -> Self {
+        Self { contender, course, trial: Values::new(), seed_offset: 0, series: None, sums_losses: false }
+    }
+
+    pub fn work(&self) -> f64 {
+        self.course.rows as f64 * self.contender.cost.work
+    }
+}
+
+/// Totals from the start of a pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark {
+    pub rows: usize,
+    pub labelled: usize,
+    /// Mistakes, or squared errors.
+    pub error: f64,
+    pub losses: LossSums,
+    pub updates: Option<u64>,
+    pub support: Option<usize>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub marks: Vec<Mark>,
+    pub status: onlearn_core::Status,
+}
+
+/// A pass under way.
+pub struct Runner {
+    learner: Box<dyn Learner>,
+    task: Task,
+    outputs: usize,
+    sums_losses: bool,
+    is_on_trial: bool,
+    class_factors: Vec<f64>,
+    reweighted: Batch,
+    /// A learner that is not online is given every row, and then scored on a second round over them.
+    phase: Phase,
+    now: Mark,
+    trace: Trace,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Online,
+    Collecting,
+    Fitted,
+}
+
+impl Runner {
+    pub fn start(pass: &Pass<'_>, max_memory: MemoryLimit) -> Result<Self> {
+        let algorithm = &pass.contender.algorithm;
+        let mut setup = pass.contender.setup(&pass.trial, max_memory)?;
+        setup.seed = setup.seed.wrapping_add(pass.seed_offset);
+        Ok(Self {
+            learner: algorithm.build(&setup)?,
+            task: setup.shape.task,
+            outputs: setup.shape.outputs(),
+            sums_losses: pass.sums_losses,
+            is_on_trial: pass.course.order == Order::Tuning,
+            class_factors: pass.contender.class_factors.clone(),
+            reweighted: Batch::default(),
+            phase: if algorithm.is_online() { Phase::Online } else { Phase::Collecting },
+            now: Mark::default(),
+            trace: Trace::default(),
+        })
+    }
+
+    pub fn memory(&self) -> u64 {
+        self.trace.status.memory as u64
+    }
+
+    /// Takes the next rows. `scores` is scratch space.
+    pub fn advance(&mut self, rows: Rows<'_>, scores: &mut Vec<f64>) -> Result<()> {
+        scores.resize(rows.len() * self.outputs, 0.0);
+        let mut weighted = rows;
+        if !self.class_factors.is_empty() {
+            self.reweighted.clear();
+            self.reweighted.append(rows);
+            let weights = self.reweighted.weights.iter_mut().zip(rows.targets()).filter(|(weight, _)| **weight > 0.0);
+            weights.for_each(|(weight, &class)| *weight *= self.class_factors[class as usize]);
+            weighted = self.reweighted.rows();
+        }
+        match self.phase {
+            Phase::Fitted => timed(&mut self.now.seconds, || self.learner.predict(rows, scores)),
+            // Nobody is shown the time of a setting on trial.
+            _ if self.is_on_trial => self.learner.learn(weighted, scores)?,
+            _ => timed(&mut self.now.seconds, || self.learner.learn(weighted, scores))?,
+        }
+        self.trace.status = self.learner.status();
+        if self.phase != Phase::Collecting {
+            self.score(rows.targets(), scores);
+        }
+        if self.now.error.is_finite() { Ok(()) } else { Err(Error::data("its error grew past any number")) }
+    }
+
+    fn score(&mut self, targets: &[f64], scores: &[f64]) {
+        let (task, mut now) = (self.task, self.now);
+        now.rows += targets.len();
+        for (&target, scores) in targets.iter().zip(scores.chunks_exact(self.outputs)).filter(|(y, _)| !y.is_nan()) {
+            let prediction = task.decide(scores);
+            now.labelled += 1;
+            now.error += match task {
+                Task::Regression => (prediction - target).powi(2),
+                _ => {
+                    f64::from(u8::from(prediction != target)) * self.class_factors.get(target as usize).unwrap_or(&1.0)
+                }
+            };
+            if self.sums_losses {
+                hindsight::add_losses(&mut now.losses, task, scores, target);
+            }
+        }
+        self.now = now;
+    }
+
+    pub fn mark(&mut self) {
+        if self.phase != Phase::Collecting {
+            let status = &self.trace.status;
+            self.trace.marks.push(Mark { updates: status.updates, support: status.support, ..self.now });
+        }
+    }
+
+    /// Ends a round over the rows, and says whether the learner needs another.
+    pub fn end_round(&mut self) -> Result<bool> {
+        if self.phase != Phase::Collecting {
+            return Ok(false);
+        }
+        timed(&mut self.now.seconds, || self.learner.fit())?;
+        self.phase = Phase::Fitted;
+        Ok(true)
+    }
+
+    pub fn into_trace(self) -> Trace {
+        self.trace
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_permutations_are_pinned() {
+        let orders = [Order::Tuning, Order::Run(0), Order::Run(1)].map(|order| order.rows(0, 6));
+        assert_eq!(orders, [[2, 0, 1, 4, 5, 3], [2, 1, 5, 0, 4, 3], [3, 2, 4, 1, 0, 5]]);
+    }
+
+    #[test]
+    fn marks_are_distinct_and_end_at_the_last_row() {
+        let marks = |rows, marks| Course { order: Order::AsGiven, rows, marks }.mark_rows().collect::<Vec<_>>();
+        assert_eq!(marks(10, 4), [2, 5, 7, 10]);
+        assert_eq!(marks(3, 50), [1, 2, 3]);
+    }
+}

@@ -1,0 +1,16 @@
+//! Results for people: tables for the terminal and for papers, figures, and self-contained pages.
+
+mod axis;
+mod bars;
+mod comparison;
+mod export;
+mod figure;
+mod lines;
+mod markup;
+mod page;
+mod ranking;
+mod scatter;
+mod sheet;
+mod training;
+
+pub use figure::Figure;
