@@ -31,6 +31,7 @@ pub struct Algorithm {
     params: Vec<Param>,
     multiclass_form: Option<&'static str>,
     online: bool,
+    pub(crate) rule: Option<std::any::TypeId>,
     builder: Arc<Builder>,
 }
 
@@ -75,7 +76,7 @@ impl Algorithm {
         self.tasks
     }
 
-    /// Its parameters.
+    /// Its parameters. One that has another default in regression comes a second time, for that task.
     pub fn params(&self) -> &[Param] {
         &self.params
     }
@@ -107,6 +108,7 @@ impl Algorithm {
             params: Vec::new(),
             multiclass_form: None,
             online: true,
+            rule: None,
             builder: Arc::new(builder),
         }
     }

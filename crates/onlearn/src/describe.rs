@@ -24,7 +24,7 @@ impl Description {
     pub fn of_algorithms() -> Self {
         let mut table = Table::new(["name", "tasks", "parameters", "what it is"]);
         for algorithm in Algorithm::all() {
-            let params: Vec<&str> = algorithm.params().iter().map(Param::name).collect();
+            let params: Vec<&str> = distinct(algorithm).map(|(param, _)| param.name()).collect();
             let params = if params.len() > 4 { format!("{} ...", params[..3].join(" ")) } else { params.join(" ") };
             table.row([algorithm.name(), &task_list(algorithm), &params, algorithm.summary()]);
         }
@@ -41,8 +41,10 @@ impl Description {
             ("paper", algorithm.paper().to_owned()),
         ]);
         let mut table = Table::new(["parameter", "default", "meaning"]);
-        for param in algorithm.params() {
-            table.row([param.name(), &param.default().to_string(), param.help()]);
+        let lines = distinct(algorithm)
+            .flat_map(|(param, in_regression)| [("", Some(param)), (" (regression)", in_regression)]);
+        for (task, param) in lines.filter_map(|(task, param)| Some((task, param?))) {
+            table.row([&format!("{}{task}", param.name()), &param.default().to_string(), param.help()]);
             table.row(["", "", &format!("  takes {}", param.range())]);
             if !param.grid().is_empty() {
                 let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
@@ -252,16 +254,26 @@ fn task_list(algorithm: &Algorithm) -> String {
     }
 }
 
+/// Each parameter once, with its second declaration if regression has one.
+fn distinct(algorithm: &Algorithm) -> impl Iterator<Item = (&Param, Option<&Param>)> {
+    algorithm.params().iter().filter_map(|param| {
+        let mut namesakes = algorithm.params().iter().filter(|other| other.name() == param.name());
+        std::ptr::eq(namesakes.next()?, param).then(|| (param, namesakes.next()))
+    })
+}
+
 fn algorithm_json(algorithm: &Algorithm) -> Value {
-    let param = |param: &Param| {
-        let about =
-            json!({"default": param.default(), "range": param.range(), "grid": param.grid(), "help": param.help()});
-        (param.name().to_owned(), about)
+    let about = |param: &Param| json!({"default": param.default(), "range": param.range(), "grid": param.grid(), "help": param.help()});
+    let param = |(param, in_regression): (&Param, Option<&Param>)| {
+        (
+            param.name().to_owned(),
+            Value::Object(present_fields([about(param), json!({"regression": in_regression.map(about)})])),
+        )
     };
     json!({
         "name": algorithm.name(),
         "tasks": algorithm.tasks(),
-        "params": algorithm.params().iter().map(param).collect::<serde_json::Map<_, _>>(),
+        "params": distinct(algorithm).map(param).collect::<serde_json::Map<_, _>>(),
         "aliases": algorithm.aliases(),
         "summary": algorithm.summary(),
         "paper": algorithm.paper(),

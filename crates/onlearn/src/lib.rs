@@ -45,7 +45,7 @@ pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;
 pub use model::{Coefficients, Model};
-pub use onlearn_core::linear::{Example, Order, Round, Rule, Step};
+pub use onlearn_core::linear::{Example, Order, Round, Rule, Step, rule_types as rules};
 pub use onlearn_core::{Algorithm, Control, Embedding, Error, ErrorKind, Event, Family, Param, Params, Result};
 pub use onlearn_core::{Scale, Task, Value};
 pub use onlearn_io::{DateOrder, Decimal, Format, OnError, Separator};

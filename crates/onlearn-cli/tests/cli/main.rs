@@ -4,4 +4,5 @@ mod cases;
 mod commands;
 mod limits;
 mod long_runs;
+mod manual;
 mod sandbox;

@@ -5,6 +5,7 @@ use super::learner::Linear;
 use super::merge::Merging;
 use super::rule::{ByRule, Order, Rule};
 use crate::{Algorithm, Family, Param, Task};
+use std::any::{TypeId, type_name};
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
@@ -15,6 +16,13 @@ impl Algorithm {
     /// A binary and multiclass learner that follows the rule `R`, with the rule's parameters.
     pub fn from_rule<R: Rule>(name: impl Into<Cow<'static, str>>) -> Self {
         Entry::<R>::new("", "").algorithm(name.into(), CLASSIFICATION, R::PARAMS.to_vec())
+    }
+
+    /// The algorithm of the rule `R`: the built-in one, or for a rule of your own, one that is named after its type.
+    pub fn of<R: Rule>() -> Self {
+        let built_in = Self::all().iter().find(|algorithm| algorithm.rule == Some(TypeId::of::<R>()));
+        let own = || Self::from_rule::<R>(type_name::<R>().rsplit("::").next().unwrap_or_default().to_lowercase());
+        built_in.cloned().unwrap_or_else(own)
     }
 }
 
@@ -98,7 +106,7 @@ impl<R: Rule> Entry<R> {
             params.push(COVARIANCE);
         }
         let Self { automatic_form, prior, merging, .. } = *self;
-        let algorithm = Algorithm::new(name, Family::Linear, tasks, move |setup| {
+        let mut algorithm = Algorithm::new(name, Family::Linear, tasks, move |setup| {
             let policy = match R::ORDER {
                 Order::First => Policy::first_order(setup),
                 Order::Second => Policy::second_order(setup, prior(setup.params.number("a")), automatic_form),
@@ -106,6 +114,7 @@ impl<R: Rule> Entry<R> {
             let epsilon = setup.params.number_or_auto("epsilon").unwrap_or(0.0);
             Linear::build(setup, policy, Box::new(ByRule { rule: R::new(&setup.params), epsilon, merging }))
         });
+        algorithm.rule = Some(TypeId::of::<R>());
         algorithm.with_params(&params).described(R::SUMMARY, R::PAPER)
     }
 }

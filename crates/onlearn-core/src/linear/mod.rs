@@ -20,6 +20,13 @@ mod table;
 pub use callback::Example;
 pub use rule::{Order, Round, Rule, Step};
 
+/// The built-in linear rules as types, for [`Algorithm::of`]. `Romma<true>` is `aromma`.
+pub mod rule_types {
+    pub use super::rules::{alma::Alma, arow::Arow, cw::Cw, iellip::Iellip, narow::Narow, nherd::Nherd, ogd::Ogd};
+    pub use super::rules::{pa::Pa, pa::Pa1, pa::Pa2, perceptron::Perceptron, romma::Romma};
+    pub use super::rules::{scw::Scw1, scw::Scw2, sop::Sop};
+}
+
 use crate::Algorithm;
 use entry::Entry;
 use rules::*;

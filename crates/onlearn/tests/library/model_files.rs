@@ -1,8 +1,8 @@
 use crate::bundled;
-use onlearn::{ErrorKind, Model};
+use onlearn::{Algorithm, ErrorKind, Model, rules};
 
 fn saved() -> Vec<u8> {
-    let mut model = Model::named("arow").unwrap();
+    let mut model = Model::new(Algorithm::of::<rules::Arow>()).unwrap();
     model.train(bundled("phishing.csv")).unwrap();
     model.to_bytes().unwrap()
 }
@@ -30,4 +30,11 @@ fn the_header_is_json_that_holds_the_defaults() {
     let header = bytes.split(|&byte| byte == b'\n').nth(1).unwrap();
     let header: serde_json::Value = serde_json::from_slice(header).unwrap();
     assert_eq!((&header["format"], &header["params"]["r"], &header["scale"]), (&1.into(), &1.0.into(), &"none".into()));
+}
+
+#[test]
+fn a_model_of_a_rule_from_outside_is_not_saved_under_a_built_in_name() {
+    let mut model = Model::new(Algorithm::from_rule::<rules::Pa>("arow")).unwrap();
+    model.train(bundled("phishing.csv")).unwrap();
+    assert!(model.to_bytes().unwrap_err().to_string().contains("not built in"));
 }
