@@ -1,8 +1,9 @@
 //! A growing symmetric matrix under the recursion `s = Mx`, `M −= β s s'`.
 //!
-//! Both triangles are stored, so that a sparse `x` reads whole rows. A large matrix is bound by memory, so its
-//! downdates wait and are applied [`DELAY`] at a time; until then products are corrected for them. When that happens
-//! depends on the calls alone, and waiting downdates are saved, so results never depend on where a run was split.
+//! A sparse `x` reads whole rows, and a dense one the lower triangle. The upper triangle is kept up only while sparse
+//! ones come. A large matrix is bound by memory, so its downdates wait and are applied [`DELAY`] at a time; until then
+//! products are corrected for them. When that happens depends on the calls alone, and waiting downdates are saved, so
+//! results never depend on where a run was split.
 
 use crate::aligned::Aligned;
 use crate::simd::{arch, dispatch};
@@ -25,6 +26,10 @@ pub struct Symmetric {
     /// The matrix is `cells − Σ u u'` over the first `waiting` rows `u` of this.
     downdates: Aligned,
     waiting: usize,
+    /// Whether a whole row has been read since downdates were last applied.
+    rows_were_read: bool,
+    /// Whether the cells to the right of the 8 × 8 blocks on the diagonal have missed a downdate.
+    upper_is_stale: bool,
     product: Aligned,
     operand: Aligned,
 }
@@ -91,7 +96,7 @@ impl Symmetric {
 
     pub fn get(&self, row: usize, column: usize) -> f64 {
         let waiting = self.downdates.chunks_exact(self.stride).take(self.waiting);
-        waiting.fold(self.cells[row * self.stride + column], |value, u| value - u[row] * u[column])
+        waiting.fold(self.cells[row.max(column) * self.stride + row.min(column)], |value, u| value - u[row] * u[column])
     }
 
     /// Computes `Mx` for [`Self::product`], and returns `x'Mx`. `x` has `side` numbers.
@@ -137,11 +142,18 @@ impl Symmetric {
         let width = self.padded_side();
         if self.side > SMALL && 2 * indices.len() > self.side {
             self.operand[..width].fill(0.0);
-            for (&index, &value) in indices.iter().zip(values) {
-                self.operand[index as usize] = value;
+            let (operand, first) = (&mut *self.operand, indices[0]);
+            if indices.iter().zip(first..).fold(true, |gapless, (&index, next)| gapless & (index == next)) {
+                operand[first as usize..][..values.len()].copy_from_slice(values);
+            } else {
+                indices.iter().zip(values).for_each(|(&index, &value)| operand[index as usize] = value);
             }
             return self.multiply_operand(simd);
         }
+        if self.upper_is_stale {
+            self.mirror();
+        }
+        self.rows_were_read = true;
         let product = &mut self.product[..width];
         combine_rows_with(simd, indices, values, &self.cells, self.stride, product);
         for at in 0..self.waiting {
@@ -149,6 +161,16 @@ impl Symmetric {
             axpy_with(simd, -sparse_dot(indices, values, u, 1), u, product);
         }
         sparse_dot(indices, values, product, 1)
+    }
+
+    #[cold]
+    fn mirror(&mut self) {
+        for row in 0..self.side {
+            for column in 0..row {
+                self.cells[column * self.stride + row] = self.cells[row * self.stride + column];
+            }
+        }
+        self.upper_is_stale = false;
     }
 
     /// Reads only the lower triangle: each cell serves its row and its column.
@@ -207,38 +229,53 @@ impl Symmetric {
 
     #[inline(always)]
     fn apply_waiting<S: Simd>(&mut self, simd: S) {
+        self.upper_is_stale |= !std::mem::take(&mut self.rows_were_read) && self.side > SMALL;
         match std::mem::take(&mut self.waiting) {
-            DELAY => self.apply::<S, DELAY>(simd, 0),
+            DELAY if S::REGISTER_COUNT >= 32 => self.apply::<S, DELAY, 2>(simd, 0),
+            DELAY => self.apply::<S, DELAY, 1>(simd, 0),
             waiting => {
                 for first in 0..waiting {
-                    self.apply::<S, 1>(simd, first);
+                    self.apply::<S, 1, 4>(simd, first);
                 }
             }
         }
     }
 
-    /// Subtracts the `N` downdates from `first` on.
+    /// Subtracts the `N` downdates from `first` on, from `ROWS` rows at a time.
     #[inline(always)]
-    fn apply<S: Simd, const N: usize>(&mut self, simd: S, first: usize) {
+    fn apply<S: Simd, const N: usize, const ROWS: usize>(&mut self, simd: S, first: usize) {
         let (width, stride) = (self.padded_side(), self.stride);
-        let registers = width / S::F64_LANES;
-        let (cells, downdates) = (&mut *self.cells, &self.downdates[first * stride..]);
-        let mut columns: [&[S::f64s]; N] = [&[]; N];
-        for at in 0..N {
-            columns[at] = &S::as_simd_f64s(&downdates[at * stride..]).0[..registers];
-        }
-        for row in 0..self.side {
-            let mut weights = [simd.splat_f64s(0.0); N];
-            for at in 0..N {
-                weights[at] = simd.splat_f64s(-downdates[at * stride + row]);
+        let (mut cells, downdates) = (&mut *self.cells, &self.downdates[first * stride..]);
+        for top in (0..self.side).step_by(ROWS) {
+            let end = if self.upper_is_stale { (top + 1).next_multiple_of(WIDEST) } else { width };
+            let registers = end / S::F64_LANES;
+            let mut rows: [&mut [S::f64s]; ROWS] = std::array::from_fn(|_| Default::default());
+            for row in &mut rows {
+                let (head, rest) = cells.split_at_mut(stride);
+                (*row, cells) = (&mut S::as_mut_simd_f64s(head).0[..registers], rest);
             }
-            let cells = &mut S::as_mut_simd_f64s(&mut cells[row * stride..]).0[..registers];
-            for (column, cell) in cells.iter_mut().enumerate() {
-                let mut value = *cell;
-                for at in 0..N {
-                    value = simd.mul_add_e_f64s(weights[at], columns[at][column], value);
+            let mut columns: [&[S::f64s]; N] = [&[]; N];
+            let mut weights = [[simd.splat_f64s(0.0); ROWS]; N];
+            for at in 0..N {
+                let u = &downdates[at * stride..][..width];
+                columns[at] = &S::as_simd_f64s(u).0[..registers];
+                for (weight, &u) in weights[at].iter_mut().zip(&u[top..][..ROWS]) {
+                    *weight = simd.splat_f64s(-u);
                 }
-                *cell = value;
+            }
+            for column in 0..registers {
+                let mut values = [simd.splat_f64s(0.0); ROWS];
+                for row in 0..ROWS {
+                    values[row] = rows[row][column];
+                }
+                for at in 0..N {
+                    for row in 0..ROWS {
+                        values[row] = simd.mul_add_e_f64s(weights[at][row], columns[at][column], values[row]);
+                    }
+                }
+                for row in 0..ROWS {
+                    rows[row][column] = values[row];
+                }
             }
         }
     }
@@ -288,14 +325,19 @@ mod tests {
 
     #[test]
     fn the_recursion_equals_plain_loops_at_every_level_while_the_matrix_grows() {
-        const LAST: usize = 100;
+        const LAST: usize = 110;
+        // A long run of dense rows, some with a gap, leaves the upper triangle stale for the sparse ones after it.
+        let keeps = |side: usize, index: u32| match side {
+            70..95 => side.is_multiple_of(2) || index != 5,
+            _ => (index as usize).is_multiple_of(1 + side % 3),
+        };
         for (level, arch) in levels() {
             let (mut rng, mut matrix) = (Rng::new(3, 0), Symmetric::default());
             let mut plain: Vec<Vec<f64>> =
                 (0..LAST).map(|i| (0..LAST).map(|j| if i == j { 2.0 } else { 0.0 }).collect()).collect();
             for side in 1..=LAST {
                 matrix.grow(side, 2.0);
-                let indices: Vec<u32> = (0..side as u32).step_by(1 + side % 3).collect();
+                let indices: Vec<u32> = (0..side as u32).filter(|&index| keeps(side, index)).collect();
                 let values = normals(&mut rng, indices.len());
                 let s: Vec<f64> = plain[..side].iter().map(|row| sparse_dot(&indices, &values, row, 1)).collect();
                 let v = dispatch!(arch, |simd| matrix.multiply_sparse_with(simd, &indices, &values));

@@ -21,15 +21,27 @@ pub fn axpy(alpha: f64, x: &[f64], y: &mut [f64]) {
 /// `Σ values[j] table[stride indices[j]]`.
 #[inline]
 pub fn sparse_dot(indices: &[u32], values: &[f64], table: &[f64], stride: usize) -> f64 {
+    sparse_sum(indices, values, |index, value| value * table[index * stride])
+}
+
+/// `Σ values[j]² table[stride indices[j]]`.
+#[inline]
+pub fn sparse_quadratic(indices: &[u32], values: &[f64], table: &[f64], stride: usize) -> f64 {
+    sparse_sum(indices, values, |index, value| value * table[index * stride] * value)
+}
+
+/// Four running sums, so that no addition waits for the one before.
+#[inline(always)]
+fn sparse_sum(indices: &[u32], values: &[f64], term: impl Fn(usize, f64) -> f64) -> f64 {
     let ((index_fours, last_indices), (value_fours, last_values)) = (indices.as_chunks::<4>(), values.as_chunks::<4>());
     let mut sums = [0.0; 4];
     for (indices, values) in index_fours.iter().zip(value_fours) {
         for lane in 0..4 {
-            sums[lane] += values[lane] * table[indices[lane] as usize * stride];
+            sums[lane] += term(indices[lane] as usize, values[lane]);
         }
     }
-    for (&index, value) in last_indices.iter().zip(last_values) {
-        sums[0] += value * table[index as usize * stride];
+    for (&index, &value) in last_indices.iter().zip(last_values) {
+        sums[0] += term(index as usize, value);
     }
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
@@ -165,6 +177,9 @@ pub(crate) mod tests {
             let plain = |c: usize| indices.iter().zip(&values).map(|(&i, x)| x * table[i as usize * stride + c]).sum();
             let expected: Vec<f64> = (0..width).map(plain).collect();
             assert_close(&[sparse_dot(indices, &values, &table, stride)], &expected[..1], "sparse");
+            let squares: Vec<f64> = values.iter().map(|x| x * x).collect();
+            let quadratic = sparse_dot(indices, &squares, &table, stride);
+            assert_close(&[sparse_quadratic(indices, &values, &table, stride)], &[quadratic], "quadratic");
             for (level, arch) in levels() {
                 let mut found = vec![f64::NAN; width];
                 dispatch!(arch, |simd| combine_rows_with(simd, indices, &values, &table, stride, &mut found));

@@ -11,6 +11,9 @@ use onlearn_math::dot;
 pub const LONGEST_MOVE: f64 = 1e200;
 /// `Σ` is not inflated past this factor.
 pub const WIDEST_SPREAD: f64 = 1e100;
+/// One update leaves at least this share of a matrix's variance along `z`. What is left is a difference, so a smaller
+/// share would be rounding error, and a feature near 1e9 would never learn again after its first row.
+const LEAST_KEPT: f64 = 1e-12;
 
 /// The direction `z`: `sign x` in one output, and `−x` in its rival if it has one.
 #[derive(Clone, Copy, Debug)]
@@ -87,8 +90,8 @@ impl Model {
         (variance > 0.0 && squared_reach <= 2.0 * trace_bound * variance).then_some((variance, squared_reach))
     }
 
-    /// A feature near 1e8 cancels its variance down to the rounding error, which may be negative. Lifting the
-    /// diagonal by that error lets learning go on.
+    /// Large features that are nearly collinear cancel a variance down to the rounding error, which may be negative.
+    /// Lifting the diagonal by that error lets learning go on.
     #[cold]
     fn repair(&mut self, row: Row<'_>, z: Direction, norm: f64) -> (f64, f64) {
         if !(1e-280..1e305).contains(&(norm * self.policy.prior)) {
@@ -105,7 +108,7 @@ impl Model {
         match self.form {
             Form::Identity => z.each(|output, sign| self.table.add_row(output, sign * alpha, row)),
             Form::Diagonal => {
-                z.each(|output, sign| self.table.add_diagonal(output, sign * alpha, stored_kappa, false, row));
+                z.each(|output, sign| self.table.add_diagonal::<false>(output, sign * alpha, stored_kappa, row));
             }
             Form::Shared if self.table.outputs() > 1 => {
                 z.each(|output, sign| self.table.add_outer(output, &[sign * alpha], self.matrix.product()));
@@ -135,7 +138,7 @@ impl Model {
         let shrink = 1.0 / (1.0 + kappa * measure.variance);
         match (self.form, z.rival) {
             (Form::Diagonal, _) if measure.allows(1.0) => {
-                z.each(|output, sign| self.table.add_diagonal(output, sign, kappa, true, row));
+                z.each(|output, sign| self.table.add_diagonal::<true>(output, sign, kappa, row));
                 true
             }
             (Form::Diagonal, _) => false,
@@ -155,7 +158,7 @@ impl Model {
     #[inline]
     fn shrink_matrix(&mut self, measure: Measure, kappa: f64) {
         if self.form.has_matrix() && kappa > 0.0 {
-            let beta = self.spread / (1.0 / kappa + measure.variance);
+            let beta = self.spread / (kappa.recip().max(LEAST_KEPT * measure.variance) + measure.variance);
             if beta.is_finite() {
                 self.matrix.downdate(beta);
             }

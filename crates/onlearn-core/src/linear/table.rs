@@ -1,7 +1,7 @@
 //! The weights, feature by feature, so that all that a nonzero needs is in one place.
 
 use crate::{Result, Row, state::require};
-use onlearn_math::{WIDEST, axpy, combine_rows, dot, sparse_dot};
+use onlearn_math::{WIDEST, axpy, combine_rows, dot, sparse_dot, sparse_quadratic};
 use serde::{Deserialize, Serialize};
 
 /// What stands for a score that overflowed.
@@ -117,22 +117,25 @@ impl Table {
     /// `x'Σx` under one output's variances.
     #[inline]
     pub fn variance(&self, output: usize, row: Row<'_>) -> f64 {
-        let variances = &self.cells[self.outputs + output..];
-        row.entries().map(|(feature, x)| variances[feature * self.stride] * x * x).sum()
+        sparse_quadratic(row.indices, row.values, &self.cells[self.outputs + output..], self.stride)
     }
 
-    /// For one output, `w += alpha Σx` and then `Σ⁻¹ += kappa x²`. With `keep_sum`, `w` then shrinks as Σ did.
+    /// For one output, `w += alpha Σx` and then `Σ⁻¹ += kappa x²`. With `KEEP_SUM`, `w` then shrinks as Σ did.
     #[inline]
-    pub fn add_diagonal(&mut self, output: usize, alpha: f64, kappa: f64, keep_sum: bool, row: Row<'_>) {
-        let (alpha, stride, outputs, cells) =
-            (alpha / self.scale, self.stride, self.outputs, &mut self.cells[output..]);
-        for (feature, x) in row.entries() {
-            let cells = &mut cells[feature * stride..][..=outputs];
-            let s = cells[outputs] * x;
-            let shrink = 1.0 / (1.0 + kappa * s * x);
-            let weight = cells[0] + alpha * s;
-            cells[0] = if keep_sum { weight * shrink } else { weight };
-            cells[outputs] *= shrink;
+    pub fn add_diagonal<const KEEP_SUM: bool>(&mut self, output: usize, alpha: f64, kappa: f64, row: Row<'_>) {
+        let (alpha, stride, outputs) = (alpha / self.scale, self.stride, self.outputs);
+        let update = |x: f64, weight: f64, variance: f64| {
+            let (s, divisor) = (variance * x, 1.0 + kappa * (variance * x * x));
+            [if KEEP_SUM { (weight + alpha * s) / divisor } else { weight + alpha * s }, variance / divisor]
+        };
+        if outputs == 1 {
+            let (pairs, _) = self.cells.as_chunks_mut::<2>();
+            row.entries().for_each(|(feature, x)| pairs[feature] = update(x, pairs[feature][0], pairs[feature][1]));
+        } else {
+            for (feature, x) in row.entries() {
+                let cells = &mut self.cells[feature * stride + output..][..=outputs];
+                [cells[0], cells[outputs]] = update(x, cells[0], cells[outputs]);
+            }
         }
     }
 
