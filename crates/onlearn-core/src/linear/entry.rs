@@ -75,7 +75,7 @@ impl<R: Rule> Entry<R> {
         Self { prior: f64::recip, ..self }
     }
 
-    /// Most steps leave `Σ` alone, so it does not tell how much a run has learned.
+    /// `Σ` does not shrink in step with the weights' moves, so adding precisions would overshoot.
     pub fn averaged(self) -> Self {
         Self { merging: Merging::Average, ..self }
     }

@@ -1,6 +1,9 @@
 use crate::linear::{Order, Round, Rule, Step};
 use crate::{Param, Params, Task};
 
+/// An update leaves its row exactly on the boundary. If the row comes again, rounding must not decide that it is inside.
+const NEARLY_ONE: f64 = 1.0 - 1e-12;
+
 pub const MULTICLASS: &[Param] = &[eta(0.75)];
 
 pub const fn eta(default: f64) -> Param {
@@ -28,7 +31,7 @@ impl Confidence {
     #[inline]
     pub fn step(&self, round: &mut Round<'_>, slack: f64, cap: f64) -> Option<Step> {
         let (phi, m, qv) = (self.phi, round.margin(), round.variance());
-        if m >= 0.0 && m * m >= phi * phi * qv || self.has_collapsed(round) {
+        if m >= 0.0 && m * m >= NEARLY_ONE * phi * phi * qv || self.has_collapsed(round) {
             return None;
         }
         let (v, rho) = (qv / round.sharers(), qv + slack);
@@ -43,7 +46,7 @@ impl Confidence {
     /// Multiclass CW bounds the margin by the variance, not by its root.
     fn variance_step(&self, round: &mut Round<'_>) -> Option<Step> {
         let (phi, m, q, qv) = (self.phi, round.margin(), round.sharers(), round.variance());
-        if m >= phi * qv || self.has_collapsed(round) {
+        if m >= NEARLY_ONE * phi * qv || self.has_collapsed(round) {
             return None;
         }
         let b = q + 2.0 * phi * m;

@@ -1,0 +1,10 @@
+//! The checks that every entry of the registry must pass, and what the linear learners' mathematics promises.
+
+mod case;
+mod conformance;
+mod extension;
+mod mathematics;
+mod merging;
+mod robustness;
+mod shapes;
+mod streams;
