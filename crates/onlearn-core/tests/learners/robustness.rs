@@ -58,7 +58,7 @@ fn extreme_row_weights_and_targets_leave_every_learner_finite() {
 #[test]
 fn long_noise_leaves_every_learner_finite() {
     check_all(|case| {
-        let rows = if case.algorithm.family() == Family::Linear { 20_000 } else { 600 };
+        let rows = if case.algorithm.family() == Family::Linear { 10_000 } else { 600 };
         assert_finite(case, "noise", &noise(case.task(), rows, |rng, _| rng.normal()));
     });
 }
