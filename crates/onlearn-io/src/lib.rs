@@ -5,9 +5,15 @@
 
 mod access;
 mod block;
+mod cache;
+mod convert;
 mod formats;
+mod guard;
+mod mat;
 mod number;
 mod options;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod pipeline;
 mod plugins;
 mod reader;
@@ -21,6 +27,7 @@ pub mod date;
 pub mod decode;
 pub mod words;
 
+pub use convert::convert;
 pub use date::DateOrder;
 pub use options::{Decimal, Format, Input, OnError, Purpose, ReadOptions, Resources, Separator};
 pub use reader::{LOOK_AHEAD_ROWS, Reader};

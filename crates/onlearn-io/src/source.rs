@@ -17,6 +17,20 @@ pub(crate) struct Request<'a> {
     pub resources: &'a Resources,
     /// The model's number of feature columns, if there is a model.
     pub width: Option<usize>,
+    /// How the model read its matrix, if it was trained on one.
+    pub layout: Option<&'a MatrixLayout>,
+}
+
+/// The parts that a matrix's columns play. Columns count from 0, and without the label's.
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct MatrixLayout {
+    pub columns: usize,
+    /// The label, in a matrix that has it, comes before this column.
+    pub target: usize,
+    pub weight: Option<usize>,
+    pub ignored: Vec<usize>,
+    /// The variable that held the labels.
+    pub labels: Option<String>,
 }
 
 /// Ready sparse rows. The size of each batch depends on the bytes alone.
@@ -28,6 +42,15 @@ pub(crate) trait RowSource: Send {
     /// Covers every row. It is asked for once, before the first.
     fn schema(&self) -> Option<&Schema> {
         None
+    }
+
+    fn layout(&self) -> Option<MatrixLayout> {
+        None
+    }
+
+    /// Where labels are strings, a target is a position in these.
+    fn label_names(&self) -> &[String] {
+        &[]
     }
 
     fn fraction(&self) -> Option<f64> {

@@ -144,8 +144,8 @@ impl Source {
             Error::usage("the name gives no format; end it in .libsvm, .csv, .arff or .olb, or use --to")
                 .at(files::shown(to))
         })?;
-        let _ = runtime;
-        Err(Error::usage(format!("writing {format} is not available yet")))
+        let resources = runtime.resources();
+        files::write_atomically(to, |out| onlearn_io::convert(&self.inputs, &self.options, &resources, format, to, out))
     }
 
     /// Refuses an output that would overwrite the data.

@@ -80,7 +80,8 @@ pub(super) fn open(
         Content::Binary(format, payload) => (format, payload),
     };
     let width = Some(schema.width() + usize::from(schema.uses_index_zero())).filter(|&width| width > 0);
-    match plugins::open(format, payload, &Request { options, purpose: context.purpose, resources, width })? {
+    let request = Request { options, purpose: context.purpose, resources, width, layout: schema.layout.as_ref() };
+    match plugins::open(format, payload, &request)? {
         Plugin::Rows(source) => {
             facts.extend(source.describe());
             rows::open(format, source, schema, context).map(Some)

@@ -8,7 +8,7 @@ use crate::pipeline::Job;
 use crate::schema::{Features, Origin, Schema, UNMAPPED};
 use crate::source::RowSource;
 use crate::{Format, Purpose, number};
-use onlearn_core::{Batch, Error, Result, Task};
+use onlearn_core::{Batch, Error, Result};
 use std::sync::Arc;
 
 enum Renumbering {
@@ -27,22 +27,20 @@ pub(super) fn open(
         None => {
             if context.is_first {
                 schema.features = Features::new(Origin::Matrix, options.hash_bits);
+                schema.layout = source.layout();
             }
-            (Renumbering::Rule(Indexing::of_columns(schema, options)?), Declaration::Nothing, Vec::new())
+            (Renumbering::Rule(Indexing::of_columns(schema, options)?), Declaration::Nothing, source.label_names())
         }
         Some(stored) => {
             context.refuse_column_options(format)?;
             let names = stored.classes().names();
             let declaration =
                 Declaration::Task(stored.task(), stored.task_is_guessed(), names[..stored.initial_classes].to_vec());
-            let labels = names.iter().map(|name| (number::parse(name.as_bytes()).unwrap_or(f64::NAN), name.clone()));
-            (
-                renumber_cache(stored, schema, context)?,
-                declaration,
-                if stored.task() == Task::Regression { Vec::new() } else { labels.collect() },
-            )
+            (renumber_cache(stored, schema, context)?, declaration, names)
         }
     };
+    let labels: Vec<_> =
+        labels.iter().map(|name| (number::parse(name.as_bytes()).unwrap_or(f64::NAN), name.clone())).collect();
     let fetch = Box::new(move |job: &mut Job| {
         let mut bad = Vec::new();
         let more = source.read(&mut job.block.batch, &mut bad)?;
@@ -63,7 +61,7 @@ pub(super) fn open(
 fn renumber_cache(stored: &Schema, schema: &mut Schema, context: &Context<'_>) -> Result<Renumbering> {
     let (theirs, options) = (&stored.features, context.options);
     if context.is_first {
-        schema.features = theirs.clone();
+        (schema.features, schema.layout) = (theirs.clone(), stored.layout.clone());
         if options.hash_bits.is_none_or(|bits| theirs.hash_bits == Some(bits)) {
             return Ok(Renumbering::Rule(Indexing::default()));
         }

@@ -28,6 +28,7 @@ pub struct Schema {
     /// How many classes were known before the first row, so that a cache brings the rest in as its source did.
     pub(crate) initial_classes: usize,
     pub(crate) features: Features,
+    pub(crate) layout: Option<crate::source::MatrixLayout>,
     width: u32,
     uses_index_zero: bool,
 }
@@ -59,7 +60,7 @@ impl Schema {
     /// For features without names: column `j` of an array is index `j + 1`.
     pub fn for_arrays(task: Task, guessed: bool, classes: Classes) -> Self {
         let (initial_classes, features) = (classes.len(), Features::new(Origin::Matrix, None));
-        Self { task, guessed, classes, initial_classes, features, width: 0, uses_index_zero: false }
+        Self { task, guessed, classes, initial_classes, features, layout: None, width: 0, uses_index_zero: false }
     }
 
     pub fn task(&self) -> Task {

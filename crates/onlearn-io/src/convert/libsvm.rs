@@ -1,0 +1,52 @@
+//! LIBSVM text, which holds a numeric label and numbered features and nothing else.
+
+use super::cells::put_number;
+use super::{Lines, Tally};
+use crate::Schema;
+use crate::cache::Spool;
+use onlearn_core::text::quoted;
+use onlearn_core::{Control, Result, Task};
+
+/// Returns the rows written.
+pub(super) fn write(
+    spool: Spool,
+    schema: &Schema,
+    tally: &Tally,
+    lines: &mut Lines<'_>,
+    control: &Control,
+) -> Result<u64> {
+    let names = schema.classes().names();
+    let numeric = names.iter().all(|name| crate::number::parse(name.as_bytes()).is_some_and(f64::is_finite));
+    if !numeric {
+        let listed: Vec<String> =
+            names.iter().enumerate().map(|(at, name)| format!("{} is {at}", quoted(name))).collect();
+        control.warn(&format!("LIBSVM labels are numbers, so {}", listed.join(", ")));
+    }
+    let losses = [
+        (tally.weighted, "weights other than 1, which are dropped"),
+        (tally.missing_cells, "missing cells, which become zeros"),
+        (tally.unlabelled, "rows with no label, which are left out"),
+    ];
+    for (count, what) in losses.into_iter().filter(|&(count, _)| count > 0) {
+        control.warn(&format!("LIBSVM cannot hold {what} ({count} of them); ARFF and the cache can"));
+    }
+    spool.replay(|rows| {
+        for row in rows.iter().filter(|row| !row.target.is_nan()) {
+            let line = &mut lines.buffer;
+            if numeric && schema.task() != Task::Regression {
+                line.extend(names[row.target as usize].bytes());
+            } else {
+                put_number(row.target, line);
+            }
+            for (index, value) in row.entries() {
+                line.push(b' ');
+                put_number(index as f64, line);
+                line.push(b':');
+                put_number(value, line);
+            }
+            lines.end_line()?;
+        }
+        Ok(())
+    })?;
+    Ok(tally.rows - tally.unlabelled)
+}
