@@ -116,6 +116,11 @@ impl Dataset {
         format!("crc32:{:08x}", checksum.finalize())
     }
 
+    #[doc(hidden)]
+    pub fn parts(&self) -> (&Batch, &Schema) {
+        (&self.batch, &self.schema)
+    }
+
     pub(crate) fn batch(&self) -> &Batch {
         &self.batch
     }

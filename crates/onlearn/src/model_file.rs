@@ -69,7 +69,11 @@ impl Model {
 
     /// A model from the bytes of its file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let runtime = Runtime::default();
+        Self::from_bytes_with(bytes, Runtime::default())
+    }
+
+    /// As [`Model::load_with`], from the bytes of the file.
+    pub fn from_bytes_with(bytes: &[u8], runtime: Runtime) -> Result<Self> {
         Ok(Self::from_state(decode(bytes, &runtime)?, runtime))
     }
 
