@@ -32,3 +32,4 @@ pub use date::DateOrder;
 pub use options::{Decimal, Format, Input, OnError, Purpose, ReadOptions, Resources, Separator};
 pub use reader::{LOOK_AHEAD_ROWS, Reader};
 pub use schema::{Classes, ColumnInfo, Label, Schema, infer_task};
+pub use table::memory;

@@ -1,7 +1,11 @@
 //! The text formats.
 
+pub(crate) mod arff;
+pub(crate) mod csv;
 pub(crate) mod detect;
+pub(crate) mod dialect;
 pub(crate) mod indices;
+pub(crate) mod jsonl;
 pub(crate) mod libsvm;
 pub(crate) mod vw;
 

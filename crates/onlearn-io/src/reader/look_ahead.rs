@@ -6,7 +6,7 @@ use crate::{Purpose, decode};
 use onlearn_core::{Control, Error, ErrorKind, Result, Task};
 
 /// Where the labels are not needed, the look-ahead is only a help, and ends at this many bytes.
-const OPTIONAL_BYTES: usize = 16 << 20;
+pub(crate) const OPTIONAL_BYTES: usize = 16 << 20;
 
 impl Reader {
     pub(super) fn look_ahead(&mut self, is_known: bool) -> Result<()> {
@@ -46,9 +46,7 @@ impl Reader {
             self.held.push_back((job, position));
         }
         if rows == 0 {
-            return Err(
-                first_fault.unwrap_or_else(|| Error::data("the data is empty: it holds no rows").at(&self.inputs[0]))
-            );
+            return Err(first_fault.unwrap_or_else(|| Error::data(super::EMPTY).at(&self.inputs[0])));
         }
         if !is_known && self.purpose != Purpose::Predict {
             // What is inferred from the rows before a bad one would only mislead.

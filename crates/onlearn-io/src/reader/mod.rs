@@ -9,6 +9,7 @@ mod rows;
 pub use open::LOOK_AHEAD_ROWS;
 
 pub(crate) use feed::{Declaration, Opened};
+pub(crate) use look_ahead::OPTIONAL_BYTES;
 pub(crate) use open::{Context, check_held};
 
 use crate::block::{Block, Fault, is_skippable};
@@ -22,6 +23,7 @@ use std::collections::VecDeque;
 
 /// So many skipped rows are told of one by one.
 const SKIPS_SHOWN: u64 = 5;
+const EMPTY: &str = "the data is empty: it holds no rows";
 
 pub struct Reader {
     inputs: Vec<Input>,
@@ -256,7 +258,11 @@ impl Reader {
                 self.about.get_or_insert((opened.format, std::mem::take(&mut opened.declaration), facts));
                 self.feed = Some(Feed::start(opened, self.next_input, &self.schema.features, &context));
             }
-            None if self.inputs.len() == 1 => return Err(Error::data("the data is empty: it holds no rows").at(input)),
+            None if self.inputs.len() == 1 => {
+                let has_header = facts.iter().any(|(name, value)| name == "header" && value == "yes");
+                let cause = if has_header { "the data holds only a header, and no rows" } else { EMPTY };
+                return Err(Error::data(cause).at(input));
+            }
             None => self.resources.control.warn(&format!("{input} holds no rows")),
         }
         self.next_input += 1;

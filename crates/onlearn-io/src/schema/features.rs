@@ -116,6 +116,10 @@ impl Features {
         matches!(self.origin, Origin::Table { .. } | Origin::Names)
     }
 
+    pub fn has_names(&self) -> bool {
+        matches!(self.origin, Origin::Table { named: true } | Origin::Names)
+    }
+
     /// Whether the features are nothing but numeric columns in order, so that data without names can stand for them.
     pub fn is_positional(&self) -> bool {
         self.origin != Origin::Names

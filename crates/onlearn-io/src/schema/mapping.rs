@@ -1,6 +1,6 @@
 //! Carrying one schema's features over to another, for merged models and for caches.
 
-use super::features::{Features, Kind, Origin};
+use super::features::{Features, Kind};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 
@@ -14,8 +14,7 @@ impl Features {
         if hashes(self) && hashes(other) && self.bits() != other.bits() {
             return Err(Error::data("the features were hashed with different --hash-bits"));
         }
-        let named = |features: &Self| matches!(features.origin, Origin::Table { named: true } | Origin::Names);
-        let by_name = (named(self) && named(other)) || (self.has_columns() && self.origin == other.origin);
+        let by_name = (self.has_names() && other.has_names()) || (self.has_columns() && self.origin == other.origin);
         if !by_name {
             let same = self.is_positional() && other.is_positional() || !self.has_columns() && !other.has_columns();
             let cause = "one side has nominal, text or named features, and the other has no names to match them by";

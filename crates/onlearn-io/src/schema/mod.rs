@@ -94,7 +94,7 @@ impl Schema {
 
     /// Whether the features came with names of their own.
     pub fn has_names(&self) -> bool {
-        matches!(self.features.origin, Origin::Table { named: true } | Origin::Names)
+        self.features.has_names()
     }
 
     /// Whether the features are plain numeric columns or indices, so that an array can stand for them.

@@ -3,7 +3,7 @@
 mod lines;
 mod pump;
 
-pub(crate) use lines::{Cut, Lines};
+pub(crate) use lines::Lines;
 pub(crate) use pump::POLL;
 
 use crate::source::Payload;

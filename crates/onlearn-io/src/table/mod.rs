@@ -1,26 +1,20 @@
 //! Tables: typed columns, whatever format they come in.
+//!
+//! A format yields records (`record`). The first of them are surveyed (`survey`, `profile`), which gives the columns
+//! their types (`columns`) or their places in a model (`matching`). The `plan` then turns `cells` into features.
 
-use crate::reader::{Context, Opened};
-use crate::source::ColumnSource;
-use crate::stream::Lines;
-use crate::{Format, Schema};
-use onlearn_core::{Error, Result};
+mod cells;
+mod columns;
+mod matching;
+mod open;
+mod parser;
+mod plan;
+mod profile;
+mod record;
+mod survey;
 
-pub(crate) fn open_text(
-    format: Format,
-    _: Lines,
-    _: &mut Schema,
-    _: &Context<'_>,
-    _: &mut Vec<(String, String)>,
-) -> Result<Option<Opened>> {
-    Err(Error::data(format!("this build does not read {format}")))
-}
+pub mod memory;
 
-pub(crate) fn open_columns(
-    format: Format,
-    _: Box<dyn ColumnSource>,
-    _: &mut Schema,
-    _: &Context<'_>,
-) -> Result<Option<Opened>> {
-    Err(Error::data(format!("this build does not read {format}")))
-}
+pub(crate) use columns::{TARGET_NAMES, loose};
+pub(crate) use open::{open_columns, open_text};
+pub(crate) use record::{Cursor, Header, Layout, Raw, Record, Stated};
