@@ -123,6 +123,13 @@ impl Symmetric {
         dispatch!(arch(), |simd| self.downdate_with(simd, beta))
     }
 
+    /// `M += u u'`.
+    pub fn add_outer(&mut self, u: &[f64]) {
+        for (row, &entry) in self.cells.chunks_exact_mut(self.stride.max(1)).zip(u) {
+            crate::axpy(entry, u, &mut row[..self.side]);
+        }
+    }
+
     /// `M = factor M + shift I`.
     pub fn scale_and_shift(&mut self, factor: f64, shift: f64) {
         dispatch!(arch(), |simd| self.apply_waiting(simd));

@@ -1,6 +1,7 @@
 //! Logistic or least-squares regression with a variance for each feature, so that rare features take long steps.
 
-use super::{are_moderate, sigmoid};
+use super::{are_moderate, carry_over, sigmoid};
+use crate::merge::Shard;
 use crate::state::require;
 use crate::{Learner, Result, Row, Rows, Shape, StateReader, StateWriter, Status, Task, Weights};
 use onlearn_math::sparse_dot;
@@ -21,6 +22,13 @@ impl Adaptive {
     pub fn new(shape: &Shape, prior: f64) -> Self {
         let weights = vec![Vec::new(); shape.outputs()];
         Self { task: shape.task, prior, weights, variances: Vec::new(), errors: Vec::new() }
+    }
+
+    fn grow(&mut self, dimension: usize) {
+        if dimension > self.variances.len() {
+            self.variances.resize(dimension, self.prior);
+            self.weights.iter_mut().for_each(|weights| weights.resize(dimension, 0.0));
+        }
     }
 
     /// Sets `errors` to each output's target less its expectation, and returns the curvature of the loss.
@@ -60,7 +68,7 @@ impl Adaptive {
             }
         }
         // What a row tells of one weight is blurred by the doubt about the others, and is spread over the classes.
-        let told = curvature / (1.0 + 1.0 * curvature * variance) / (self.weights.len() as f64 / 2.0).max(1.0);
+        let told = curvature / (1.0 + curvature * variance) / (self.weights.len() as f64 / 2.0).max(1.0);
         for (index, value) in row.entries() {
             let variance = &mut self.variances[index];
             *variance /= 1.0 + told * *variance * value * value;
@@ -79,10 +87,7 @@ impl Learner for Adaptive {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.weights.len())) {
             self.score(row, scores);
-            if row.dimension() > self.variances.len() {
-                self.variances.resize(row.dimension(), self.prior);
-                self.weights.iter_mut().for_each(|weights| weights.resize(row.dimension(), 0.0));
-            }
+            self.grow(row.dimension());
             self.update(row, scores);
         }
         Ok(())
@@ -115,6 +120,35 @@ impl Learner for Adaptive {
             && variances.iter().all(|variance| (0.0..=self.prior).contains(variance));
         require(sound, "an adaptive member is out of shape")?;
         (self.weights, self.variances) = (weights, variances);
+        Ok(())
+    }
+
+    /// Each weight becomes the mean of both sides', by their precisions.
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let ((theirs, base), alignment) = (shard.downcast::<Self>()?, shard.alignment);
+        let dimension = (0..theirs.variances.len()).map(|index| alignment.index(index) + 1).max().unwrap_or(0);
+        self.grow(dimension);
+        let (mut offered, mut constants) =
+            (vec![0.0; self.weights.len()], vec![alignment.target.shift; self.weights.len()]);
+        // The constant comes last, since it takes up the others' shifts.
+        for their_index in (0..theirs.variances.len()).rev() {
+            let (index, weights) =
+                (alignment.index(their_index), theirs.weights.iter().map(|weights| weights[their_index]));
+            // Binary log-odds are the difference of two classes' scores.
+            let gain =
+                if theirs.task == Task::Binary { 0.5 } else { 1.0 } * if self.task == Task::Binary { 2.0 } else { 1.0 };
+            carry_over(&weights.collect::<Vec<_>>(), [theirs.task, self.task], alignment, 0.0, &mut offered);
+            let before = base.and_then(|base| base.variances.get(their_index)).unwrap_or(&self.prior);
+            let told = (1.0 / theirs.variances[their_index].max(1e-30) - 1.0 / before.max(1e-30)).max(0.0);
+            let (unit, share) = (alignment.unit(index), 1.0 - 1.0 / (1.0 + told * self.variances[index]));
+            for ((weights, offered), constant) in self.weights.iter_mut().zip(&offered).zip(&mut constants) {
+                let mut weight = (gain * offered * alignment.target.gain / unit.gain).clamp(-1e9, 1e9);
+                *constant = (*constant - weight * unit.shift).clamp(-1e9, 1e9);
+                weight += if index == 0 { *constant } else { 0.0 };
+                weights[index] += if weight.is_nan() { 0.0 } else { share * (weight - weights[index]) };
+            }
+            self.variances[index] *= 1.0 - share;
+        }
         Ok(())
     }
 

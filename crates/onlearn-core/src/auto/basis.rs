@@ -1,6 +1,6 @@
 //! The features of a Newton member: a constant, a frame's coordinates, and kernel values against some centres.
 //!
-//! The kernel is `1 / (1 + rate · distance²)`, which does as well as the Gaussian and takes no exponential.
+//! The kernel is `(1 + rate · distance² / 4)⁻⁴`: close to the Gaussian, with a longer tail and no exponential.
 
 use super::are_moderate;
 use super::frame::Frame;
@@ -8,17 +8,26 @@ use crate::Rows;
 use onlearn_math::{Matrix, axpy, combine_rows, dot};
 use serde::{Deserialize, Serialize};
 
-/// The linear map that comes before distances are taken.
+/// The map that comes before distances are taken. A learned one acts on warped coordinates.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Metric {
+    Plain,
     Diagonal(Vec<f64>),
     /// Symmetric.
     Full(Matrix),
 }
 
 impl Metric {
-    fn apply(&self, point: &mut Vec<f64>, spare: &mut Vec<f64>) {
+    fn place(&self, frame: &Frame, point: &mut Vec<f64>, spare: &mut Vec<f64>) {
+        if !matches!(self, Self::Plain) {
+            frame.warp(point);
+            self.stretch(point, spare);
+        }
+    }
+
+    fn stretch(&self, point: &mut Vec<f64>, spare: &mut Vec<f64>) {
         match self {
+            Self::Plain => {}
             Self::Diagonal(factors) => point.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor),
             Self::Full(matrix) => {
                 spare.clear();
@@ -85,8 +94,7 @@ impl Basis {
             (Matrix::zeros(frame.len(), chosen.len()), Vec::new(), Work::default());
         for (centre, &at) in chosen.iter().enumerate() {
             frame.locate(rows, at, &mut work.point);
-            frame.warp(&mut work.point);
-            metric.apply(&mut work.point, &mut work.values);
+            metric.place(&frame, &mut work.point, &mut work.values);
             work.point.iter().enumerate().for_each(|(axis, &value)| centres[(axis, centre)] = value);
             norms.push(dot(&work.point, &work.point));
         }
@@ -119,19 +127,29 @@ impl Basis {
         features[0] = 1.0;
         features[1..linear].copy_from_slice(&point[..linear - 1]);
         let Some(kernel) = &self.kernel else { return };
-        self.frame.warp(point);
-        kernel.metric.apply(point, values);
+        kernel.metric.place(&self.frame, point, values);
         compress(point, indices, values);
         let (norm, out) = (dot(values, values), &mut features[linear..]);
         combine_rows(indices, values, kernel.centres.padded(), kernel.centres.stride(), out);
+        let rate = kernel.rate / 4.0;
         onlearn_math::simd::arch().dispatch(
             #[inline(always)]
             || {
                 for (value, other) in out.iter_mut().zip(&kernel.norms) {
-                    *value = 1.0 / (1.0 + kernel.rate * (norm + other - 2.0 * *value).max(0.0));
+                    let root = 1.0 / (1.0 + rate * (norm + other - 2.0 * *value).max(0.0));
+                    *value = (root * root) * (root * root);
                 }
             },
         );
+    }
+
+    /// Makes a centre of the row that was last expanded into `work`, and appends its own feature there.
+    pub fn add_centre(&mut self, work: &mut Work) {
+        let Some(kernel) = &mut self.kernel else { return };
+        kernel.centres.resize(work.point.len(), kernel.norms.len() + 1);
+        work.point.iter().enumerate().for_each(|(axis, &value)| kernel.centres[(axis, kernel.norms.len())] = value);
+        kernel.norms.push(dot(&work.point, &work.point));
+        work.features.push(1.0);
     }
 
     /// The slope of `weights · features` along each axis, at the row that was last expanded into `work`.
@@ -139,10 +157,11 @@ impl Basis {
         let (linear, mut slope) = (self.linear_len(), vec![0.0; self.frame.len()]);
         if let Some(kernel) = &self.kernel {
             let values = work.features[linear..].iter().zip(&weights[linear..]);
-            let pulls: Vec<f64> = values.map(|(value, weight)| 2.0 * kernel.rate * weight * value * value).collect();
+            let pulls: Vec<f64> =
+                values.map(|(value, weight)| 2.0 * kernel.rate * weight * value * value.sqrt().sqrt()).collect();
             slope.iter_mut().enumerate().for_each(|(axis, slope)| *slope = dot(kernel.centres.row(axis), &pulls));
             axpy(-pulls.iter().sum::<f64>(), &work.point, &mut slope);
-            kernel.metric.apply(&mut slope, &mut work.values);
+            kernel.metric.stretch(&mut slope, &mut work.values);
         }
         axpy(1.0, &weights[1..linear], &mut slope[..linear - 1]);
         slope
@@ -159,6 +178,7 @@ impl Basis {
         };
         let sound = |kernel: &Kernel| {
             let metric = match &kernel.metric {
+                Metric::Plain => true,
                 Metric::Diagonal(factors) => factors.len() == axes && small(factors),
                 Metric::Full(matrix) => shaped(matrix, axes),
             };

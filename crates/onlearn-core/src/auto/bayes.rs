@@ -1,8 +1,17 @@
 //! Multinomial naive Bayes on which features are present. On text it learns from fewer rows than any other member.
 
+use crate::merge::Shard;
 use crate::state::require;
 use crate::{Learner, Result, Row, Rows, Shape, StateReader, StateWriter, Status, Task};
 use serde::{Deserialize, Serialize};
+
+/// Added to every count.
+const SMOOTHING: f64 = 0.3;
+
+/// Adds to a count that is kept as its log.
+fn count(log: &mut f32, added: f32) {
+    *log = libm::logf(libm::expf(*log) + added);
+}
 
 /// The logs of smoothed counts are kept, less the log of the smoothing, so that scoring takes no logarithm of them.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,12 +37,21 @@ impl Bayes {
         let count = known.len().max(1) as f64;
         let evidence = |class: &Class| {
             let sum: f64 = known.iter().map(|&index| f64::from(class.logs[index as usize])).sum();
-            (sum - count * libm::log(class.total / 0.3 + self.dimension.max(1) as f64)) / count.sqrt() * 0.5
+            (sum - count * libm::log(class.total / SMOOTHING + self.dimension.max(1) as f64)) / (2.0 * count.sqrt())
         };
         if self.binary {
             scores[0] = evidence(&self.classes[1]) - evidence(&self.classes[0]);
         } else {
             scores.iter_mut().zip(&self.classes).for_each(|(score, class)| *score = evidence(class));
+            let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            scores.iter_mut().for_each(|score| *score -= top);
+        }
+    }
+
+    fn grow(&mut self, dimension: usize) {
+        if dimension > self.dimension {
+            self.dimension = dimension;
+            self.classes.iter_mut().for_each(|class| class.logs.resize(dimension, 0.0));
         }
     }
 
@@ -46,16 +64,12 @@ impl Learner for Bayes {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.outputs())) {
             self.score(row, scores);
-            if row.dimension() > self.dimension {
-                self.dimension = row.dimension();
-                self.classes.iter_mut().for_each(|class| class.logs.resize(self.dimension, 0.0));
-            }
+            self.grow(row.dimension());
             let class = &mut self.classes[row.target as usize];
             class.total += row.weight * row.indices.len() as f64;
-            for &index in row.indices {
-                let log = &mut class.logs[index as usize];
-                *log = libm::logf(libm::expf(*log) + (row.weight / 0.3) as f32);
-            }
+            row.indices
+                .iter()
+                .for_each(|&index| count(&mut class.logs[index as usize], (row.weight / SMOOTHING) as f32));
         }
         Ok(())
     }
@@ -67,6 +81,21 @@ impl Learner for Bayes {
     fn add_class(&mut self) -> Result<()> {
         self.binary = false;
         self.classes.push(Class { logs: vec![0.0; self.dimension], total: 0.0 });
+        Ok(())
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let ((theirs, base), alignment, blank) = (shard.downcast::<Self>()?, shard.alignment, Class::default());
+        self.grow((0..theirs.dimension).map(|index| alignment.index(index) + 1).max().unwrap_or(0));
+        for (class, counts) in theirs.classes.iter().enumerate() {
+            let Some(ours) = self.classes.get_mut(alignment.class(class)) else { continue };
+            let before = base.and_then(|base| base.classes.get(class)).unwrap_or(&blank);
+            ours.total += (counts.total - before.total).max(0.0);
+            for (index, &log) in counts.logs.iter().enumerate() {
+                let added = libm::expf(log) - libm::expf(before.logs.get(index).copied().unwrap_or(0.0));
+                count(&mut ours.logs[alignment.index(index)], added.max(0.0));
+            }
+        }
         Ok(())
     }
 

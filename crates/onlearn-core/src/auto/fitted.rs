@@ -1,5 +1,6 @@
 //! The Newton members, the rows that they are fitted to, and when that happens.
 
+use super::basis::Metric;
 use super::newton::Newton;
 use super::search::Search;
 use super::stack::{FITTED, Stack};
@@ -17,6 +18,9 @@ pub const VETERAN: usize = 3;
 const FIRST_FIT: usize = 4;
 const FIRST_METRIC: usize = 48;
 const MOST_KEPT_BYTES: usize = 16 << 20;
+/// The most that stays after the last fit.
+const SAMPLE_ROWS: usize = 1024;
+const SAMPLE_BYTES: usize = 1 << 20;
 /// Fewer centres than this are not worth having.
 const FEWEST_CENTRES: usize = 24;
 /// The most weights of a member over all classes, which bounds the cost of a row.
@@ -61,8 +65,9 @@ impl Allowance {
 #[derive(Serialize, Deserialize)]
 pub struct Fitted {
     pub members: [Option<Newton>; FITTED.end - FITTED.start],
-    /// The rows since the start or the last change of concept, until the last fit.
-    kept: Option<Batch>,
+    /// The rows since the start or the last change of concept. After the last fit, a sample of them, for merging.
+    kept: Batch,
+    is_finished: bool,
     /// One row in this many is kept. It passes 1 only in a long file that is sorted by class.
     stride: u64,
     offered: u64,
@@ -71,7 +76,14 @@ pub struct Fitted {
 
 impl Fitted {
     pub fn new() -> Self {
-        Self { members: Default::default(), kept: Some(Batch::default()), stride: 1, offered: 0, next_fit: FIRST_FIT }
+        Self {
+            members: Default::default(),
+            kept: Batch::default(),
+            is_finished: false,
+            stride: 1,
+            offered: 0,
+            next_fit: FIRST_FIT,
+        }
     }
 
     pub fn name(&self, seat: usize) -> String {
@@ -84,43 +96,57 @@ impl Fitted {
         if seat == VETERAN { format!("{name}, from before the last drift") } else { name }
     }
 
-    pub fn kept(&self) -> Option<Rows<'_>> {
-        self.kept.as_ref().map(Batch::rows)
+    pub fn kept(&self) -> Rows<'_> {
+        self.kept.rows()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.is_finished
+    }
+
+    /// Ends the fits.
+    pub fn finish(&mut self) {
+        self.is_finished = true;
+        match self.members.iter().any(Option::is_some) {
+            true => self.thin(self.kept.len().div_ceil(SAMPLE_ROWS).max(self.kept.memory().div_ceil(SAMPLE_BYTES))),
+            false => self.kept = Batch::default(),
+        }
+    }
+
+    fn thin(&mut self, stride: usize) {
+        let all = std::mem::take(&mut self.kept);
+        (0..all.len()).step_by(stride.max(1)).for_each(|at| self.kept.push_row(all.rows(), at));
     }
 
     /// Keeps the one `row`, and fits the members anew if the time has come.
     pub fn offer(&mut self, row: Rows<'_>, shape: &Shape, allowance: Allowance, sorted: bool, stack: &mut Stack) {
-        let Some(kept) = &mut self.kept else { return };
         self.offered = self.offered.wrapping_add(1);
-        if !self.offered.is_multiple_of(self.stride) {
+        if self.is_finished || !self.offered.is_multiple_of(self.stride) {
             return;
         }
-        kept.push_row(row, 0);
-        let full = allowance.is_filled_by(kept);
-        if !full && kept.len() < self.next_fit {
+        self.kept.push_row(row, 0);
+        let full = allowance.is_filled_by(&self.kept);
+        if !full && self.kept.len() < self.next_fit {
             return;
         }
-        let mut kept = std::mem::take(kept);
-        let wanted = self.fit(kept.rows(), shape, allowance, stack);
+        let wanted = self.fit(shape, allowance, stack);
         if full && sorted {
             // The classes still to come must be fitted beside these, so every second row makes way.
-            let all = std::mem::take(&mut kept);
-            (0..all.len()).step_by(2).for_each(|at| kept.push_row(all.rows(), at));
+            self.thin(2);
             self.stride = self.stride.saturating_mul(2);
+        } else if !sorted && (full || !wanted) {
+            self.finish();
         }
-        let rows = kept.len();
-        self.next_fit = match rows {
-            _ if sorted => rows + rows.div_ceil(4),
-            // Every row is a centre, and those since the last fit are missed.
-            0..256 => (rows + rows.div_ceil(2)).min(256),
-            _ if rows < 2048 => 2 * rows,
-            _ => 4 * rows,
+        self.next_fit = match self.kept.len() {
+            rows if sorted => rows + rows.div_ceil(4),
+            rows @ ..2048 => (rows + 1).next_power_of_two(),
+            rows => 4 * rows,
         };
-        self.kept = (sorted || wanted && !full).then_some(kept);
     }
 
     /// Returns whether the data and the allowance leave room for any member.
-    fn fit(&mut self, rows: Rows<'_>, shape: &Shape, allowance: Allowance, stack: &mut Stack) -> bool {
+    fn fit(&mut self, shape: &Shape, allowance: Allowance, stack: &mut Stack) -> bool {
+        let rows = self.kept.rows();
         let (has_linear, centres) = (allowance.has_linear(shape.outputs()), allowance.centres(shape.outputs()));
         let (mut fresh, features) = ([None, None, None], allowance.features);
         // Text brings new words with every row, and will soon have too many.
@@ -136,23 +162,20 @@ impl Fitted {
                 let teacher = best.and_then(|place| self.members[place - FITTED.start].as_ref());
                 let centres = search.centres(count, teacher);
                 // The kernel that trails gets half of the centres, which is a quarter of the cost.
-                let share = |seat: usize| match best == Some(FITTED.start + seat) {
-                    true => &centres[..],
-                    false => &centres[..centres.len().min((count as f64 * 0.5) as usize)],
-                };
-                fresh[PLAIN] = search.kernel(search.plain_metric(), share(PLAIN), last(PLAIN).unwrap_or_default());
+                let trails = |seat: usize| rows.len() > 1000 && best != Some(FITTED.start + seat);
+                let share = |seat: usize| if trails(seat) { count / 2 } else { count };
+                fresh[PLAIN] = search.kernel(Metric::Plain, &centres, share(PLAIN), last(PLAIN).unwrap_or_default());
                 let metric =
                     teacher.filter(|_| rows.len() >= FIRST_METRIC).and_then(|last| search.learned_metric(last));
-                fresh[LEARNED] = match metric {
-                    Some(metric) => search.kernel(metric, share(LEARNED), last(LEARNED).unwrap_or_default()),
-                    None => fresh[PLAIN].clone(),
-                };
+                let metric = metric.unwrap_or_else(|| search.even_metric());
+                fresh[LEARNED] = search.kernel(metric, &centres, share(LEARNED), last(LEARNED).unwrap_or_default());
             }
         }
         for (seat, member) in fresh.into_iter().enumerate() {
             let is_allowed = if seat == LINEAR { has_linear } else { centres.is_some() };
             if !is_allowed || is_vocabulary {
-                self.retire(seat, stack);
+                self.members[seat] = None;
+                stack.withdraw(FITTED.start + seat);
             } else if member.is_some() {
                 self.members[seat] = member;
                 stack.admit(FITTED.start + seat);
@@ -176,8 +199,7 @@ impl Fitted {
                 && stack.best(FITTED) != Some(FITTED.start + seat)
                 && evidence(seat) < 2.0
         });
-        if let Some(seat) = losers.min_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).filter(|_| self.kept.is_none())
-        {
+        if let Some(seat) = losers.min_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).filter(|_| self.is_finished) {
             self.retire(seat, stack);
         }
     }
@@ -193,13 +215,14 @@ impl Fitted {
     }
 
     pub fn memory(&self) -> usize {
-        self.kept.as_ref().map_or(0, Batch::memory) + self.members.iter().flatten().map(Newton::memory).sum::<usize>()
+        self.kept.memory() + self.members.iter().flatten().map(Newton::memory).sum::<usize>()
     }
 
     pub fn is_sound(&self, shape: &Shape, features: usize) -> bool {
         let fits = |row: crate::Row<'_>| can_learn(shape, row) && row.weight < 1e9 && row.dimension() <= features + 1;
         self.stride > 0
-            && self.kept.as_ref().is_none_or(|kept| kept.validate().is_ok() && kept.rows().iter().all(fits))
+            && self.kept.validate().is_ok()
+            && self.kept.rows().iter().all(fits)
             && self.members.iter().flatten().all(|member| member.is_sound(shape.outputs(), features))
     }
 }

@@ -17,6 +17,7 @@ mod stack;
 mod streaming;
 mod watch;
 
+use crate::merge::Alignment;
 use crate::{Algorithm, Family, Task};
 use portfolio::Portfolio;
 
@@ -45,4 +46,19 @@ fn sigmoid(log_odds: f64) -> f64 {
 fn signed_target(task: Task, class: f64, output: usize) -> f64 {
     let own = if task == Task::Binary { 1.0 } else { output as f64 };
     if class == own { 1.0 } else { -1.0 }
+}
+
+/// Another model's outputs as ours, given its task and ours. A binary output `s` stands for the two outputs `−s` and `s`.
+fn carry_over(theirs: &[f64], tasks: [Task; 2], alignment: &Alignment, unknown: f64, ours: &mut [f64]) {
+    if tasks[1] == Task::Regression {
+        return ours.copy_from_slice(theirs);
+    }
+    let (pair, mut classes) = ([-theirs[0], theirs[0]], vec![unknown; ours.len().max(2)]);
+    for (class, &score) in if tasks[0] == Task::Binary { &pair } else { theirs }.iter().enumerate() {
+        classes.get_mut(alignment.class(class)).into_iter().for_each(|ours| *ours = score);
+    }
+    match tasks[1] {
+        Task::Binary => ours[0] = (classes[1] - classes[0]) / 2.0,
+        _ => ours.copy_from_slice(&classes[..ours.len()]),
+    }
 }

@@ -7,7 +7,7 @@ use super::search::Setting;
 use super::{are_moderate, signed_target};
 use crate::features::Affine;
 use crate::{Row, Rows, Task, Weights};
-use onlearn_math::{Symmetric, axpy, dot};
+use onlearn_math::{Matrix, Symmetric, as_row_mut, axpy, dot, solve_lower, solve_lower_transposed};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,7 +18,22 @@ pub struct Newton {
     pub target: Affine,
     pub weights: Vec<Vec<f64>>,
     pub covariance: Symmetric,
+    pub growth: Option<Growth>,
 }
+
+/// What it takes to add centres, while there is room for more.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Growth {
+    /// The Cholesky factor of the centres' kernel matrix.
+    pub root: Matrix,
+    pub ridge: f64,
+    pub most: usize,
+}
+
+/// Added to the centres' kernel matrix, which repeated rows make singular.
+pub const JITTER: f64 = 1e-5;
+/// A row becomes a centre if the others leave this much of it unexplained.
+const NOVELTY: f64 = 1e-4;
 
 impl Newton {
     /// Scores row `at`, and leaves its features in `work`. A numeric score is in the target's own units.
@@ -30,50 +45,89 @@ impl Newton {
         }
     }
 
-    /// Learns from the row that was last scored.
+    /// Adds the part of the row's kernel function that the centres do not span, with the prior's variance.
+    fn grow(&mut self, work: &mut Work) {
+        let Some(growth) = &mut self.growth else { return };
+        let (linear, centres) = (self.basis.linear_len(), self.basis.centres());
+        let mut direction = [&vec![0.0; linear], &work.features[linear..], &[-1.0]].concat();
+        let spanned = &mut direction[linear..][..centres];
+        solve_lower(growth.root.view(), as_row_mut(spanned).transpose_mut());
+        let novelty = 1.0 + JITTER - dot(spanned, spanned);
+        if novelty > NOVELTY {
+            growth.root.resize(centres + 1, centres + 1);
+            growth.root.row_mut(centres)[..centres].copy_from_slice(spanned);
+            growth.root[(centres, centres)] = novelty.sqrt();
+            let before = growth.root.view().submatrix(0, 0, centres, centres);
+            solve_lower_transposed(before, as_row_mut(spanned).transpose_mut());
+            direction.iter_mut().for_each(|entry| *entry /= (growth.ridge * novelty).sqrt());
+            self.covariance.grow(direction.len(), 0.0);
+            self.covariance.add_outer(&direction);
+            self.weights.iter_mut().for_each(|weights| weights.push(0.0));
+            self.basis.add_centre(work);
+        }
+        self.growth.take_if(|growth| self.basis.centres() >= growth.most);
+    }
+
+    /// Learns from the row that was last scored. While centres are being added, rows are too few to pass any over.
     #[inline]
     pub fn learn(&mut self, task: Task, row: Row<'_>, work: &mut Work, scores: &[f64]) {
-        let error = |output: usize| match task {
-            Task::Regression => ((row.target - scores[0]) * self.target.factor).clamp(-1e6, 1e6),
-            _ => {
-                let sign = signed_target(task, row.target, output);
-                sign * (1.0 - sign * scores[output]).max(0.0)
-            }
-        };
-        if task != Task::Regression && margin(task, scores, row.target) >= if task == Task::Binary { 1.0 } else { 1.0 }
-        {
+        let (is_hinged, factor) = (task != Task::Regression && self.growth.is_none(), self.target.factor);
+        let margin = if is_hinged { margin(task, scores, row.target) } else { 0.0 };
+        if margin >= 1.0 {
             return;
         }
+        self.grow(work);
+        let hub = 0.0;
+        let w = if is_hinged && hub > 0.0 { row.weight * (hub / (1.0 - margin)).min(1.0) } else { row.weight };
+        self.step(work, w, |output| {
+            if task == Task::Regression {
+                return (row.target - scores[0]) * factor;
+            }
+            let sign = signed_target(task, row.target, output);
+            if is_hinged && sign * scores[output] >= 1.0 { 0.0 } else { sign - scores[output] }
+        });
+    }
+
+    /// Moves each output toward a value that is `error(output)` away, at the row that was last scored.
+    #[inline]
+    pub fn step(&mut self, work: &mut Work, weight: f64, error: impl Fn(usize) -> f64) {
         let (indices, values) = work.sparse_features();
         let variance = self.covariance.multiply_sparse(indices, values);
         // Rounding can leave a spent direction with no variance. The bound on the product holds in any sound state.
         let product = self.covariance.product();
         if variance > 0.0 && dot(product, product) < 1e40 {
-            let gain = row.weight / (1.0 + row.weight * variance);
-            for (output, weights) in self.weights.iter_mut().enumerate().filter(|(output, _)| error(*output) != 0.0) {
-                axpy(gain * error(output), product, weights);
+            let gain = weight / (1.0 + weight * variance);
+            for (output, weights) in self.weights.iter_mut().enumerate() {
+                let error = error(output).clamp(-1e6, 1e6);
+                if error != 0.0 {
+                    axpy(gain * error, product, weights);
+                }
             }
             self.covariance.downdate(gain);
         }
     }
 
-    /// The new class scores −1 everywhere, which is what the rows so far would have taught it.
+    /// One class among several scores −1 everywhere until it is seen, which is what other rows would have taught it.
+    pub fn blank_weights(&self, task: Task) -> Vec<f64> {
+        let mut weights = vec![0.0; self.basis.len()];
+        weights[0] = if task == Task::Multiclass { -1.0 } else { 0.0 };
+        weights
+    }
+
     pub fn add_class(&mut self, was_binary: bool) {
         if was_binary {
             self.weights.insert(0, self.weights[0].iter().map(|weight| -weight).collect());
         }
-        let mut weights = vec![0.0; self.basis.len()];
-        weights[0] = -1.0;
-        self.weights.push(weights);
+        self.weights.push(self.blank_weights(Task::Multiclass));
     }
 
-    /// The weights on the features, if there is no kernel.
-    pub fn linear_weights(&self) -> Option<Weights> {
+    /// The weights on the features for the target on `scale`, if there is no kernel.
+    pub fn linear_weights(&self, scale: Affine) -> Option<Weights> {
         let mut model = Weights::default();
         for own in self.basis.kernel.is_none().then_some(&self.weights)? {
-            let (mut weights, mut intercept) = (Vec::new(), self.target.undo(own[0]));
+            let (mut weights, mut intercept) = (Vec::new(), scale.apply(self.target.undo(own[0])));
             for ((feature, axis), weight) in self.basis.frame.axes().zip(&own[1..]) {
-                let weight = weight * axis.scale.factor / self.target.factor;
+                let weight = weight * axis.scale.factor * (scale.factor / self.target.factor);
                 weights.resize(feature as usize, 0.0);
                 weights.push(weight);
                 intercept -= weight * axis.scale.offset;
@@ -89,7 +143,12 @@ impl Newton {
     }
 
     pub fn is_sound(&self, outputs: usize, features: usize) -> bool {
-        self.basis.is_sound()
+        let can_grow = |growth: &Growth| {
+            let (centres, sides) = (self.basis.centres(), (growth.root.rows(), growth.root.cols()));
+            centres > 0 && sides == (centres, centres) && growth.ridge > 1e-9 && growth.most <= 1 << 10
+        };
+        self.growth.as_ref().is_none_or(can_grow)
+            && self.basis.is_sound()
             && self.basis.frame.axes().all(|(feature, _)| feature as usize <= features)
             && self.setting.is_sound()
             && self.target.is_sound()

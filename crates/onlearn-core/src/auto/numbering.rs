@@ -33,7 +33,7 @@ impl Numbering {
     }
 
     #[inline]
-    fn number(&self, index: u32) -> u32 {
+    pub fn number(&self, index: u32) -> u32 {
         self.numbers.get(index as usize).copied().unwrap_or(UNSEEN)
     }
 

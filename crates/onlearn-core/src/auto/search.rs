@@ -5,7 +5,7 @@
 
 use super::basis::{Basis, Metric, Work};
 use super::frame::{Axis, Frame};
-use super::newton::{Newton, margin};
+use super::newton::{Growth, JITTER, Newton, margin};
 use super::signed_target;
 use crate::features::Affine;
 use crate::{Rows, Shape, Task};
@@ -24,8 +24,6 @@ const EVIDENCE_OUTPUTS: usize = 32;
 const FULL_METRIC: usize = 64;
 /// The rows that go through one matrix product.
 const BLOCK: usize = 128;
-/// Added to the centres' kernel matrix, which repeated rows make singular.
-const JITTER: f64 = 1e-5;
 
 /// The kernel's sharpness and the ridge, as powers of [`Setting::STEPS`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +36,7 @@ impl Setting {
     const STEPS: (f64, f64) = (2.5, 4.0);
 
     fn ridge(self, basis: &Basis) -> f64 {
-        let start = if basis.kernel.is_some() { 0.25 } else { 8.0 };
+        let start = if basis.kernel.is_some() { 0.06 } else { 8.0 };
         start * libm::pow(Self::STEPS.1, self.ridge.into())
     }
 
@@ -48,7 +46,7 @@ impl Setting {
 
     /// Twice the negative log of a prior, which holds the setting still while the rows are few.
     fn surprise(self) -> f64 {
-        0.5 * (f64::from(self.sharpness).powi(2) + f64::from(self.ridge).powi(2))
+        4.0 * (f64::from(self.sharpness).powi(2) + f64::from(self.ridge).powi(2))
     }
 
     pub fn is_sound(self) -> bool {
@@ -81,10 +79,11 @@ impl<'a> Search<'a> {
     pub fn linear(&self, last: Setting) -> Option<Newton> {
         let basis = Basis { frame: self.frame.clone(), kernel: None };
         let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]), last)?;
-        self.fit(basis, &[], setting)
+        self.fit(basis, &[], 0, setting)
     }
 
-    pub fn kernel(&self, metric: Metric, all_centres: &[usize], last: Setting) -> Option<Newton> {
+    pub fn kernel(&self, metric: Metric, order: &[usize], most: usize, last: Setting) -> Option<Newton> {
+        let all_centres = &order[..most.min(order.len())];
         let centres = &all_centres[..all_centres.len().min(EVIDENCE_CENTRES)];
         let mut basis = Basis::with_kernel(self.frame.clone(), metric.clone(), self.rows, centres);
         let (rate, mut best) = (basis.kernel.as_ref()?.rate, None::<(f64, Setting)>);
@@ -102,7 +101,7 @@ impl<'a> Search<'a> {
         let (_, setting) = best?;
         let mut basis = Basis::with_kernel(basis.frame, metric, self.rows, all_centres);
         basis.kernel.as_mut()?.rate = rate * setting.sharpness();
-        self.fit(basis, all_centres, setting)
+        self.fit(basis, all_centres, most, setting)
     }
 
     /// Draws `count` rows to be centres. Those that `teacher` finds hard to classify are likelier.
@@ -122,7 +121,8 @@ impl<'a> Search<'a> {
         order
     }
 
-    pub fn plain_metric(&self) -> Metric {
+    /// Only the warp, for when there are too few rows to learn more.
+    pub fn even_metric(&self) -> Metric {
         Metric::Diagonal(vec![1.0; self.axes()])
     }
 
@@ -143,7 +143,7 @@ impl<'a> Search<'a> {
         let squares: Vec<f64> =
             (0..axes).map(|axis| (0..sample.len()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
         let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
-        let floor = 0.003 + 1.0 * axes as f64 / self.rows.len() as f64;
+        let floor = 0.003 + 4.0 * axes as f64 / self.rows.len() as f64;
         let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
         if axes > FULL_METRIC {
             return Some(Metric::Diagonal(squares.into_iter().map(stretch).collect()));
@@ -163,7 +163,8 @@ impl<'a> Search<'a> {
     /// The prior's precision for a ridge of 1, as a lower triangle.
     fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
         let (linear, mut work) = (basis.linear_len(), Work::default());
-        let mut penalty = Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { self.axes() as f64 });
+        let mut penalty =
+            Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { 30.0 * self.axes() as f64 });
         penalty[(0, 0)] = if centres.is_empty() { 0.1 } else { 1.0 };
         for (centre, &at) in centres.iter().enumerate() {
             basis.expand(self.rows, at, &mut work);
@@ -220,33 +221,36 @@ impl<'a> Search<'a> {
     }
 
     /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
-    fn fit(&self, basis: Basis, centres: &[usize], setting: Setting) -> Option<Newton> {
-        let (task, side, penalty) = (self.shape.task, basis.len(), self.penalty(&basis, centres));
-        let symmetric = |matrix: &Matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]);
-        if task == Task::Regression {
-            let sums = self.sums(&basis, &self.order);
-            let precision = sums.precision(&penalty, setting.ridge(&basis));
+    fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
+        let (task, outputs, side) = (self.shape.task, self.shape.outputs(), basis.len());
+        let (penalty, ridge) = (self.penalty(&basis, centres), setting.ridge(&basis));
+        let (linear, count) = (basis.linear_len(), centres.len());
+        let root = || cholesky(&Matrix::copy_of(penalty.view().submatrix(linear, linear, count, count)));
+        let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
+        let is_solved = task == Task::Regression || growth.is_some() && outputs <= EVIDENCE_OUTPUTS;
+        let sums = self.sums(&basis, if is_solved { &self.order } else { &[] });
+        let precision = sums.precision(&penalty, ridge);
+        let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
+        let target = match (self.target, self.rows.targets()[0]) {
+            (Some(axis), _) => axis.scale,
+            (None, constant) if task == Task::Regression => Affine::new(constant, constant.abs().max(1.0)),
+            _ => Affine::IDENTITY,
+        };
+        let mut member = Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None };
+        if is_solved {
             let (root, mut solution) = (cholesky(&precision)?, sums.moments);
             solve_lower(root.view(), solution.view_mut());
             solve_lower_transposed(root.view(), solution.view_mut());
-            let constant = self.rows.targets()[0];
-            let target = self.target.map_or(Affine::new(constant, constant.abs().max(1.0)), |axis| axis.scale);
-            let weights = vec![(0..side).map(|i| solution[(i, 0)]).collect()];
-            return Some(Newton { basis, setting, target, weights, covariance: symmetric(&inverse(&precision)?) });
+            member.weights = (0..outputs).map(|output| (0..side).map(|i| solution[(i, output)]).collect()).collect();
+        } else {
+            member.weights = vec![member.blank_weights(task); outputs];
+            let (mut work, mut scores) = (Work::default(), vec![0.0; outputs]);
+            for &at in &self.order {
+                member.score(self.rows, at, &mut work, &mut scores);
+                member.learn(task, self.rows.row(at), &mut work, &scores);
+            }
         }
-        let ridge = setting.ridge(&basis) * if centres.is_empty() { 1.0 } else { 1.0 };
-        let covariance = symmetric(&inverse(&Matrix::from_fn(side, side, |i, j| ridge * penalty[(i, j)]))?);
-        let mut weights = vec![vec![0.0; side]; self.shape.outputs()];
-        if task == Task::Multiclass {
-            weights.iter_mut().for_each(|weights| weights[0] = -1.0);
-        }
-        let mut member = Newton { basis, setting, target: Affine::IDENTITY, weights, covariance };
-        let (mut work, mut scores) = (Work::default(), vec![0.0; self.shape.outputs()]);
-        for &at in &self.order {
-            member.score(self.rows, at, &mut work, &mut scores);
-            member.learn(task, self.rows.row(at), &mut work, &scores);
-        }
-        Some(member)
+        Some(Newton { growth, ..member })
     }
 }
 

@@ -42,7 +42,7 @@ impl Stack {
         let total = match task {
             Task::Regression => 1.0,
             Task::Binary => 2.0,
-            _ => 3.0,
+            _ => 4.0,
         } / shares.iter().sum::<f64>();
         let mut stack = Self {
             regression: task == Task::Regression,
@@ -106,6 +106,14 @@ impl Stack {
         }
     }
 
+    /// Drops an input that has had no chance to show its worth, and shares its weight among the streaming members.
+    pub fn withdraw(&mut self, place: usize) {
+        let heirs: Vec<usize> = STREAMING.filter(|&heir| self.active[heir]).collect();
+        let weight = std::mem::take(&mut self.weights[place]);
+        heirs.iter().for_each(|&heir| self.weights[heir] += weight / heirs.len() as f64);
+        self.retire(place);
+    }
+
     /// Exchanges two places, whose members have changed seats.
     pub fn swap(&mut self, a: usize, b: usize) {
         self.active.swap(a, b);
@@ -128,7 +136,7 @@ impl Stack {
     }
 
     fn prior_variance(&self) -> f64 {
-        if self.regression { 0.1 } else { 0.25 }
+        if self.regression { 0.1 } else { 0.15 }
     }
 
     /// Adds variance to a weight. In regression the weight trades with that of `partner`, which keeps their sum.

@@ -3,9 +3,10 @@
 use super::adaptive::Adaptive;
 use super::bayes::Bayes;
 use super::stack::STREAMING;
-use crate::features::{Affine, Policy, RowMap, Standard};
+use crate::features::{Affine, Policy, RowMap, Standard, unscaled};
+use crate::merge::{Alignment, Shard};
 use crate::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Result, Rows, Shape, StateReader, StateWriter, Task};
-use crate::{Status, Value};
+use crate::{Status, Value, Weights};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Member {
@@ -47,13 +48,13 @@ impl Member {
         match self {
             Self::Adaptive | Self::Young => Ok(Box::new(Adaptive::new(shape, 0.5))),
             Self::Fast => named("pa1", &[("C", 0.1.into())]),
-            Self::Raw => named("arow", &[("covariance", "diagonal".into()), ("r", 1.0.into())]),
+            Self::Raw => named("arow", &[("covariance", "diagonal".into()), ("r", 0.5.into())]),
             Self::Bayes => Ok(Box::new(Bayes::new(shape))),
         }
     }
 }
 
-/// One row, raw and standardised, each with a constant at index 0.
+/// One row as it came, and standardised with a constant at index 0.
 #[derive(Default)]
 pub struct Views {
     raw: Batch,
@@ -121,8 +122,9 @@ impl Streaming {
         scaled.push(0, 1.0);
         self.scaler.push_row(row, 0, scaled);
         raw.clear();
-        raw.push(0, 1.0);
         raw.push_row(row, 0);
+        // A long document counts for no more than a short one.
+        raw.weights[0] /= onlearn_math::dot(&raw.values, &raw.values).clamp(1e-30, 1e30);
     }
 
     /// Writes each member's scores for the one `row` at its place in `inputs`.
@@ -143,6 +145,35 @@ impl Streaming {
             }
         }
         self.scaler.observe(row, 0)
+    }
+
+    /// A member's weights on the raw features, for the target on its scale.
+    pub fn weights(&self, member: Member, learner: &dyn Learner) -> Option<Weights> {
+        let mut model = learner.weights()?;
+        if member == Member::Raw {
+            return Some(model);
+        }
+        for (weights, intercept) in model.weights.iter_mut().zip(&mut model.intercepts) {
+            *intercept += weights.first_mut().map_or(0.0, std::mem::take);
+        }
+        Some(unscaled(model, |index| self.scaler.scale(index), Affine::IDENTITY))
+    }
+
+    /// Merges each member that both sides have. `alignment` is between the numberings.
+    pub fn merge(&mut self, theirs: &Self, base: Option<&Self>, alignment: &Alignment) -> Result<()> {
+        let scaled = Alignment { constant: Some(0), ..self.scaler.align(&theirs.scaler, alignment)? };
+        // Restarted members began at different rows, so they stay as they are.
+        for (member, learner) in theirs.members().filter(|&(member, _)| member != Member::Young) {
+            if let Some(ours) = &mut self.members[member as usize] {
+                let base = base.and_then(|base| base.members[member as usize].as_deref());
+                ours.merge(Shard {
+                    learner,
+                    base,
+                    alignment: if member == Member::Raw { alignment } else { &scaled },
+                })?;
+            }
+        }
+        Ok(())
     }
 
     pub fn add_class(&mut self) -> Result<()> {

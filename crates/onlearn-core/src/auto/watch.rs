@@ -92,6 +92,15 @@ impl Labels {
         self.runs == self.seen && self.rows >= 6 * self.seen.max(1)
     }
 
+    /// Counts rows of `class` that another model learned.
+    pub fn take_in(&mut self, class: usize, rows: u64) {
+        self.counts.resize(self.counts.len().max(class + 1), 0);
+        self.seen += u64::from(rows > 0 && self.counts[class] == 0);
+        self.runs += rows;
+        self.counts[class] += rows;
+        self.rows += rows;
+    }
+
     pub fn are_all_alike(&self) -> bool {
         self.seen <= 1
     }

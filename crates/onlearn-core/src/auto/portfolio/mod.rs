@@ -1,15 +1,18 @@
 //! One round of a portfolio: the members score the row, the stack mixes their scores, and then all learn.
 
+mod merging;
+
 use super::basis::Work;
 use super::fitted::{self, Allowance, Fitted};
 use super::numbering::Numbering;
 use super::stack::{BASE, FITTED, HISTORY, PLACES, STREAMING, Stack};
 use super::streaming::{Member, Streaming, Views};
 use super::watch::{Alarm, Labels};
-use crate::Task;
-use crate::features::{Affine, RowMap};
+use crate::features::{Affine, RowMap, unscaled};
+use crate::merge::Shard;
 use crate::state::require;
 use crate::{Batch, Learner, MemoryLimit, Result, Row, Rows, Scale, Setup, Shape, StateReader, StateWriter, Status};
+use crate::{Task, Weights};
 use onlearn_math::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -64,11 +67,11 @@ impl Portfolio {
         let mut shares = [0.0; PLACES];
         streaming
             .members()
-            .for_each(|(member, _)| shares[member.place()] = if member == Member::Adaptive { 0.5 } else { 0.1 });
+            .for_each(|(member, _)| shares[member.place()] = if member == Member::Adaptive { 0.3 } else { 0.05 });
         shares[FITTED.start + fitted::LINEAR] = 1.0;
         if kernels {
-            shares[FITTED.start + fitted::PLAIN] = 1.0;
-            shares[FITTED.start + fitted::LEARNED] = 1.0;
+            shares[FITTED.start + fitted::PLAIN] = 3.0;
+            shares[FITTED.start + fitted::LEARNED] = 3.0;
         }
         let record = Record {
             stack: Stack::new(shape.task, shares),
@@ -103,7 +106,7 @@ impl Portfolio {
     fn make_room(&mut self, dimension: usize, features: usize, outputs: usize) -> Result<()> {
         loop {
             let streaming = Streaming::memory_for(self.streaming.members().count(), features, outputs);
-            let bytes = 4.0 * dimension as f64 + streaming + self.fitted.memory() as f64;
+            let bytes = (4 * dimension).max(self.numbering.memory()) as f64 + streaming + self.fitted.memory() as f64;
             if bytes <= self.max_memory.0 as f64 {
                 return Ok(());
             }
@@ -118,6 +121,16 @@ impl Portfolio {
             }
             self.record.is_cramped = true;
         }
+    }
+
+    /// Numbers those of the features that are new. All are below `dimension`.
+    #[inline]
+    fn admit(&mut self, indices: &[u32], dimension: usize) -> Result<()> {
+        if let unseen @ 1.. = self.numbering.unseen(indices) {
+            self.make_room(dimension, self.numbering.indices().len() + unseen, self.shape.outputs())?;
+            indices.iter().for_each(|&index| self.numbering.add(index));
+        }
+        Ok(())
     }
 
     /// Adds the inputs that are not members' scores, and brings all to one scale. `scale` is the target's.
@@ -150,12 +163,9 @@ impl Portfolio {
             if task == Task::Regression && place != BASE && !STREAMING.contains(&place) {
                 scores[0] = scale.apply(scores[0]);
             }
-            let limit = if task == Task::Regression { LARGEST_INPUT } else { 20.0 };
-            if task == Task::Multiclass {
-                let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                scores.iter_mut().for_each(|score| *score -= top);
-            }
-            scores.iter_mut().for_each(|score| *score = score.max(-limit).min(limit));
+            scores.iter_mut().for_each(|score| {
+                *score = if score.is_nan() { 0.0 } else { score.clamp(-LARGEST_INPUT, LARGEST_INPUT) }
+            });
         }
     }
 
@@ -195,11 +205,7 @@ impl Portfolio {
 
     fn round(&mut self, rows: Rows<'_>, at: usize, scratch: &mut Scratch, scores: &mut [f64]) -> Result<()> {
         let (row, task, outputs) = (rows.row(at), self.shape.task, scores.len());
-        if let unseen @ 1.. = self.numbering.unseen(row.indices) {
-            let dimension = row.dimension().max(self.numbering.memory() / 4);
-            self.make_room(dimension, self.numbering.indices().len() + unseen, outputs)?;
-            row.indices.iter().for_each(|&index| self.numbering.add(index));
-        }
+        self.admit(row.indices, row.dimension())?;
         // Only the ratios of weights count, so that their unit cannot overwhelm the priors.
         let (seen, mean_weight) = (self.record.labels.rows() as f64, &mut self.record.mean_weight);
         *mean_weight += (row.weight - *mean_weight) / (seen + 1.0).min(1e4);
@@ -257,7 +263,7 @@ impl Portfolio {
     fn rehearse(&mut self, scratch: &mut Scratch) -> Result<()> {
         let mut rng = Rng::new(self.seed, !self.record.labels.rows());
         for _ in 0..REHEARSALS {
-            let Some(kept) = self.fitted.kept().filter(|kept| !kept.is_empty()) else { break };
+            let Some(kept) = Some(self.fitted.kept()).filter(|kept| !kept.is_empty()) else { break };
             scratch.row.clear();
             scratch.row.push_row(kept, rng.below(kept.len()));
             self.teach(scratch)?;
@@ -306,7 +312,7 @@ impl Learner for Portfolio {
 
     fn add_class(&mut self) -> Result<()> {
         let (was_binary, classes) = (self.shape.task == Task::Binary, self.shape.classes + 1);
-        self.make_room(self.numbering.memory() / 4, self.numbering.indices().len(), classes)?;
+        self.make_room(0, self.numbering.indices().len(), classes)?;
         self.streaming.add_class()?;
         self.fitted.members.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
         self.shape = Shape::new(Task::Multiclass, classes, 0);
@@ -329,6 +335,36 @@ impl Learner for Portfolio {
             memory: self.numbering.memory() + self.streaming.memory() + self.fitted.memory(),
             ..Status::default()
         }
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        let (outputs, stack, scale) = (self.shape.outputs(), &self.record.stack, self.streaming.target_scale());
+        let streaming =
+            self.streaming.members().map(|(member, learner)| (member.place(), self.streaming.weights(member, learner)));
+        let fitted = FITTED
+            .zip(&self.fitted.members)
+            .filter_map(|(place, member)| Some((place, member.as_ref()?.linear_weights(scale))));
+        let indices = self.numbering.indices();
+        let dimension = indices.iter().max().map_or(0, |&index| index as usize + 1);
+        let members: Vec<(usize, Weights)> =
+            streaming.chain(fitted).map(|(place, model)| Some((place, model?))).collect::<Option<_>>()?;
+        let mut model = Weights { weights: vec![vec![0.0; dimension]; outputs], intercepts: vec![0.0; outputs] };
+        let mut inputs = vec![0.0; PLACES * outputs];
+        self.complete(scale, &mut inputs);
+        for (place, member) in members {
+            inputs[place * outputs..][..outputs].copy_from_slice(&member.intercepts);
+            for (sums, weights) in model.weights.iter_mut().zip(&member.weights) {
+                let numbered = indices.iter().zip(weights.iter().skip(1));
+                numbered.for_each(|(&index, weight)| sums[index as usize] += stack.weight(place) * weight);
+            }
+        }
+        stack.mix(&inputs, &mut model.intercepts);
+        Some(unscaled(model, |_| Affine::IDENTITY, scale))
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (theirs, base) = shard.downcast::<Self>()?;
+        self.take_in(theirs, base, shard.alignment)
     }
 
     fn save(&self, out: &mut StateWriter) {
