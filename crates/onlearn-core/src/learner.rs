@@ -52,6 +52,11 @@ pub trait Learner: std::any::Any + Send + Sync {
         Ok(())
     }
 
+    /// Whether the rows since the preview have left the range that it fixed, so that a longer one would do better.
+    fn has_outgrown_preview(&self) -> bool {
+        false
+    }
+
     /// Fits a learner that is not online to all the rows it was given. Called on no other learner.
     fn fit(&mut self) -> Result<()> {
         Ok(())

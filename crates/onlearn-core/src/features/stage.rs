@@ -124,6 +124,10 @@ pub trait RowMap: std::any::Any + Send + Sync {
         Ok(())
     }
 
+    fn has_outgrown_preview(&self) -> bool {
+        false
+    }
+
     /// The learner's weights as weights on the input, if the map is linear.
     fn weights(&self, inner: Weights) -> Option<Weights>;
 
@@ -241,6 +245,10 @@ impl Learner for Stage {
         let mut mapped = Batch::default();
         (0..early.len()).for_each(|at| self.map.push_row(early, at, &mut mapped));
         self.inner.preview(mapped.rows())
+    }
+
+    fn has_outgrown_preview(&self) -> bool {
+        self.map.has_outgrown_preview()
     }
 
     fn fit(&mut self) -> Result<()> {

@@ -14,7 +14,9 @@ const REFIT_EVERY: u64 = 32;
 /// The values that a column needs before it may be centred.
 const CENTRED_FROM: f64 = 3.0;
 /// The clipped values after which a column is said to have left its fixed scale, if they are over half of its values.
-const DRIFTED: u32 = 1000;
+const DRIFTED: u32 = 2000;
+/// The clipped values that call for a longer preview, if they are over an eighth of a column's values.
+const OUTGROWN: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
@@ -210,6 +212,10 @@ impl RowMap for Standard {
             (0..early.len()).try_for_each(|at| self.follow(early, at, true))?;
         }
         Ok(())
+    }
+
+    fn has_outgrown_preview(&self) -> bool {
+        self.columns.iter().any(|column| column.clipped >= OUTGROWN && u64::from(column.clipped) > column.visits / 8)
     }
 
     /// Our scales stay as they are. A column that only they have seen was zero in our rows, so it is not centred.

@@ -1,20 +1,26 @@
 //! The start of a stream, for a learner that must see early rows before it can learn them.
 //!
 //! The first rows are kept. Each time their number doubles, the learner is built anew, previews them and replays them.
-//! So a short file is predicted, and saved, by the learner that was asked for.
+//! So a short file is predicted, and saved, by the learner that was asked for. After that, a learner is built anew
+//! only if the first rows prove unlike the rest.
 
 use crate::merge::{Shard, refusal};
 use crate::state::require;
-use crate::{Algorithm, Batch, Learner, Result, Rows, Setup, Shape, StateReader, StateWriter, Status, Task, Weights};
+use crate::{
+    Algorithm, Batch, Learner, Result, Rows, Scale, Setup, Shape, StateReader, StateWriter, Status, Task, Weights,
+};
 
-/// The rows that the last preview sees.
+/// The rows that the last preview sees, unless later ones leave their range.
 const EARLY_ROWS: usize = 256;
+/// The most that is kept in case they do.
+const MOST_ROWS: usize = 4096;
+const MOST_BYTES: usize = 4 << 20;
 
 pub struct WarmUp {
     algorithm: Algorithm,
     setup: Setup,
     inner: Box<dyn Learner>,
-    /// The rows learned so far, until there are enough.
+    /// The rows learned so far, while they may be replayed.
     early: Option<Batch>,
 }
 
@@ -27,41 +33,62 @@ impl WarmUp {
         self.early.as_ref().is_some_and(Batch::is_empty)
     }
 
+    /// All the rows so far, if they are too few for the last preview.
+    fn unfinished(&self) -> Option<&Batch> {
+        self.early.as_ref().filter(|early| early.len() < EARLY_ROWS)
+    }
+
     fn replay(&mut self) -> Result<()> {
         let Some(early) = self.early.as_ref().filter(|early| !early.is_empty()) else { return Ok(()) };
         let mut inner = super::scaled(&self.algorithm, &self.setup)?;
         inner.preview(early.rows())?;
         inner.learn(early.rows(), &mut vec![0.0; early.len() * self.setup.shape.outputs()])?;
         self.inner = inner;
-        self.early.take_if(|early| early.len() >= EARLY_ROWS);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.unfinished().is_some() { self.replay() } else { Ok(()) }
+    }
+
+    /// Called when the kept rows have doubled.
+    fn review(&mut self, rows: usize, bytes: usize) -> Result<()> {
+        if rows <= EARLY_ROWS || self.inner.has_outgrown_preview() {
+            self.replay()?;
+        }
+        let clips = self.setup.scale == Scale::Standard && !self.inner.needs_fixed_scale();
+        let fits = 2 * bytes as u64 <= (self.setup.max_memory.0 / 4).min(MOST_BYTES as u64);
+        if rows >= if clips && fits { MOST_ROWS } else { EARLY_ROWS } {
+            self.early = None;
+        }
         Ok(())
     }
 }
 
 impl Learner for WarmUp {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
-        let (outputs, mut at) = (self.setup.shape.outputs(), 0);
-        while let Some(early) = self.early.as_mut().filter(|_| at < rows.len()) {
-            let (row, scores) = (rows.slice(at..at + 1), &mut scores[at * outputs..][..outputs]);
-            at += 1;
+        let (outputs, mut from) = (self.setup.shape.outputs(), 0);
+        while let Some(early) = self.early.as_mut().filter(|_| from < rows.len()) {
+            let due = (early.len() + 1).next_power_of_two();
+            let run = rows.slice(from..rows.len().min(from + due - early.len()));
+            let scores = &mut scores[from * outputs..][..run.len() * outputs];
+            from += run.len();
             match early.is_empty() {
                 true => scores.fill(0.0),
-                false => self.inner.learn(row, scores)?,
+                false => self.inner.learn(run, scores)?,
             }
-            if row.weights()[0] > 0.0 {
-                let bytes = (early.memory() + 12 * row.nonzeros()) as f64;
-                self.setup.max_memory.check(bytes, "keeping the early rows", "use fewer features")?;
-                early.push_row(row, 0);
-                if early.len().is_power_of_two() {
-                    self.replay()?;
-                }
+            let bytes = early.memory() + 12 * run.nonzeros();
+            self.setup.max_memory.check(bytes as f64, "keeping the early rows", "use fewer features")?;
+            (0..run.len()).filter(|&at| run.weights()[at] > 0.0).for_each(|at| early.push_row(run, at));
+            if early.len() == due {
+                let bytes = early.memory();
+                self.review(due, bytes)?;
             }
         }
-        if at == rows.len() {
-            Ok(())
-        } else {
-            self.inner.learn(rows.slice(at..rows.len()), &mut scores[at * outputs..])
+        if from == rows.len() {
+            return Ok(());
         }
+        self.inner.learn(rows.slice(from..rows.len()), &mut scores[from * outputs..])
     }
 
     fn predict(&self, rows: Rows<'_>, scores: &mut [f64]) {
@@ -93,7 +120,7 @@ impl Learner for WarmUp {
         if let Some(early) = &self.early {
             early.validate()?;
             let sound =
-                early.len() < EARLY_ROWS && early.rows().iter().all(|row| super::can_learn(&self.setup.shape, row));
+                early.len() < MOST_ROWS && early.rows().iter().all(|row| super::can_learn(&self.setup.shape, row));
             require(sound, "the early rows do not fit the model")?;
         }
         if self.is_blank() { Ok(()) } else { self.inner.load(state) }
@@ -104,26 +131,26 @@ impl Learner for WarmUp {
     }
 
     fn fit(&mut self) -> Result<()> {
-        self.replay()?;
+        self.finish()?;
         if self.is_blank() { Ok(()) } else { self.inner.fit() }
     }
 
     fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
         let (theirs, base) = shard.downcast::<Self>()?;
         let base = base.filter(|base| !base.is_blank());
-        if let Some(early) = &theirs.early {
+        if let Some(early) = theirs.unfinished() {
             // They still hold every row that they have learned, and the base's came first.
             let shared = base.and_then(|base| base.early.as_ref()).map_or(0, |rows| rows.len().min(early.len()));
             let rows =
                 super::realigned(early.rows().slice(shared..early.len()), shard.alignment, self.setup.shape.task);
             return self.learn(rows.rows(), &mut vec![0.0; rows.len() * self.setup.shape.outputs()]);
         }
-        if self.is_blank() || base.is_some_and(|base| base.early.is_some()) {
+        if self.is_blank() || base.is_some_and(|base| base.unfinished().is_some()) {
             return Err(refusal(&format!(
                 "the first model, and any that they all went on from, must have fixed its scale on {EARLY_ROWS} rows"
             )));
         }
-        self.replay()?;
+        self.finish()?;
         self.inner.merge(Shard { learner: &*theirs.inner, base: base.map(|base| &*base.inner), ..shard })?;
         self.early = None;
         Ok(())

@@ -80,14 +80,18 @@ fn the_standard_scale_is_pinned() {
 }
 
 #[test]
-fn a_kernel_learner_keeps_the_scale_of_the_early_rows_and_is_warned_of_drift() {
-    let rows = |count: usize| {
-        let value = |row: usize| if row < 256 { (row % 3) as f64 + 1.0 } else { 1000.0 };
-        table((0..count).map(|row| ([value(row)], 0.0)).chain([([2.5], 0.0)]))
+fn a_kernel_learner_keeps_the_scale_of_the_early_rows_unless_they_soon_prove_unlike_the_rest() {
+    let run = |calm: usize, count: usize| {
+        let value = |row: usize| ((row % 3) as f64 + 1.0) * if row < calm { 1.0 } else { 1000.0 };
+        let data = table((0..count).map(|row| ([value(row)], 0.0)).chain([([2500.0], 0.0)]));
+        let (row, _, notices) = last_row(Family::Kernel, only(Scale::Standard), &data);
+        (row[0].1, notices)
     };
-    let [short, long] = [256, 2000].map(|count| last_row(Family::Kernel, only(Scale::Standard), &rows(count)));
-    assert_eq!(short.0, long.0);
-    assert!(short.2.is_empty() && long.2[0].contains("--shuffle"));
+    assert_eq!(run(3000, 3000), (6.0, vec![]));
+    let (value, notices) = run(300, 3000);
+    assert!(value < 3.0 && notices.is_empty());
+    let (value, notices) = run(5000, 12_000);
+    assert!(value == 6.0 && notices[0].contains("--shuffle"));
 }
 
 #[test]

@@ -1,0 +1,101 @@
+//! What `auto` and `auto-linear` promise beyond the checks on every learner.
+
+mod accuracy;
+mod order;
+mod state;
+
+use onlearn_core::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Rows, Shape, Task};
+use onlearn_math::Rng;
+
+const BOTH: [&str; 2] = ["auto", "auto-linear"];
+
+/// A portfolio and the shape that it has now.
+struct Run {
+    learner: Box<dyn Learner>,
+    shape: Shape,
+}
+
+impl Run {
+    /// 0 classes mean regression.
+    fn new(name: &str, classes: usize) -> Self {
+        Self::within(name, classes, MemoryLimit::NONE)
+    }
+
+    fn within(name: &str, classes: usize, limit: MemoryLimit) -> Self {
+        let task = match classes {
+            0 => Task::Regression,
+            2 => Task::Binary,
+            _ => Task::Multiclass,
+        };
+        let (algorithm, shape) = (Algorithm::named(name).unwrap(), Shape::new(task, classes, 0));
+        let setup = algorithm.setup(&Recipe::default(), shape.clone(), limit).unwrap();
+        Self { learner: algorithm.build(&setup).unwrap(), shape }
+    }
+
+    fn learn(&mut self, rows: Rows<'_>) -> Vec<f64> {
+        let mut scores = vec![0.0; rows.len() * self.shape.outputs()];
+        self.learner.learn(rows, &mut scores).unwrap();
+        scores
+    }
+
+    fn predict(&self, rows: Rows<'_>) -> Vec<f64> {
+        let mut scores = vec![0.0; rows.len() * self.shape.outputs()];
+        self.learner.predict(rows, &mut scores);
+        scores
+    }
+
+    /// The test-then-train loss.
+    fn train(&mut self, rows: Rows<'_>) -> f64 {
+        let scores = self.learn(rows);
+        self.loss(&scores, rows)
+    }
+
+    fn test(&self, rows: Rows<'_>) -> f64 {
+        self.loss(&self.predict(rows), rows)
+    }
+
+    /// The mistake rate, or the mean squared error.
+    fn loss(&self, scores: &[f64], rows: Rows<'_>) -> f64 {
+        let loss = |(scores, target): (&[f64], &f64)| match self.shape.task {
+            Task::Regression => (scores[0] - target).powi(2),
+            task => f64::from(task.decide(scores) != *target),
+        };
+        scores.chunks(self.shape.outputs()).zip(rows.targets()).map(loss).sum::<f64>() / rows.len() as f64
+    }
+
+    fn says(&self, words: &str) -> bool {
+        self.learner.status().notices.iter().any(|notice| notice.contains(words))
+    }
+}
+
+/// Rows of four standard normal features, which are stored on very different scales.
+fn dense(count: usize, seed: u64, mut target: impl FnMut([f64; 4], &mut Rng) -> f64) -> Batch {
+    let (mut rng, mut batch) = (Rng::new(seed, 0), Batch::default());
+    for _ in 0..count {
+        let x = [(); 4].map(|()| rng.normal());
+        (1..).zip([x[0], 1e4 + 50.0 * x[1], 1e-5 * x[2], x[3]]).for_each(|(index, value)| batch.push(index, value));
+        batch.end_row(target(x, &mut rng), 1.0);
+    }
+    batch
+}
+
+/// Documents of some 20 hashed words. A third of the words come from the 200 of the document's topic.
+fn documents(count: usize, seed: u64, topics: usize) -> Batch {
+    let (mut rng, mut batch) = (Rng::new(seed, 0), Batch::default());
+    for _ in 0..count {
+        let topic = rng.below(topics);
+        let word = |_| if rng.below(3) == 0 { 200 * topic + rng.below(200) } else { 10_000 + rng.below(5000) };
+        let words: std::collections::BTreeSet<u32> = (0..20).map(word).map(|word| word as u32 * 1009).collect();
+        words.into_iter().for_each(|index| batch.push(index, 1.0));
+        batch.end_row(topic as f64, 1.0);
+    }
+    batch
+}
+
+fn ring(x: [f64; 4], _: &mut Rng) -> f64 {
+    f64::from(x[0].hypot(x[1]) > 1.18)
+}
+
+fn plane(x: [f64; 4], _: &mut Rng) -> f64 {
+    f64::from(x[0] + x[1] > x[2])
+}
