@@ -99,7 +99,7 @@ pub(crate) fn combine_rows_with<S: Simd>(
     out: &mut [f64],
 ) {
     for (block, out) in out.chunks_mut(4 * S::F64_LANES).enumerate() {
-        let table = &table[block * 4 * S::F64_LANES..];
+        let table = table.get(block * 4 * S::F64_LANES..).unwrap_or_default();
         match out.len().div_ceil(S::F64_LANES) {
             1 => combine_block::<S, 1>(simd, indices, values, table, stride, out),
             2 => combine_block::<S, 2>(simd, indices, values, table, stride, out),

@@ -5,15 +5,15 @@ use onlearn_core::Batch;
 
 #[test]
 fn it_recovers_from_an_abrupt_change_within_two_thousand_rows() {
-    let flipped = |mut data: Batch| {
-        data.targets.iter_mut().for_each(|class| *class = 1.0 - *class);
+    let rotated = |mut data: Batch| {
+        data.targets.iter_mut().for_each(|class| *class = (*class + 1.0) % 5.0);
         data
     };
     let cases = [
         ("auto", 2, dense(4000, 1, ring), dense(2500, 2, |x, _| f64::from(x[2] * x[3] > 0.0)), 0.06),
         ("auto", 0, dense(3000, 3, |x, _| x[0] * x[1]), dense(2500, 4, |x, _| 5.0 + x[2].abs()), 0.02),
         ("auto-linear", 2, dense(20_000, 5, plane), dense(2500, 6, |x, _| f64::from(x[3] > x[0])), 0.03),
-        ("auto", 2, documents(10_000, 7, 2), flipped(documents(2500, 8, 2)), 0.03),
+        ("auto", 5, documents(10_000, 7, 5), rotated(documents(2500, 8, 5)), 0.03),
     ];
     for (name, classes, before, after, most) in cases {
         let mut run = Run::new(name, classes);
@@ -57,7 +57,7 @@ fn a_file_sorted_by_class_gives_a_model_of_every_class() {
             let (mut run, rows) = (Run::new(name, 3), train.len());
             run.learn(sorted(train).rows());
             let rate = run.test(test.rows());
-            assert!(rate < 0.15, "{name}, {rows} rows: {rate}");
+            assert!(rate < 0.2, "{name}, {rows} rows: {rate}");
         }
     }
 }

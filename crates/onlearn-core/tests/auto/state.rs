@@ -6,8 +6,8 @@ use onlearn_core::{Batch, StateReader, StateWriter};
 
 #[test]
 fn a_run_resumes_bit_for_bit_through_fits_and_drift() {
-    let mut data = dense(1100, 1, ring);
-    data.append(dense(400, 2, plane).rows());
+    let mut data = dense(1100, 1, plane);
+    data.append(dense(400, 2, ring).rows());
     for (name, classes) in [("auto", 2), ("auto", 0), ("auto-linear", 3)] {
         let (whole, mut run, mut scores) =
             (Run::new(name, classes).learn(data.rows()), Run::new(name, classes), vec![]);
