@@ -1,10 +1,6 @@
 function draw_figures(comparison)
 %DRAW_FIGURES The three figures of a comparison: error, updates and time, against the rows seen.
 
-    if exist('OCTAVE_VERSION', 'builtin') && isempty(available_graphics_toolkits())
-        warning('onlearn:graphics', 'Octave has no graphics toolkit, so no figure is drawn; install gnuplot');
-        return
-    end
     if strcmp(comparison.task, 'regression')
         draw(comparison, {'scaled_mse', 'mse'}, 'Mean squared error so far', 'linear');
     else

@@ -49,7 +49,12 @@ function comparison = experiment(task, learners, dataset, inputs)
     comparison = jsondecode(reply.json);
     comparison.results = struct_array(comparison.results);
     if wants_figures
-        draw_figures(comparison);
+        % Octave cannot draw without a toolkit and fonts, and that should not cost the results.
+        try
+            draw_figures(comparison);
+        catch problem
+            warning('onlearn:graphics', 'the figures were not drawn (%s); ''plot'', false leaves them out', problem.message);
+        end
     end
 end
 
