@@ -41,5 +41,5 @@ end
 
 function text = plain(text)
 % Octave hands text to gnuplot in a script, where a quote or a backtick would be acted on.
-    text(text < ' ' | ismember(text, '`"\')) = '?';
+    text(double(text) < 32 | ismember(text, '`"\')) = '?';
 end
