@@ -1,9 +1,9 @@
 //! What every kernel method knows of its task, its kernel and its limits.
 
-use super::function::{Form, Kernel, WIDTHS, median_distance};
+use super::function::{Form, Kernel, WIDTHS, median_distance, squared_norm};
 use super::loss::goal;
 use crate::state::require;
-use crate::{Error, MemoryLimit, Result, Rows, Setup, StateReader, StateWriter, Task, Values};
+use crate::{Error, MemoryLimit, Result, Rows, Setup, StateReader, StateWriter, Status, Task};
 use onlearn_math::Matrix;
 
 /// Rows go through matrix products this many at a time.
@@ -35,6 +35,7 @@ pub struct Context {
     /// The size at which a learner with no budget stops.
     limit: Option<usize>,
     way_out: &'static str,
+    met_oversized: bool,
 }
 
 impl Context {
@@ -53,6 +54,7 @@ impl Context {
             width_factor,
             width_is_known: width_factor.is_none(),
             limit: params.number_or_auto("limit").map(|limit| limit as usize),
+            met_oversized: false,
             way_out: match () {
                 () if has("budget") => "lower budget",
                 () if has("sketch") => "lower sketch",
@@ -73,6 +75,15 @@ impl Context {
         }
     }
 
+    /// Takes note of rows that are about to be learned. They fix the width if no preview has.
+    pub fn observe(&mut self, rows: Rows<'_>) {
+        if !rows.is_empty() {
+            self.fix_width(rows);
+        }
+        self.met_oversized |=
+            !self.kernel.is_radial() && rows.iter().any(|row| self.kernel.own(squared_norm(row)).is_none());
+    }
+
     pub fn take_width_if_unknown(&mut self, other: &Self) {
         if self.needs_width() {
             (self.kernel.width, self.width_is_known) = (other.kernel.width, other.width_is_known);
@@ -84,10 +95,17 @@ impl Context {
         (self.kernel, self.seed) == (other.kernel, other.seed)
     }
 
-    /// The width, once it has been taken from the rows.
-    pub fn chosen(&self) -> Values {
-        let width = self.width_factor.filter(|_| self.width_is_known).map(|_| self.kernel.width);
-        width.map(|width| ("width".to_owned(), width.into())).into_iter().collect()
+    /// Adds the width, once it has been taken from the rows, and any notice.
+    pub fn report(&self, status: &mut Status) {
+        if self.width_factor.is_some() && self.width_is_known {
+            status.chosen.insert("width".to_owned(), self.kernel.width.into());
+        }
+        if self.met_oversized {
+            let name = self.name;
+            status
+                .notices
+                .push(format!("{name} took rows that are too large to work with as zero; use --scale standard"));
+        }
     }
 
     /// The number of constant coordinates.
@@ -138,11 +156,12 @@ impl Context {
     }
 
     pub fn save(&self, out: &mut StateWriter) {
-        out.put(&self.width_is_known.then_some(self.kernel.width));
+        out.put(&(self.width_is_known.then_some(self.kernel.width), self.met_oversized));
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        let width: Option<f64> = state.take()?;
+        let width: Option<f64>;
+        (width, self.met_oversized) = state.take()?;
         let sound = match self.width_factor {
             Some(_) => width.is_none_or(|width| WIDTHS.contains(&width)),
             None => width == Some(self.kernel.width),

@@ -55,9 +55,9 @@ fn fill(batch: &mut Batch, rows: Rows<'_>, features: &Matrix) {
 
 impl Learner for Embedded {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
-        let context = &mut self.context;
+        self.context.observe(rows);
+        let context = &self.context;
         for (block, scores) in rows.chunks(BLOCK).zip(scores.chunks_mut(BLOCK * context.outputs)) {
-            context.fix_width(rows);
             let features = match &mut self.map {
                 Map::Fourier(fourier, waves) => {
                     fourier.remember(block);
@@ -100,7 +100,7 @@ impl Learner for Embedded {
             Map::Fourier(fourier, _) => (fourier.directions(), fourier.memory()),
             Map::Nystrom(dictionary, _) => (dictionary.len(), dictionary.memory()),
         };
-        status.chosen.extend(self.context.chosen());
+        self.context.report(&mut status);
         Status { support: Some(support), memory: status.memory + memory, ..status }
     }
 

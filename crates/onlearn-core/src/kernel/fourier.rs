@@ -101,3 +101,19 @@ impl Fourier {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Algorithm, MemoryLimit, Recipe, Shape, Task};
+
+    /// Model files hold no directions, so these may never change.
+    #[test]
+    fn directions_are_pinned_to_the_generator() {
+        let recipe = Recipe { seed: 7, params: [("kernel".into(), "laplacian".into())].into(), ..Recipe::default() };
+        let setup = Algorithm::named("fogd").unwrap().setup(&recipe, Shape::new(Task::Binary, 2, 0), MemoryLimit::NONE);
+        let fourier = Fourier::new(&Context::new("fogd", &setup.unwrap()), 2).unwrap();
+        let (mut entries, mut tails) = (Rng::new(7, 0x4b04_0000_0005), Rng::new(7, 0x4b05_0000_0000));
+        assert_eq!(fourier.entries(5), [(); 2].map(|()| 1.0 / tails.normal().abs() * entries.normal()));
+    }
+}

@@ -1,7 +1,6 @@
 //! The learner that runs any kernel method: it fixes the width, cuts rows into blocks and keeps the notices.
 
 use super::context::{BLOCK, Context};
-use super::function::squared_norm;
 use super::merging::{Merge, Source, not_from_base};
 use crate::merge::{Shard, refusal};
 use crate::{Error, Learner, Params, Result, Rows, Setup, StateReader, StateWriter, Status, Task, Values, Weights};
@@ -53,7 +52,6 @@ pub struct KernelLearner {
     rows: u64,
     /// The rows that had a weight.
     learned: u64,
-    met_oversized: bool,
 }
 
 impl KernelLearner {
@@ -68,19 +66,14 @@ impl KernelLearner {
     ) -> Result<Box<dyn Learner>> {
         let context = Context::new(name, setup);
         let method = Box::new(method(&context, &setup.params)?);
-        Ok(Box::new(Self { context, method, rows: 0, learned: 0, met_oversized: false }))
+        Ok(Box::new(Self { context, method, rows: 0, learned: 0 }))
     }
 }
 
 impl Learner for KernelLearner {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        self.context.fix_width(rows);
-        let (outputs, kernel) = (self.context.outputs, self.context.kernel);
-        self.met_oversized |= !kernel.is_radial() && rows.iter().any(|row| kernel.own(squared_norm(row)).is_none());
-        let mut from = 0;
+        self.context.observe(rows);
+        let (outputs, mut from) = (self.context.outputs, 0);
         while from < rows.len() {
             // Blocks end on multiples of their size, counted from the start of the stream.
             let to = rows.len().min(from + BLOCK - (self.rows % BLOCK as u64) as usize);
@@ -114,25 +107,26 @@ impl Learner for KernelLearner {
     }
 
     fn status(&self) -> Status {
-        let (Account { support, memory, mut chosen, restarted }, name) = (self.method.account(), self.context.name);
-        chosen.extend(self.context.chosen());
-        let troubles = [
-            (self.met_oversized, "met rows too large to work with, and took them as zero"),
-            (restarted, "lost its curvature to rounding, and began it again"),
-        ];
-        let notices = troubles.iter().filter(|(happened, _)| *happened);
-        let notices = notices.map(|(_, what)| format!("{name} {what}; --scale standard prevents this")).collect();
-        Status { support, chosen, notices, memory, ..Status::default() }
+        let Account { support, memory, chosen, restarted } = self.method.account();
+        let mut status = Status { support, chosen, memory, ..Status::default() };
+        self.context.report(&mut status);
+        if restarted {
+            let name = self.context.name;
+            status
+                .notices
+                .push(format!("{name} lost its curvature to rounding and began it again; use --scale standard"));
+        }
+        status
     }
 
     fn save(&self, out: &mut StateWriter) {
-        out.put(&(self.rows, self.learned, self.met_oversized));
+        out.put(&(self.rows, self.learned));
         self.context.save(out);
         self.method.save(out);
     }
 
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        (self.rows, self.learned, self.met_oversized) = state.take()?;
+        (self.rows, self.learned) = state.take()?;
         self.context.load(state)?;
         self.method.load(&self.context, state)
     }
@@ -158,7 +152,6 @@ impl Learner for KernelLearner {
         let merge = Merge { theirs: other.source(), base: base.map(Self::source), alignment: shard.alignment, share };
         self.method.merge(&context, merge)?;
         (self.context, self.learned) = (context, self.learned.saturating_add(theirs));
-        self.met_oversized |= other.met_oversized;
         Ok(())
     }
 

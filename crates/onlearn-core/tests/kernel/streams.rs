@@ -133,3 +133,15 @@ fn a_million_rows_leave_the_budgeted_learners_sound_and_no_larger() {
         assert_eq!((learner.status().memory, learner.status().notices), (memory, vec![]), "{name}");
     }
 }
+
+#[test]
+fn a_row_too_large_to_work_with_is_passed_over_with_a_notice() {
+    let (plain, task) = (stream(Task::Regression, 100, 3, 7), Task::Regression);
+    let mut spiked = plain.clone();
+    spiked.values[297] = 1e80;
+    for line in ["ons", "sketched-ons", "krls kernel=polynomial width=1", "rls nystrom kernel=linear"] {
+        let (with, without) = (trained(line, spiked.rows(), task), trained(line, plain.rows().slice(0..99), task));
+        assert!(with.status().notices[0].contains("too large") && without.status().notices.is_empty(), "{line}");
+        assert_near(&predict(&*with, plain.rows(), task), &predict(&*without, plain.rows(), task), 1e-9, line);
+    }
+}
