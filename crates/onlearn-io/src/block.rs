@@ -67,6 +67,8 @@ pub(crate) struct Block {
     pub line_count: u32,
     /// Something to tell the user, once.
     pub warning: Option<String>,
+    /// The line, the schema's column and the text of each nominal or text cell, if they are kept.
+    pub words: Option<Vec<(u32, usize, String)>>,
 }
 
 impl Block {
@@ -75,7 +77,7 @@ impl Block {
         self.labels.clear();
         self.lines.clear();
         self.faults.clear();
-        (self.line_count, self.warning) = (0, None);
+        (self.line_count, self.warning, self.words) = (0, None, None);
     }
 
     /// Makes room for a little more than `other` holds, which saves growing step by step.

@@ -217,6 +217,8 @@ pub struct ReadOptions {
     pub missing: Vec<String>,
     /// Where a model of columns meets LIBSVM data, or the reverse, index 0 is the first column.
     pub zero_based: bool,
+    /// Whether the cells of nominal and text columns are kept beside their features, for `convert`.
+    pub keep_words: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -33,6 +33,13 @@ pub(crate) struct MatrixLayout {
     pub labels: Option<String>,
 }
 
+impl MatrixLayout {
+    pub fn features(&self) -> usize {
+        let unused: std::collections::HashSet<_> = self.ignored.iter().chain(&self.weight).collect();
+        self.columns.saturating_sub(unused.len())
+    }
+}
+
 /// Ready sparse rows. The size of each batch depends on the bytes alone.
 pub(crate) trait RowSource: Send {
     /// Fills the cleared `batch`; false at the end. A target is a number, or a class of `schema` if there is one.

@@ -10,13 +10,13 @@ fn checksum(number: u32, payload: &[u8]) -> u32 {
     hasher.finalize()
 }
 
-pub(super) fn write(number: u32, payload: &[u8], out: &mut dyn Write) -> Result<()> {
+pub(crate) fn write(number: u32, payload: &[u8], out: &mut dyn Write) -> Result<()> {
     let length = u32::try_from(payload.len()).map_err(|_| Error::limit("a block of the cache would pass 4 GiB"))?;
     out.write_all([length.to_le_bytes(), checksum(number, payload).to_le_bytes()].as_flattened())?;
     Ok(out.write_all(payload)?)
 }
 
-pub(super) struct FrameReader<R> {
+pub(crate) struct FrameReader<R> {
     source: R,
     /// Of the next frame.
     pub number: u32,

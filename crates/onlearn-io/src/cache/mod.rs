@@ -1,7 +1,7 @@
 //! The binary cache (`.olb`): a schema, then blocks of ready rows. docs/binary-formats.md gives the layout.
 
 mod block;
-mod frame;
+pub(crate) mod frame;
 mod spool;
 
 pub(crate) use spool::{Spool, scratch_file};

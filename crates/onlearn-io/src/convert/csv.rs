@@ -2,7 +2,6 @@
 
 use super::cells::{Column, Kind, TableWriter, Value, filled, iso_date, put_number};
 use onlearn_core::Result;
-use onlearn_core::text::quoted;
 
 pub(super) struct CsvWriter<'a> {
     columns: &'a [Column],
@@ -10,14 +9,22 @@ pub(super) struct CsvWriter<'a> {
     /// The name of the first column, if it holds weights.
     weights: Option<String>,
     formulas: u64,
+    like_missing: u64,
+    flattened: u64,
 }
 
 impl<'a> CsvWriter<'a> {
     pub fn new(columns: &'a [Column], separator: u8, weights: Option<String>) -> Self {
-        Self { columns, separator, weights, formulas: 0 }
+        Self { columns, separator, weights, formulas: 0, like_missing: 0, flattened: 0 }
     }
 
     fn put_text(&mut self, text: &str, line: &mut Vec<u8>) {
+        // A quote in TSV may be literal, so it cannot protect these.
+        const BREAKS: [char; 3] = ['\t', '\n', '\r'];
+        if self.separator == b'\t' && text.contains(BREAKS) {
+            self.flattened += 1;
+            return self.put_text(&text.replace(BREAKS, " "), line);
+        }
         let formula = is_formula(text);
         self.formulas += u64::from(formula);
         let plain =
@@ -61,7 +68,11 @@ impl TableWriter for CsvWriter<'_> {
                 Value::Missing => {}
                 Value::Number(days) if column.kind == Kind::Date => line.extend(iso_date(days)?.bytes()),
                 Value::Number(number) => put_number(number, line),
-                Value::Text(text) => self.put_text(text, line),
+                Value::Text(text) => {
+                    self.like_missing +=
+                        u64::from(!text.is_empty() && crate::spelling::is_missing(text.as_bytes(), &[]));
+                    self.put_text(text, line);
+                }
             }
             line.push(self.separator);
         }
@@ -74,12 +85,15 @@ impl TableWriter for CsvWriter<'_> {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let weights = self.weights.iter().map(|name| {
-            format!("the rows' weights are in the first column; read the file with --weight {}", quoted(name))
-        });
-        let formulas = (self.formulas > 0).then(|| {
-            format!("{} cells that a spreadsheet would run as formulas now start with an apostrophe", self.formulas)
-        });
-        weights.chain(formulas).collect()
+        let changes = [
+            (self.formulas, "that a spreadsheet would run as formulas now start with an apostrophe"),
+            (self.like_missing, "hold a value such as NA, which will be read as missing; ARFF keeps the two apart"),
+            (self.flattened, "held tabs or line breaks, which are now spaces; CSV keeps them"),
+        ];
+        changes
+            .into_iter()
+            .filter(|&(count, _)| count > 0)
+            .map(|(count, what)| format!("{count} cells {what}"))
+            .collect()
     }
 }

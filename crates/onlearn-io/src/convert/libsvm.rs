@@ -1,20 +1,16 @@
 //! LIBSVM text, which holds a numeric label and numbered features and nothing else.
 
 use super::cells::put_number;
-use super::{Lines, Tally};
-use crate::Schema;
-use crate::cache::Spool;
+use super::{Lines, Spooled};
 use onlearn_core::text::quoted;
-use onlearn_core::{Control, Result, Task};
+use onlearn_core::{Result, Task};
 
 /// Returns the rows written.
-pub(super) fn write(
-    spool: Spool,
-    schema: &Schema,
-    tally: &Tally,
-    lines: &mut Lines<'_>,
-    control: &Control,
-) -> Result<u64> {
+pub(super) fn write(data: Spooled, lines: &mut Lines<'_>) -> Result<u64> {
+    let (Spooled { rows: spool, schema, tally, .. }, control) = (data, lines.control);
+    if !schema.is_positional() {
+        control.warn("LIBSVM numbers categories and words as they come, so two files converted apart do not match");
+    }
     let names = schema.classes().names();
     let numeric = names.iter().all(|name| crate::number::parse(name.as_bytes()).is_some_and(f64::is_finite));
     if !numeric {

@@ -5,13 +5,16 @@ mod cells;
 mod csv;
 mod libsvm;
 mod table;
+mod words;
 
 use crate::cache::{Spool, scratch_file};
 use crate::decode::{Compression, Compressor};
-use crate::{Format, Input, Purpose, ReadOptions, Reader, Resources};
+use crate::schema::Kind;
+use crate::{Format, Input, Purpose, ReadOptions, Reader, Resources, Schema, date};
 use onlearn_core::{Batch, Control, Error, Result};
 use std::io::Write;
 use std::path::Path;
+use words::WordSpool;
 
 /// Returns the rows written. `path` is the output's, whose extension picks the compression.
 pub fn convert(
@@ -22,31 +25,58 @@ pub fn convert(
     path: &Path,
     out: &mut dyn Write,
 ) -> Result<u64> {
-    let is_table = matches!(to, Format::Csv | Format::Tsv | Format::Arff);
-    if !is_table && !matches!(to, Format::Libsvm | Format::Cache) {
+    if !matches!(to, Format::Libsvm | Format::Csv | Format::Tsv | Format::Arff | Format::Cache) {
         return Err(Error::usage(format!("{to} is read and not written; convert to libsvm, csv, tsv, arff or cache")));
     }
-    let control = &resources.control;
-    let mut reader = Reader::open(inputs, options, None, Purpose::Learn, resources)?;
-    let (mut spool, mut tally) = (Spool::new(scratch_file(Some(path))?), Tally::default());
-    while let Some(batch) = reader.next_batch()? {
-        tally.add(batch);
-        spool.push(batch.rows())?;
-        control.progress(reader.fraction(), &format!("{} rows", tally.rows));
-    }
-    let schema = reader.into_schema();
-
-    let mut lines =
-        Lines { buffer: Vec::new(), out: Compressor::new(out, Compression::from_extension(path))?, control };
-    let mut rows = tally.rows;
+    let data = Spooled::read(inputs, options, resources, to, path)?;
+    let out = Compressor::new(out, Compression::from_extension(path))?;
+    let (mut lines, mut rows) = (Lines { buffer: Vec::new(), out, control: &resources.control }, data.tally.rows);
     match to {
-        Format::Cache => spool.write_cache(&schema, &mut lines.out)?,
-        Format::Libsvm => rows = libsvm::write(spool, &schema, &tally, &mut lines, control)?,
-        _ => table::write(spool, &schema, &tally, to, &mut lines, control)?,
+        Format::Cache => data.rows.write_cache(&data.schema, &mut lines.out)?,
+        Format::Libsvm => rows = libsvm::write(data, &mut lines)?,
+        _ => table::write(data, options, to, &mut lines)?,
     }
     lines.flush()?;
     lines.out.finish()?;
     Ok(rows)
+}
+
+/// The whole input.
+struct Spooled {
+    rows: Spool,
+    /// If a table is to become a table.
+    words: Option<WordSpool>,
+    schema: Schema,
+    tally: Tally,
+}
+
+impl Spooled {
+    fn read(inputs: &[Input], options: &ReadOptions, resources: &Resources, to: Format, path: &Path) -> Result<Self> {
+        let keep_words = matches!(to, Format::Csv | Format::Tsv | Format::Arff);
+        let options = ReadOptions { keep_words, ..options.clone() };
+        let mut reader = Reader::open(inputs, &options, None, Purpose::Learn, resources)?;
+        let (mut rows, mut tally) = (Spool::new(scratch_file(Some(path))?), Tally::default());
+        // ARFF declares every value; for the others a sample shows whether they look like numbers.
+        let most_values = if to == Format::Arff { usize::MAX } else { 100 };
+        let mut words = None;
+        if keep_words && reader.schema().features.has_columns() {
+            words = Some(WordSpool::new(scratch_file(Some(path))?, most_values, resources.max_memory));
+        }
+        while reader.next_batch()?.is_some() {
+            tally.add(reader.batch());
+            if to == Format::Arff {
+                tally.add_dates(reader.batch(), reader.schema());
+            }
+            rows.push(reader.batch().rows())?;
+            if let Some(spool) = &mut words
+                && !spool.push(&reader)?
+            {
+                words = None;
+            }
+            resources.control.progress(reader.fraction(), &format!("{} rows", tally.rows));
+        }
+        Ok(Self { rows, words, schema: reader.into_schema(), tally })
+    }
 }
 
 /// What the rows hold that some formats cannot.
@@ -57,6 +87,8 @@ struct Tally {
     unlabelled: u64,
     weighted: u64,
     missing_cells: u64,
+    /// The most that a date needs after the point of its seconds.
+    second_digits: usize,
 }
 
 impl Tally {
@@ -67,6 +99,15 @@ impl Tally {
         for row in batch.rows().iter() {
             self.unlabelled += u64::from(row.target.is_nan());
             self.weighted += u64::from(!row.target.is_nan() && row.weight != 1.0);
+        }
+    }
+
+    fn add_dates(&mut self, batch: &Batch, schema: &Schema) {
+        for column in schema.features.columns.iter().filter(|column| matches!(column.kind, Kind::Date(_))) {
+            let dates =
+                batch.rows().iter().filter_map(|row| Some(row.values[row.indices.binary_search(&column.index).ok()?]));
+            let digits = dates.filter_map(|days| Some(date::to_iso(days)?.split_once('.')?.1.len()));
+            self.second_digits = digits.fold(self.second_digits, usize::max);
         }
     }
 }

@@ -145,7 +145,10 @@ impl Arff {
             b"@data" => return Ok(Line::Data),
             b"@attribute" => {}
             _ => {
-                return Err(Error::data(format!("expected @relation, @attribute or @data, and found {}", quoted(line))));
+                return Err(Error::data(format!(
+                    "expected @relation, @attribute or @data, and found {}",
+                    quoted(line)
+                )));
             }
         }
         let name = decode::text(&rest.word()?.text).into_owned();

@@ -1,9 +1,10 @@
 //! Version 7.3: an HDF5 file, with a dataset for each array and a group for each sparse matrix.
 
 use super::matrix::Matrix;
-use super::variable::{Budget, Container, Kind, Variable, character_rows, damaged, not_strings, truncated};
+use super::variable::{Budget, Container, Kind, Variable, character_rows, not_strings, truncated};
 use hdf5_pure::{AttrValue, DType, Dataset, Group, Object};
-use onlearn_core::Result;
+use onlearn_core::text::printable;
+use onlearn_core::{Error, Result};
 use std::collections::HashMap;
 
 /// The MAT header's block, which the HDF5 superblock follows.
@@ -86,6 +87,17 @@ impl Container for File {
         };
         dataset.dereference().map_err(damaged)?.into_iter().map(string).collect()
     }
+}
+
+/// The library does not read all of HDF5, so its failure need not mean damage.
+fn damaged(error: hdf5_pure::Error) -> Error {
+    let fault = match error {
+        hdf5_pure::Error::Format(hdf5_pure::FormatError::InvalidLayoutVersion(1 | 2)) => {
+            "has an early HDF5 data layout, which is not read".to_owned()
+        }
+        _ => format!("is damaged, or uses a part of HDF5 that is not read ({})", printable(&error.to_string())),
+    };
+    Error::data(format!("the MAT 7.3 file {fault}; load it in MATLAB or Octave, and save it with `save -v7`"))
 }
 
 fn array_variable(name: String, dataset: &Dataset) -> Result<Variable> {

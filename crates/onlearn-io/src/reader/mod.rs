@@ -148,6 +148,14 @@ impl Reader {
         &self.current.0.block.batch
     }
 
+    /// The row, the schema's column and the text of the last batch's nominal and text cells, if they were kept.
+    pub(crate) fn words(&self) -> Option<impl Iterator<Item = (usize, usize, &str)>> {
+        let block = &self.current.0.block;
+        let lines = &block.lines[..block.batch.len()];
+        let words = block.words.as_ref()?.iter();
+        Some(words.filter_map(|(line, column, text)| Some((lines.binary_search(line).ok()?, *column, text.as_str()))))
+    }
+
     /// As of the rows delivered so far, and of the look-ahead.
     pub fn schema(&self) -> &Schema {
         &self.schema

@@ -39,6 +39,10 @@ pub(super) fn open(
             (renumber_cache(stored, schema, context)?, declaration, names)
         }
     };
+    if let Some(layout) = schema.layout.as_ref().filter(|_| context.is_first && schema.features.hash_bits.is_none()) {
+        // A last column of zeros counts too.
+        schema.note_width(layout.features());
+    }
     let labels: Vec<_> =
         labels.iter().map(|name| (number::parse(name.as_bytes()).unwrap_or(f64::NAN), name.clone())).collect();
     let fetch = Box::new(move |job: &mut Job| {

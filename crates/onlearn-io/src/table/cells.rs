@@ -137,6 +137,8 @@ fn nested() -> Error {
 #[derive(Default)]
 pub(super) struct RowBuilder {
     pub entries: Entries,
+    /// The nominal and text cells with their columns, if they are kept.
+    pub words: Option<Vec<(usize, String)>>,
     key: Vec<u8>,
 }
 
@@ -207,6 +209,9 @@ impl RowBuilder {
         access: &mut Access<'_>,
     ) -> Step {
         let about = access.features().columns[column];
+        if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
+            words.extend(text_of(cell, missing)?.map(|text| (column, text.into_owned())));
+        }
         match about.kind {
             Kind::Ignored | Kind::Target | Kind::Weight => {}
             Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell, missing)?),

@@ -132,7 +132,7 @@ impl Chunks {
         if plan.slots.iter().any(|slot| slot.kind == Kind::Number && slot.style.decimal == Some(Decimal::Comma)) {
             facts.push(("decimal mark".to_owned(), "comma".to_owned()));
         }
-        let parser = TableParser::new(layout, plan, &schema.features);
+        let parser = TableParser::new(layout, plan, &schema.features, context.options.keep_words);
         let (format, header_lines) = (self.format, self.header_lines);
         let fetch = Box::new(move |job: &mut Job| match self.held.pop_front() {
             Some(held) => Ok(held?.map(|chunk| job.chunk = chunk).is_some()),

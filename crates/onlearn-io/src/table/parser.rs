@@ -22,17 +22,19 @@ pub(super) struct TableParser {
     plan: Plan,
     /// The separator and the columns, where rows may be plain.
     plain: Option<(u8, Vec<Run>)>,
+    keep_words: bool,
 }
 
 impl TableParser {
-    pub fn new(layout: Box<dyn Layout>, plan: Plan, features: &Features) -> Self {
+    pub fn new(layout: Box<dyn Layout>, plan: Plan, features: &Features, keep_words: bool) -> Self {
         let plain = layout.plain_separator().zip(runs(&plan, features));
-        Self { layout, plan, plain }
+        Self { layout, plan, plain, keep_words }
     }
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
         let (mut cursor, mut record, mut scratch) = (Cursor::default(), Record::default(), Scratch::default());
+        (block.words, scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
         while cursor.has_more(chunk) {
             let line = cursor.line;
             if let Some((separator, runs)) = &self.plain {
@@ -50,6 +52,9 @@ impl TableParser {
                 Ok(true) => self.plan.encode(&record, &mut scratch, access, &mut block.batch),
                 Err(error) => Err(Halt::Bad(error)),
             };
+            if let (Some(kept), Some(words)) = (&mut block.words, &mut scratch.row.words) {
+                kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
+            }
             match encoded {
                 Ok((label, weight)) => block.end_row(label, weight, line),
                 Err(Halt::Stale) => return false,

@@ -33,7 +33,7 @@ pub(super) struct Plan {
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    row: RowBuilder,
+    pub row: RowBuilder,
     /// For each of the schema's columns, the last row that had it.
     seen: Vec<u64>,
     rows: u64,
