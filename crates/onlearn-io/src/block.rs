@@ -21,13 +21,14 @@ impl Chunk {
         &self.bytes[..self.length]
     }
 
-    pub fn memory(&self) -> usize {
+    /// The bytes of its text or cells.
+    pub fn size(&self) -> usize {
         let column = |column: &ColumnChunk| match column {
             ColumnChunk::Absent => 0,
             ColumnChunk::Numbers(numbers) => 8 * numbers.len(),
             ColumnChunk::Texts(texts) => texts.memory(),
         };
-        self.bytes.len() + self.columns.iter().map(column).sum::<usize>()
+        self.length + self.columns.iter().map(column).sum::<usize>()
     }
 }
 

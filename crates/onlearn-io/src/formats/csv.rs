@@ -30,7 +30,7 @@ enum Quote {
 
 impl Quoting {
     /// Tabs are rare in text, so their files are often written with no quoting at all.
-    fn is_lenient(self) -> bool {
+    pub fn is_lenient(self) -> bool {
         matches!(self.separator, b'\t' | b'\n')
     }
 

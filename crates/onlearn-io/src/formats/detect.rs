@@ -78,13 +78,14 @@ fn is_libsvm(line: &[u8]) -> bool {
             && parts.next().is_some_and(|value| !value.contains(&b',') && !value.contains(&b';'))
             && parts.next().is_none()
     };
-    let mut words = tokens(line.split(|&byte| byte == b'#').next().unwrap_or_default()).peekable();
+    let line = line.split(|&byte| byte == b'#').next().unwrap_or_default();
+    let mut words = tokens(line).peekable();
     let label = words.next_if(|first| !is_entry(first)).unwrap_or_default();
     let (entries, others) =
         words.take(20).fold((0, 0), |(yes, no), word| if is_entry(word) { (yes + 1, no) } else { (yes, no + 1) });
     // A row of a table may end in a time of day, which a date comes before.
     let is_cells = label.contains(&b';') || label.split(|&byte| byte == b',').any(crate::date::is_date);
-    entries > 0 && entries >= others && !is_cells
+    entries > 0 && entries >= others && !is_cells && !line.contains(&b'|')
 }
 
 /// Told apart from a table separated by bars, whose cells are alike on both sides of the bar.

@@ -42,6 +42,9 @@ impl Row<'_> {
 }
 
 fn split(head: &[u8], quoting: Quoting) -> Vec<Row<'_>> {
+    // The last lines may be the start of a cell that goes on past them.
+    let whole = if quoting.is_lenient() { 0 } else { quoting.whole_records(head) };
+    let head = if whole > 0 { &head[..whole] } else { head };
     let (mut rows, mut cursor) = (Vec::new(), Cursor::default());
     while cursor.at < head.len() {
         let (start, mut cells) = (cursor.at, Vec::new());

@@ -4,16 +4,18 @@ use super::{Declaration, LOOK_AHEAD_ROWS, Reader, check_held, with_way_out};
 use crate::schema::{Classes, infer};
 use crate::{Purpose, decode};
 use onlearn_core::{Control, Error, ErrorKind, Result, Task};
+use std::mem::take;
 
-/// Where the labels are not needed, the look-ahead is only a help, and ends at this many bytes.
-pub(crate) const OPTIONAL_BYTES: usize = 16 << 20;
+/// Past this many bytes, the look-ahead goes on only for the labels, and a file is read again and not held.
+pub(crate) const HELD_BYTES: usize = 16 << 20;
 
 impl Reader {
     pub(super) fn look_ahead(&mut self, is_known: bool) -> Result<()> {
         let is_at_hand = self.inputs.iter().all(crate::Input::is_rereadable);
         let wanted = if self.needs_labels || (is_at_hand && !is_known) { LOOK_AHEAD_ROWS } else { 1 };
         let (mut rows, mut bytes, mut first_fault, mut is_cut_short) = (0, 0, None, false);
-        while rows < wanted && !is_cut_short && (self.needs_labels || bytes < OPTIONAL_BYTES) {
+        let mut must_reopen = false;
+        while rows < wanted && !is_cut_short && (self.needs_labels || bytes < HELD_BYTES) {
             let (mut job, position) = match self.pull() {
                 Ok(Some(pulled)) => pulled,
                 Ok(None) => break,
@@ -35,12 +37,22 @@ impl Reader {
             self.dimension_hint = self.dimension_hint.max(block.batch.rows().slice(0..taken).dimension());
             // A bad first row on a pipe must be answered at once too.
             rows += if wanted == 1 { taken.max(block.faults.len().min(1)) } else { taken };
-            bytes += block.batch.memory() + block.labels.memory() + 128 * block.faults.len();
+            let keeps_features = !(is_at_hand && position.has_lines && bytes >= HELD_BYTES);
+            must_reopen |= !keeps_features;
+            bytes += if keeps_features { block.batch.memory() } else { 0 }
+                + block.labels.memory()
+                + 128 * block.faults.len();
             check_held(bytes, &self.resources).map_err(|error| error.at(&self.inputs[position.input]))?;
             if let Some(feed) = &self.feed {
                 let mut spare = crate::pipeline::Job::default();
-                spare.chunk.bytes = std::mem::take(&mut job.chunk.bytes);
-                spare.block.reserve_like(&job.block);
+                spare.chunk.bytes = take(&mut job.chunk.bytes);
+                if keeps_features {
+                    spare.block.reserve_like(&job.block);
+                } else {
+                    let (held, reused) = (&mut job.block.batch, &mut spare.block.batch);
+                    (reused.indices, reused.values, reused.missing) =
+                        (take(&mut held.indices), take(&mut held.values), take(&mut held.missing));
+                }
                 feed.recycle(spare);
             }
             self.held.push_back((job, position));
@@ -56,10 +68,25 @@ impl Reader {
                 _ if error.kind() == ErrorKind::Usage => error,
                 _ => error.at(&self.inputs[0]),
             })?;
+            if must_reopen {
+                self.reopen()?;
+            }
             self.schema.set_labels(task, guessed, classes);
         }
         self.needs_labels = false;
         Ok(())
+    }
+
+    /// Starts again from the first input, without repeating what was said of it.
+    fn reopen(&mut self) -> Result<()> {
+        self.held.clear();
+        (self.feed, self.failure, self.next_input, self.has_features) = (None, None, 0, false);
+        self.schema = crate::Schema::for_arrays(Task::Regression, true, Classes::default());
+        let muted = self.resources.control.muted();
+        let control = std::mem::replace(&mut self.resources.control, muted);
+        let opened = self.open_next();
+        self.resources.control = control;
+        opened
     }
 
     /// The task, whether it is a guess, and the classes, from the first `rows` rows.

@@ -9,7 +9,7 @@ mod rows;
 pub use open::LOOK_AHEAD_ROWS;
 
 pub(crate) use feed::{Declaration, Opened};
-pub(crate) use look_ahead::OPTIONAL_BYTES;
+pub(crate) use look_ahead::HELD_BYTES;
 pub(crate) use open::{Context, check_held};
 
 use crate::block::{Block, Fault, is_skippable};

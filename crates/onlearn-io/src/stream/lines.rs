@@ -128,7 +128,8 @@ impl Lines {
         if end == 0 {
             return self.failure.take().map_or(Ok(false), Err);
         }
-        if end > LONGEST_LINE && memchr(b'\n', &buffer[..=LONGEST_LINE]).is_none() {
+        let end = if end > LONGEST_LINE { before_long_line(&buffer[..end]) } else { end };
+        if end == 0 {
             return Err(too_long());
         }
         self.pending.extend_from_slice(&buffer[end..length]);
@@ -177,6 +178,18 @@ impl Lines {
             }
         }
     }
+}
+
+/// The length of the lines of `text` that come before one over the limit.
+fn before_long_line(text: &[u8]) -> usize {
+    let mut start = 0;
+    for end in memchr_iter(b'\n', text) {
+        if end - start > LONGEST_LINE {
+            break;
+        }
+        start = end + 1;
+    }
+    start
 }
 
 fn too_long() -> Error {

@@ -8,7 +8,7 @@ use super::survey::Survey;
 use crate::block::Chunk;
 use crate::formats::{arff, csv, dialect, jsonl::Jsonl};
 use crate::pipeline::Job;
-use crate::reader::{Context, Declaration, OPTIONAL_BYTES, Opened, check_held};
+use crate::reader::{Context, Declaration, HELD_BYTES, Opened};
 use crate::schema::Kind;
 use crate::source::ColumnSource;
 use crate::stream::Lines;
@@ -57,7 +57,7 @@ impl Chunks {
         let is_done = |seen: &Seen, tried| {
             seen.survey.rows >= wanted || tried >= if context.is_first { 2 * LOOK_AHEAD_ROWS } else { wanted }
         };
-        while !is_done(&seen, tried) && (context.is_first || bytes < OPTIONAL_BYTES) {
+        while !is_done(&seen, tried) && bytes < HELD_BYTES {
             let mut chunk = Chunk::default();
             match (self.read)(&mut chunk) {
                 Ok(true) => {}
@@ -70,7 +70,7 @@ impl Chunks {
                 }
             }
             let (mut cursor, mut record) = (Cursor::default(), Record::default());
-            while cursor.has_more(&chunk) && !is_done(&seen, tried) {
+            while cursor.has_more(&chunk) && !is_done(&seen, tried) && bytes + cursor.at < HELD_BYTES {
                 let line = lines + u64::from(cursor.line) + 1;
                 record.clear();
                 match layout.record(&chunk, &mut cursor, &mut record) {
@@ -92,9 +92,9 @@ impl Chunks {
                 chunk.bytes.truncate(chunk.length + 2 * crate::number::WINDOW);
                 chunk.bytes.shrink_to_fit();
             }
-            bytes += chunk.memory();
+            bytes += chunk.size();
             self.held.push_back(Ok(Some(chunk)));
-            check_held(bytes, context.resources)?;
+
             context.resources.control.check()?;
         }
         match &seen.fault {

@@ -88,15 +88,17 @@ impl Table<'_> {
         let decimal = self.survey.decimal(header);
         let slot = |(at, role): (usize, Role)| {
             let found = self.survey.finding(header, at);
-            let is_quantity = match found {
-                Finding::Plain(Kind::Number) => {
-                    self.survey.profiles[at].has_quantities() || decimal == Some(crate::Decimal::Comma)
-                }
-                _ => {
-                    matches!(found, Finding::Plain(Kind::Date(_)))
-                        && options.task.is_none_or(|task| task == onlearn_core::Task::Regression)
-                }
-            };
+            let (profile, is_regression) =
+                (&self.survey.profiles[at], options.task == Some(onlearn_core::Task::Regression));
+            let is_quantity = is_regression
+                || match found {
+                    Finding::Plain(Kind::Number) => profile.has_quantities() || decimal == Some(crate::Decimal::Comma),
+                    _ => {
+                        matches!(found, Finding::Plain(Kind::Date(_)))
+                            && options.task.is_none()
+                            && profile.has_many_texts()
+                    }
+                };
             let kind = match role {
                 Role::Column(column) => features.columns[column].kind,
                 Role::Index(_) | Role::Weight => found.kind(),

@@ -173,6 +173,10 @@ impl Profile {
         self.few_numbers.len() > FEW_NUMBERS || self.few_numbers.iter().any(|value| value.fract() != 0.0)
     }
 
+    pub fn has_many_texts(&self) -> bool {
+        self.distinct.len() > FEW_NUMBERS
+    }
+
     pub fn finding(&self) -> Finding {
         let with_unit = if self.unit().is_empty() { 0 } else { self.with_unit };
         let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);

@@ -1,0 +1,42 @@
+use crate::support::*;
+
+#[test]
+fn keys_come_in_any_order_and_may_be_absent() {
+    let text = r#"{"a": 1.5, "ok": true, "c\u00e9": "x\"y", "label": "ham"}
+
+{"label":"spam","cé":null,"ok":false,"a":"2"}
+{"ok": true, "label": null}
+{"a": NaN, "ok": true, "label": "ham", "late": 3}"#;
+    let expected = ["ham a:1.5 ok:1 cé=x\"y:1 late:?", "spam a:2 late:?", "? ok:1 a:? late:?", "ham ok:1 late:3 a:?"];
+    assert_eq!(data("a", text).rows(), expected);
+}
+
+#[test]
+fn a_key_after_the_look_ahead_becomes_a_column() {
+    let text = lines(10_001, |row| format!(r#"{{"x":1,"y":{}}}"#, row % 2)) + r#"{"x":2,"n":3,"city":"Lille","y":1}"#;
+    assert_eq!(data("a", text).rows().last().unwrap(), "1 x:2 n:3 city=Lille:1");
+}
+
+#[test]
+fn what_is_not_one_flat_object_is_refused() {
+    let faults = [
+        (r#"{"x":[1,2],"y":1}"#, "column 'x'"),
+        (r#"{"x":1,"y":[1,2]}"#, "multi-label"),
+        (r#"{"x":1,"x":2,"y":1}"#, "repeated"),
+        (r#"{"x":1,"y":1"#, "end of the line"),
+        (r#"{"x":1,"y":1}{"x":1,"y":1}"#, "after the object"),
+        (r#"{"x":Infinity,"y":1}"#, "finite"),
+        ("{'x':1}", "double quotes"),
+    ];
+    for (line, cause) in faults {
+        data("a", format!("{{\"x\":1,\"y\":0}}\n{{\"x\":2,\"y\":1}}\n{line}\n")).fails(&["a:3: ", cause]);
+    }
+    data("a", "[\n{\"x\":1}\n]\n").fails(&["JSON array"]);
+    data("a", "{\n  \"x\": 1\n}\n").fails(&["a:1", "a line"]);
+}
+
+#[test]
+fn a_nested_value_may_be_ignored() {
+    let nested = data("a", r#"{"x":1,"meta":{"a":["}"]},"y":0}"#).with(|options| options.ignore = strings(&["meta"]));
+    assert_eq!(nested.rows(), ["0 x:1"]);
+}

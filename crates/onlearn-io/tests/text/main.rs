@@ -1,0 +1,15 @@
+//! The reader, on the text formats and on tables in memory.
+
+mod arff;
+mod csv;
+mod jsonl;
+mod labels;
+mod libsvm;
+mod limits;
+mod memory;
+mod models;
+#[cfg(unix)]
+mod pipes;
+mod properties;
+mod support;
+mod vw;

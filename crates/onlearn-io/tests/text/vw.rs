@@ -1,0 +1,48 @@
+use crate::support::*;
+use onlearn_io::Purpose;
+
+#[test]
+fn labels_weights_tags_and_namespaces() {
+    let text = "0 | price:.25 2006\n1 2 'second |a:2 x y:3 |b x\n0 0.5 tag|a x x:2\n'unlabelled |b x\n1|b x\n";
+    assert_eq!(
+        data("a", text).rows(),
+        ["0 price:0.25 2006:1", "1*2 a^x:2 a^y:6 b^x:1", "0*0.5 a^x:3", "? b^x:1", "1 b^x:1"]
+    );
+}
+
+#[test]
+fn numbers_in_one_namespace_are_indices() {
+    let libsvm = data("a", "1 3:0.5 7:1\n2 1:2\n3 2:2\n").read();
+    for text in ["1 | 3:0.5 7\n2 | 1:2\n3 | 2 2\n", "1 |f 7:1 3:0.5\n2 |f:4 1:0.5\n3 |f 2:2\n"] {
+        assert_eq!(data("a", text).read().batch, libsvm.batch);
+        assert_eq!(data("a", text).to(Purpose::Test, &libsvm.schema).read().batch, libsvm.batch);
+    }
+    data("a", "1 | price:3\n").to(Purpose::Test, &libsvm.schema).fails(&["names"]);
+}
+
+#[test]
+fn hashed_names_survive() {
+    let read = data("a", "1 |w free\n0 |w hello\n").with(|options| options.hash_bits = Some(10)).read();
+    assert_eq!(read.rows(), ["1 w^free:1", "0 w^hello:1"]);
+    assert_eq!(read.schema.width(), 1024);
+}
+
+#[test]
+fn what_is_not_a_simple_example_is_refused() {
+    for (line, cause) in [
+        ("1:0.5 2:1 | a", "cost-sensitive"),
+        ("1,2 | a", "multi-label"),
+        ("1 a:1", "no '|'"),
+        ("1 | a:b", "'b'"),
+        ("1 -2 | a", "negative"),
+    ] {
+        data("a.vw", format!("1 | a\n0 | b\n{line}\n")).fails(&["a.vw:3", cause]);
+    }
+}
+
+#[test]
+fn a_table_separated_by_bars_is_not_mistaken_for_it() {
+    for text in ["1|New York|0\n2|Lille|1\n", "1 | New York | 0\n2 | Lille | 1\n"] {
+        assert_eq!(data("a", text).rows(), ["0 column 1:1 column 2=New York:1", "1 column 1:2 column 2=Lille:1"]);
+    }
+}
