@@ -6,7 +6,7 @@ use super::statistics::{SIGNIFICANCE, Spread, against_the_best, paired_t_test};
 use super::{Experiment, Tuning};
 use crate::Dataset;
 use crate::summary::json_text;
-use onlearn_core::{Error, MemoryLimit, Result, Scale, Task, Value, Values};
+use onlearn_core::{Error, MemoryLimit, Recipe, Result, Scale, Task, Value, Values};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -44,6 +44,9 @@ pub struct Comparison {
     pub(crate) runs: usize,
     pub(crate) in_order: bool,
     pub(crate) seed: u64,
+    /// The flags for the feature stages that were given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stages: Vec<String>,
     pub(crate) version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) command: Option<String>,
@@ -140,9 +143,11 @@ impl Comparison {
     /// Adds the learners of `other`, which ran elsewhere on the same data and permutations.
     /// A learner that is in both is taken from `other`.
     pub fn join(mut self, other: Self) -> Result<Self> {
-        let terms = |part: &Self| (part.checksum.clone(), part.runs, part.in_order, part.seed, part.baseline);
+        let terms = |part: &Self| (part.checksum.clone(), part.runs, part.in_order, part.seed, part.stages.clone());
         if terms(&self) != terms(&other) {
-            return Err(Error::usage("only comparisons with the same data, runs, order, seed and scale can be joined"));
+            return Err(Error::usage(
+                "only comparisons with the same data, runs, order, seed and features can be joined",
+            ));
         }
         self.results.retain(|result| other.find(&result.algorithm).is_none());
         self.failures.retain(|failure| !other.failures.contains(failure));
@@ -179,6 +184,7 @@ impl Comparison {
             runs: experiment.run_count(),
             in_order: experiment.in_order,
             seed: recipe.seed,
+            stages: stage_flags(recipe),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command: experiment.command.clone(),
             baseline: constant_error(data) / scale.as_ref().and_then(squared_range).unwrap_or(1.0),
@@ -202,6 +208,16 @@ impl Comparison {
             (result.p_value, result.tied_with_best) = (Some(p_value), Some(p_value >= SIGNIFICANCE));
         }
     }
+}
+
+fn stage_flags(recipe: &Recipe) -> Vec<String> {
+    let flags = [
+        recipe.scale.map(|scale| format!("--scale={scale:?}")),
+        recipe.intercept.map(|intercept| if intercept { "--intercept" } else { "--no-intercept" }.to_owned()),
+        recipe.embed.map(|embedding| format!("--embed={embedding:?}")),
+        recipe.pairs.then(|| "--pairs".to_owned()),
+    ];
+    flags.into_iter().flatten().map(|flag| flag.to_lowercase()).collect()
 }
 
 /// The error of always predicting the largest class, or the mean.

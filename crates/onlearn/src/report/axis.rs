@@ -52,7 +52,11 @@ impl Axis {
     pub fn logarithmic((low, high): (f64, f64)) -> Self {
         let (low, high) = (low.max(1e-300) / 1.25, high.max(1e-300) * 1.25);
         let (first, last) = (low.log10().floor() as i32, high.log10().ceil() as i32);
-        let leading_digits: &[f64] = if high / low > 300.0 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+        let leading_digits: &[f64] = match high / low {
+            ..10.0 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
+            ..300.0 => &[1.0, 2.0, 5.0],
+            _ => &[1.0],
+        };
         let decades = (first..=last).step_by(1 + (last - first) as usize / 8);
         let ticks = decades.flat_map(|power| leading_digits.iter().map(move |digit| digit * 10f64.powi(power)));
         let ticks: Vec<f64> = ticks.filter(|tick| (low..=high).contains(tick)).collect();

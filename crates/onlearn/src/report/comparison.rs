@@ -132,6 +132,9 @@ impl Comparison {
             Task::Regression => format!("Always predicting the mean loses {}.", rounded(self.baseline)),
             _ => format!("Always predicting the largest class has a mistake rate of {:.4}.", self.baseline),
         }];
+        if !self.stages.is_empty() {
+            notes.push(format!("The features were set with {}.", self.stages.join(" ")));
+        }
         if self.results.iter().any(|result| result.tuning.is_some()) {
             notes.push("Parameters were tuned on a permutation of their own.".to_owned());
         }
@@ -187,8 +190,8 @@ impl Comparison {
             Some(Line { pen: Pen(at), name: result.algorithm.clone(), points: points.collect() })
         };
         let (subject, trend) = match measure {
-            Measure::MistakeRate => ("Mistake rate so far", Trend::Settles),
-            Measure::Mse | Measure::ScaledMse => ("Mean squared loss so far", Trend::Settles),
+            Measure::MistakeRate => ("Mistake rate so far", Trend::Settles(0.16)),
+            Measure::Mse | Measure::ScaledMse => ("Mean squared loss so far", Trend::Settles(0.16)),
             Measure::Regret => ("Regret against batch", Trend::Grows),
             Measure::Updates => ("Updates", Trend::Grows),
             Measure::Support => ("Dictionary size", Trend::Grows),

@@ -131,7 +131,8 @@ fn latex_text(text: &str) -> String {
         '±' => "$\\pm$".to_owned(),
         _ => c.to_string(),
     };
-    printable(text).chars().map(escaped).collect()
+    // Two hyphens would become a dash.
+    printable(text).chars().map(escaped).collect::<String>().replace("--", "-{}-")
 }
 
 fn latex_number(number: &str) -> String {

@@ -27,8 +27,8 @@ pub struct Point {
 /// How the values behave, which decides the vertical axis.
 #[derive(Clone, Copy)]
 pub enum Trend {
-    /// A running mean. Its first points are noise, and may leave the frame.
-    Settles,
+    /// A running mean. Over this first share of the rows it may leave the frame.
+    Settles(f64),
     /// A total, which starts from nothing.
     Grows,
 }
@@ -62,12 +62,13 @@ impl Lines<'_> {
     }
 
     fn y_axis(&self, rows: f64) -> Axis {
-        let later = || self.lines.iter().flat_map(|line| &line.points).filter(|point| point.x >= rows / 6.0);
+        let start = rows * if let Trend::Settles(share) = self.trend { share } else { 0.1 };
+        let later = || self.lines.iter().flat_map(|line| &line.points).filter(|point| point.x >= start);
         let (low, high) = extent(later().map(|point| point.y));
         let ends = extent(self.lines.iter().filter_map(|line| Some(line.points.last()?.y)));
         let highest = extent(later().map(|point| point.y + point.spread / 2.0)).1;
         match self.trend {
-            Trend::Settles => Axis::fitting((low, highest)),
+            Trend::Settles(_) => Axis::fitting((low, highest)),
             Trend::Grows if low > 0.0 && ends.1 > 25.0 * ends.0 => Axis::logarithmic((low, high)),
             Trend::Grows => Axis::linear((low.min(0.0), highest.max(0.0))),
         }

@@ -29,7 +29,10 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
     let (quickest, slowest) = extent(dots.iter().map(|dot| dot.time).filter(|&time| time > 0.0));
     let (low, high) =
         extent(dots.iter().flat_map(|dot| [(dot.error - dot.spread).max(dot.error / 2.0), dot.error + dot.spread]));
-    let (x, y) = (Axis::logarithmic((quickest / 1.25, slowest * 1.2)), Axis::fitting((low, high)));
+    let (x, y) = (
+        Axis::logarithmic((quickest / 1.25, slowest * 1.2)),
+        Axis::fitting(((low - 0.04 * (high - low)).max(low / 2.0), high)),
+    );
     let frame = Frame { x, y, left: LEFT, width: width - LEFT - 16.0, height: super::lines::height(dots.len()) };
     let centre = |dot: &Dot| frame.point(dot.time.max(quickest), dot.error);
 
@@ -39,18 +42,23 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
         steps.extend([(x, steps.last().map_or(TOP, |last| last.1)), (x, y)]);
     }
     steps.extend(steps.last().map(|last| (frame.right(), last.1)));
+    let mut taken: Vec<Area> = steps.windows(2).map(|ends| Area::along(ends[0], ends[1])).collect();
     let stairs = polyline(steps)
         .class("rule front")
         .set("stroke", INK)
         .set("stroke-opacity", 0.55)
         .set("stroke-dasharray", "4 3");
 
-    let mut taken: Vec<Area> = dots.iter().map(|dot| Area::around(centre(dot), RADIUS + 1.0, RADIUS + 1.0)).collect();
+    let whisker = |dot: &Dot| {
+        [dot.error - dot.spread, dot.error + dot.spread]
+            .map(|end| (centre(dot).0, frame.point(0.0, end).1.clamp(TOP, frame.bottom())))
+    };
+    taken.extend(dots.iter().map(|dot| Area::around(centre(dot), RADIUS + 1.0, RADIUS + 1.0)));
+    taken.extend(dots.iter().map(whisker).map(|[low, high]| Area::along(low, high)));
     let mark = |dot: &Dot| {
         let ((x, y), name) = (centre(dot), shortened(&dot.name, LONGEST_NAME));
         let is_on_front = front.iter().any(|other| std::ptr::eq(*other, dot));
-        let whisker = [dot.error - dot.spread, dot.error + dot.spread]
-            .map(|end| (x, frame.point(0.0, end).1.clamp(TOP, frame.bottom())));
+
         let disc =
             element("circle").class("fill").place([("cx", x), ("cy", y), ("r", RADIUS)]).set("fill", dot.pen.colour());
         let (area, leader) =
@@ -59,7 +67,7 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
         let text = label(area.x, area.y + 4.0, name)
             .set("text-anchor", "middle")
             .set_some("font-weight", is_on_front.then_some("bold"));
-        let parts = [element("title").text(&dot.name), dot.pen.hairline(whisker), disc, text];
+        let parts = [element("title").text(&dot.name), dot.pen.hairline(whisker(dot)), disc, text];
         dot.pen.own(element("g")).children(leader.map(|end| dot.pen.hairline([(x, y), end]))).children(parts)
     };
     let marks: Vec<Element> = dots.iter().map(mark).collect();
@@ -78,6 +86,11 @@ struct Area {
 impl Area {
     fn around((x, y): (f64, f64), half_width: f64, half_height: f64) -> Self {
         Self { x, y, half_width, half_height }
+    }
+
+    /// Around a level or an upright line.
+    fn along((x, y): (f64, f64), (to_x, to_y): (f64, f64)) -> Self {
+        Self::around(((x + to_x) / 2.0, (y + to_y) / 2.0), (x - to_x).abs() / 2.0 + 0.5, (y - to_y).abs() / 2.0 + 0.5)
     }
 
     fn overlaps(&self, other: &Self) -> bool {

@@ -49,8 +49,15 @@ impl Summary {
             lines.insert(0, line(1, &recent, |point| point.recent_error));
         }
         let y_title = if self.task() == Task::Regression { "squared loss" } else { "mistake rate" };
-        Lines { name: "curve", title: "Learning curve", y_title, trend: Trend::Settles, lines, longest_name: &recent }
-            .draw()
+        Lines {
+            name: "curve",
+            title: "Learning curve",
+            y_title,
+            trend: Trend::Settles(0.03),
+            lines,
+            longest_name: &recent,
+        }
+        .draw()
     }
 }
 
@@ -60,7 +67,12 @@ fn weights_figure(model: &Model) -> Option<Figure> {
         let class = named.class.map_or(String::new(), |class| format!(" → {class}"));
         bars.push(Bar { name: named.feature + &class, value: named.weight, pen: Pen(usize::from(named.weight < 0.0)) });
     }
-    (!bars.is_empty()).then(|| bars::draw("weights", "Heaviest weights", "weight, in the units of the input", &bars))
+    let title = if model.task() == Some(Task::Multiclass) {
+        "Heaviest weights (feature → class)"
+    } else {
+        "Heaviest weights"
+    };
+    (!bars.is_empty()).then(|| bars::draw("weights", title, "weight, in the units of the input", &bars))
 }
 
 /// A cell is shaded by its share of its actual class.

@@ -52,6 +52,16 @@ fn results_depend_on_the_seed_and_not_on_threads_memory_or_company() {
 }
 
 #[test]
+fn the_parts_of_an_experiment_join_into_the_whole() {
+    let (data, experiment) =
+        (bundled("diabetes.csv"), named("kons,rls,pa1").param("limit", 9).regret(true).tune(false));
+    let parts =
+        experiment.learner_names(&data).unwrap().into_iter().map(|name| run(&data, &experiment.clone().only(&name)));
+    let joined = parts.reduce(|joined, part| joined.join(part).unwrap()).unwrap();
+    assert_eq!((timeless(&joined), joined.failures().len()), (timeless(&run(&data, &experiment)), 1));
+}
+
+#[test]
 fn every_learner_sees_each_row_once_in_the_same_orders_on_the_calling_thread() {
     let data = from_text("rows.libsvm", &(1..=300).map(|row| format!("{} 1:{row}\n", row % 2)).collect::<String>());
     let caller = std::thread::current().id();

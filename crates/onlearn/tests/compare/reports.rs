@@ -19,6 +19,12 @@ fn the_json_has_the_promised_fields_and_reads_back() {
 }
 
 #[test]
+fn the_table_says_how_the_features_were_set() {
+    let experiment = named("pa").scale(onlearn::Scale::MinMax).intercept(false).pairs(true);
+    assert!(run(&bundled("phishing.csv"), &experiment).to_string().contains("--scale=minmax --no-intercept --pairs."));
+}
+
+#[test]
 fn each_measure_that_a_learner_has_gets_a_figure() {
     let figures =
         |comparison: Comparison| comparison.figures().iter().map(|figure| figure.name().to_owned()).collect::<Vec<_>>();
