@@ -1,0 +1,90 @@
+"""Timing commands and calls side by side, and printing the ratios."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+# A child's peak memory starts at its parent's, so a bare interpreter starts each command.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    cpu_seconds: float | None = None
+    megabytes: float | None = None
+    #: What shows that the run learned, such as its mistake rate.
+    error: str = ""
+    output: str = ""
+
+    def times(self, factor: float) -> "Sample":
+        return replace(self, seconds=factor * self.seconds, cpu_seconds=self.cpu_seconds and factor * self.cpu_seconds)
+
+
+def command(*words: object) -> Sample:
+    launched = [sys.executable, "-I", "-S", "-c", LAUNCHER, *map(str, words)]
+    run = subprocess.run(launched, capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise SystemExit(f"{' '.join(map(str, words))} failed:\n{run.stderr}")
+    *output, usage = run.stdout.splitlines()
+    seconds, cpu_seconds, peak = map(float, usage.split())
+    return Sample(seconds, cpu_seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output="\n".join(output))
+
+
+def call(work: Callable[[], str]) -> Sample:
+    """Times `work`, which returns its error."""
+    start, cpu_start = time.perf_counter(), time.process_time()
+    error = work()
+    return Sample(time.perf_counter() - start, time.process_time() - cpu_start, error=error)
+
+
+def train(onlearn: Path, data: Path, flags: str) -> Sample:
+    sample = command(onlearn, "train", data, "--json", "--quiet", *flags.split())
+    result = json.loads(sample.output)
+    error = f"{result['mistake_rate']:.2%}" if "mistake_rate" in result else f"{result.get('scaled_mse', result['mse']):.4g}"
+    return replace(sample, error=error)
+
+
+@dataclass(frozen=True)
+class Race:
+    """Several of our runs against one peer. Each entry is a name, the run, and the ratio to reach, if any."""
+
+    peer_name: str
+    peer: Callable[[], Sample]
+    entries: Sequence[tuple[str, Callable[[], Sample], float | None]]
+
+
+HEADER = """\
+| Work | Ratio (range) | Aim | Wall, s | CPU, s | Peak, MB | Error |
+|---|---|---|---|---|---|---|"""
+
+
+def run(race: Race, rounds: int) -> None:
+    """Interleaves the runs, so that a change in the machine's speed falls on both sides of each ratio."""
+    samples = [[race.peer(), *(ours() for _, ours, _ in race.entries)] for _ in range(rounds)]
+    peer, *columns = zip(*samples, strict=True)
+    print(f"| **{race.peer_name}** | | | {cells(peer)} |")
+    for (name, _, aim), ours in zip(race.entries, columns, strict=True):
+        ratios = [theirs.seconds / own.seconds for theirs, own in zip(peer, ours, strict=True)]
+        spread = f"{statistics.median(ratios):.3g}x ({min(ratios):.3g} to {max(ratios):.3g})"
+        print(f"| {name} | {spread} | {f'{aim:g}x' if aim else ''} | {cells(ours)} |", flush=True)
+
+
+def cells(samples: Sequence[Sample]) -> str:
+    def median(values: list[float | None]) -> str:
+        known = [value for value in values if value is not None]
+        return f"{statistics.median(known):.3g}" if known else ""
+
+    fields = zip(*((sample.seconds, sample.cpu_seconds, sample.megabytes) for sample in samples), strict=True)
+    return " | ".join([*(median(list(field)) for field in fields), samples[-1].error])
