@@ -39,6 +39,16 @@ impl<'a> Row<'a> {
     }
 }
 
+/// Whether the indices ascend within `allowed`, and every value is nonzero and usable.
+#[inline]
+pub fn is_canonical(indices: &[u32], values: &[f64], allowed: Range<u32>) -> bool {
+    let (Some(first), Some(last)) = (indices.first(), indices.last()) else { return true };
+    // Folds without an early exit vectorise.
+    indices.iter().zip(&indices[1..]).fold(true, |all, (index, next)| all & (index < next))
+        & values.iter().fold(true, |all, &value| all & (value != 0.0) & (value * value < f64::INFINITY))
+        & (allowed.contains(first) && allowed.contains(last))
+}
+
 /// Rows in compressed sparse form. Clearing keeps the buffers, so a reused batch allocates nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Batch {
@@ -134,9 +144,7 @@ impl Batch {
             && self.missing.is_sorted_by(|a, b| a < b)
             && self.missing.iter().all(|&(row, index)| row < self.len() && index <= MAX_FEATURE_INDEX);
         let sound = |row: Row<'_>| {
-            row.indices.is_sorted_by(|a, b| a < b)
-                && row.dimension() <= MAX_FEATURE_INDEX as usize + 1
-                && row.values.iter().all(|&value| value != 0.0 && is_usable(value))
+            is_canonical(row.indices, row.values, 0..MAX_FEATURE_INDEX + 1)
                 && (is_usable(row.target) || row.target.is_nan() && row.weight == 0.0)
                 && (is_usable(row.weight) && row.weight >= 0.0)
         };

@@ -23,7 +23,7 @@ pub mod state;
 pub mod text;
 
 pub use algorithm::{Algorithm, Family};
-pub use batch::{Batch, Row, Rows};
+pub use batch::{Batch, Row, Rows, is_canonical};
 pub use calibration::Calibrator;
 pub use control::{Control, Event};
 pub use error::{Error, ErrorKind, Result};

@@ -7,6 +7,7 @@ mod access;
 mod block;
 mod cache;
 mod convert;
+mod fields;
 mod formats;
 mod guard;
 mod mat;

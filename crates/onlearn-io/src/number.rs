@@ -42,7 +42,12 @@ pub(crate) fn scan_index(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
 #[inline(always)]
 pub(crate) fn scan(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
     let rest = bytes.get(at..)?;
-    let (value, length) = rest.first_chunk::<WINDOW>().and_then(scan_short).or_else(|| scan_any(rest))?;
+    // `and_then` is not inlined here, which costs a third of the speed.
+    let short = match rest.first_chunk::<WINDOW>() {
+        Some(window) => scan_short(window),
+        None => None,
+    };
+    let (value, length) = short.or_else(|| scan_any(rest))?;
     Some((value, at + length))
 }
 

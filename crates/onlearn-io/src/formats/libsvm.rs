@@ -1,8 +1,9 @@
 //! LIBSVM and SVM-light text: `label index:value ... # comment`.
 
 use super::indices::{Indexing, parse_index};
-use super::{line_end, tokens};
+use super::tokens;
 use crate::block::{Block, Chunk, Entries, RawLabel};
+use crate::fields::{self, Split};
 use crate::number;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
@@ -16,32 +17,29 @@ pub(crate) struct Libsvm {
 impl Libsvm {
     pub fn parse(&self, chunk: &Chunk, block: &mut Block) {
         let (mut written, mut entries) = (Vec::new(), Entries::default());
-        let mut at = 0;
-        while at < chunk.length {
-            let line = block.line_count;
+        let (bytes, unchanged) = (chunk.bytes.as_slice(), self.indexing.unchanged());
+        fields::for_each_line(chunk, Split::Pairs, |line| {
+            let number = block.line_count;
             block.line_count += 1;
-            if let Some((label, next)) = self.plain_row(&chunk.bytes, at, &mut block.batch) {
-                block.end_row(label, 1.0, line);
-                at = next;
-                continue;
+            if let Some((label, after)) = plain_label(bytes, line.span.start) {
+                let converted =
+                    line.ends.first() == Some(&(after as u32)) && line.push_pairs(1, &unchanged, &mut block.batch);
+                if converted || self.plain_pairs(bytes, after, &mut block.batch).is_some() {
+                    block.end_row(label, 1.0, number);
+                    return converted;
+                }
             }
             block.batch.truncate(block.batch.len());
-            let end = line_end(chunk.text(), at);
             entries.clear();
-            if let Err(error) = self.any_row(&chunk.bytes[at..end], &mut written, &mut entries, block, line) {
-                block.fail(line, error);
+            if let Err(error) = self.any_row(&bytes[line.span.clone()], &mut written, &mut entries, block, number) {
+                block.fail(number, error);
             }
-            at = end + 1;
-        }
+            false
+        });
     }
 
-    /// Reads a line of the usual form, with ascending indices and single blanks, and returns where the next begins.
-    /// It gives up on anything else, and reports nothing.
-    #[inline]
-    fn plain_row<'a>(&self, bytes: &'a [u8], start: usize, batch: &mut Batch) -> Option<(RawLabel<'a>, usize)> {
-        let signed = bytes[start] == b'+' && bytes[start + 1].is_ascii_digit();
-        let (value, mut at) = number::scan(bytes, start + usize::from(signed))?;
-        let label = RawLabel { value, text: &bytes[start..at] };
+    /// Reads the rest of a line of the usual form, with ascending indices. It gives up on anything else.
+    fn plain_pairs(&self, bytes: &[u8], mut at: usize, batch: &mut Batch) -> Option<()> {
         let unchanged = self.indexing.unchanged();
         let mut lowest = unchanged.start;
         while matches!(bytes[at], b' ' | b'\t') {
@@ -62,13 +60,8 @@ impl Libsvm {
             batch.push(index, value);
             (lowest, at) = (index + 1, end);
         }
-        let end = match bytes[at] {
-            b'\n' => at,
-            b'\r' if bytes[at + 1] == b'\n' => at + 1,
-            b'#' => line_end(bytes, at),
-            _ => return None,
-        };
-        (lowest <= unchanged.end).then_some((label, end + 1))
+        let is_end = matches!(bytes[at..], [b'\n' | b'#', ..] | [b'\r', b'\n', ..]);
+        (is_end && lowest <= unchanged.end).then_some(())
     }
 
     fn any_row(
@@ -116,6 +109,14 @@ impl Libsvm {
         block.end_row(RawLabel::spelled(label), weight, line);
         Ok(())
     }
+}
+
+/// The number that starts a line, and the position after it.
+#[inline]
+pub(super) fn plain_label(bytes: &[u8], start: usize) -> Option<(RawLabel<'_>, usize)> {
+    let signed = bytes[start] == b'+' && bytes[start + 1].is_ascii_digit();
+    let (value, after) = number::scan(bytes, start + usize::from(signed))?;
+    Some((RawLabel { value, text: &bytes[start..after] }, after))
 }
 
 pub(super) fn several_labels(labels: &[u8]) -> Error {

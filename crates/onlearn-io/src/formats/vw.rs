@@ -4,16 +4,17 @@
 //! gets the next index, until there are too many and the rest are hashed.
 
 use super::indices::{Indexing, parse_index};
-use super::libsvm::several_labels;
-use super::{line_end, parse_weight, tokens};
+use super::libsvm::{plain_label, several_labels};
+use super::{parse_weight, tokens};
 use crate::access::{Access, Halt, Step};
 use crate::block::{Block, Chunk, Entries, RawLabel};
+use crate::fields::{self, Line, Split};
 use crate::schema::{Kind, Origin, Schema};
 use crate::{ReadOptions, decode, number, words};
 use memchr::memchr;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
-use onlearn_core::{Error, Result};
+use onlearn_core::{Batch, Error, Result};
 
 pub(crate) struct Vw {
     /// The namespace whose numbers are indices.
@@ -92,19 +93,34 @@ impl Vw {
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
         let (mut entries, mut key) = (Entries::default(), Vec::new());
-        let mut at = 0;
-        while at < chunk.length {
-            let (line, end) = (block.line_count, line_end(chunk.text(), at));
+        let mut is_stale = false;
+        fields::for_each_line(chunk, Split::Pairs, |line| {
+            let number = block.line_count;
             block.line_count += 1;
-            entries.clear();
-            match self.row(&chunk.bytes, at..end, &mut entries, &mut key, block, access) {
-                Ok(()) => {}
-                Err(Halt::Stale) => return false,
-                Err(Halt::Bad(error)) => block.fail(line, error),
+            if let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
+                block.end_row(label, 1.0, number);
+                return true;
             }
-            at = end + 1;
-        }
-        true
+            entries.clear();
+            if !is_stale {
+                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, access) {
+                    Ok(()) => {}
+                    Err(Halt::Stale) => is_stale = true,
+                    Err(Halt::Bad(error)) => block.fail(number, error),
+                }
+            }
+            false
+        });
+        !is_stale
+    }
+
+    /// Takes a line of the form `label |namespace index:value ...` whose pairs are converted already.
+    #[inline]
+    fn converted_row<'a>(&self, bytes: &'a [u8], line: &Line<'_>, batch: &mut Batch) -> Option<RawLabel<'a>> {
+        let ((space, indexing), &space_end) = self.indexed.as_ref().zip(line.ends.get(1))?;
+        let (label, after) = plain_label(bytes, line.span.start)?;
+        let is_plain = bytes.get(after..space_end as usize)?.strip_prefix(b" |")? == space;
+        (is_plain && line.push_pairs(2, &indexing.unchanged(), batch)).then_some(label)
     }
 
     fn row(

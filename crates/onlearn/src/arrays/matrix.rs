@@ -1,7 +1,7 @@
 //! Borrowed arrays of features, and their way into the form that learners see.
 
 use onlearn_core::limits::{MAX_FEATURE_INDEX, is_usable};
-use onlearn_core::{Batch, Error, Result};
+use onlearn_core::{Batch, Error, Result, is_canonical};
 use onlearn_io::Schema;
 use std::ops::Range;
 
@@ -202,7 +202,7 @@ impl<'a> Matrix<'a> {
         for row in rows {
             let start = batch.indices.len();
             self.copy_row(row, first, batch);
-            if !is_canonical(&batch.indices[start..], &batch.values[start..], first + self.columns as u32) {
+            if !is_canonical(&batch.indices[start..], &batch.values[start..], first..first + self.columns as u32) {
                 self.mend_row(start, first, batch).map_err(|error| error.at(place(row)))?;
             }
             batch.end_row(f64::NAN, 0.0);
@@ -262,14 +262,6 @@ impl<'a> Matrix<'a> {
         batch.values.truncate(kept);
         Ok(())
     }
-}
-
-/// Without early exits, so that it vectorises.
-#[inline]
-fn is_canonical(indices: &[u32], values: &[f64], end: u32) -> bool {
-    indices.iter().zip(indices.iter().skip(1)).fold(true, |all, (index, next)| all & (index < next))
-        & indices.last().is_none_or(|&last| last < end)
-        & values.iter().fold(true, |all, &value| all & (value != 0.0) & (value * value < f64::INFINITY))
 }
 
 /// Rows of arrays count from 0, as the caller's own indices do.
