@@ -21,7 +21,8 @@ fn main() -> Result<()> {
 
     let recipe = Recipe { params: [("covariance".to_owned(), "full".into())].into(), ..Recipe::default() };
     let arow = Algorithm::named("arow")?;
-    let mut learner = arow.build(&arow.setup(&recipe, Shape::new(Task::Binary, 2, features + 1), MemoryLimit::NONE)?)?;
+    let mut learner =
+        arow.build(&arow.setup(&recipe, Shape::new(Task::Binary, 2, features + 1), MemoryLimit::NONE)?)?;
     let mut scores = vec![0.0; rows];
     let start = Instant::now();
     learner.learn(batch.rows(), &mut scores)?;

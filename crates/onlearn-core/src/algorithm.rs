@@ -81,10 +81,12 @@ impl Algorithm {
         &self.params
     }
 
-    /// Declares the parameters.
+    /// Declares further parameters, for a learner from [`Algorithm::from_update`]. A name that is taken is left as it is.
     #[must_use]
     pub fn with_params(mut self, params: &[Param]) -> Self {
-        self.params = params.to_vec();
+        let is_new = |new: &&Param| self.params.iter().all(|old| old.name() != new.name());
+        let added: Vec<Param> = params.iter().filter(is_new).cloned().collect();
+        self.params.extend(added);
         self
     }
 }

@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 const SIZE_WINDOW: f64 = 512.0;
 /// The share of the curvature that survives a row, so that the slope follows a learner that improves.
 const KEPT_CURVATURE: f64 = 1.0 - 1.0 / 2048.0;
+/// A step costs more than a linear learner's whole row, so a settled slope learns from only some rows.
+const ROWS_ALL_TAKEN: u64 = 8192;
+/// A prime, so that it does not fall in step with periodic data.
+const LATER_STRIDE: u64 = 7;
 /// Scaled scores approach this and never pass it, so that one wild score cannot wreck the slope.
 const SCALED_LIMIT: f64 = 32.0;
 const SLOPES: std::ops::RangeInclusive<f64> = 1e-3..=100.0;
@@ -43,6 +47,7 @@ struct Mean {
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Slope {
+    rows: u64,
     value: f64,
     curvature: f64,
 }
@@ -71,6 +76,9 @@ impl Calibrator {
         let out = &mut out[..self.classes];
         self.fill(scores, out);
         let Some(fit) = self.fit.as_mut().filter(|_| weight > 0.0 && class < out.len()) else { return };
+        if !fit.slopes[usize::from(self.binary && scores[0] >= 0.0)].takes_next_row() {
+            return;
+        }
         let (side, size, gradient, curvature) = if self.binary {
             let (side, size) = (usize::from(scores[0] >= 0.0), scores[0].abs());
             let (lead, doubt) = (fit.scaled(size), out[1 - side]);
@@ -119,7 +127,7 @@ impl Calibrator {
         // The odds of a class that trails the predicted one by `gap`.
         let odds = |gap: f64, side: usize| {
             let log_odds = self.fit.as_ref().map_or(gap, |fit| fit.slopes[side].value * fit.scaled(gap));
-            libm::exp(-log_odds.clamp(*LOG_ODDS.start(), *LOG_ODDS.end()))
+            (-log_odds.clamp(*LOG_ODDS.start(), *LOG_ODDS.end())).exp()
         };
         if self.binary {
             let side = usize::from(scores[0] >= 0.0);
@@ -141,7 +149,7 @@ impl Fit {
     const NEW: Self = Self {
         size: Mean { rows: 0.0, value: 0.0 },
         weight: Mean { rows: 0.0, value: 0.0 },
-        slopes: [Slope { value: 0.5, curvature: 0.0 }; 2],
+        slopes: [Slope { rows: 0, value: 0.5, curvature: 0.0 }; 2],
     };
 
     /// A gap between scores, in units of the typical one. Before any has been seen, the unit is 1.
@@ -168,6 +176,12 @@ impl Mean {
 }
 
 impl Slope {
+    #[inline]
+    fn takes_next_row(&mut self) -> bool {
+        self.rows = self.rows.wrapping_add(1);
+        self.rows < ROWS_ALL_TAKEN || self.rows.is_multiple_of(LATER_STRIDE)
+    }
+
     #[inline]
     fn step(&mut self, gradient: f64, curvature: f64) {
         self.curvature = KEPT_CURVATURE * self.curvature + curvature;

@@ -1,9 +1,9 @@
 //! The area under the ROC curve, from a histogram of scores.
 //!
-//! Bins follow the floating-point format, so the scores' scale does not matter. Scores within 0.1% of each other, or
+//! Bins follow the floating-point format, so the scores' scale does not matter. Scores within 0.4% of each other, or
 //! both smaller than 2^-64, count as tied.
 
-const MANTISSA_BITS: u32 = 10;
+const MANTISSA_BITS: u32 = 8;
 const BINS_A_PAGE: usize = 1 << MANTISSA_BITS;
 const EXPONENTS: usize = 128;
 const LOWEST_EXPONENT: usize = 1023 - EXPONENTS / 2;

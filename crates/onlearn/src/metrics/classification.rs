@@ -22,6 +22,15 @@ impl ClassCounts {
     }
 }
 
+#[derive(Clone, Debug)]
+struct Product(f64);
+
+impl Default for Product {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Classification {
     rows: u64,
@@ -29,6 +38,8 @@ pub struct Classification {
     /// By actual class, then by predicted class.
     confusion: Vec<[u64; MOST_CLASSES_IN_MATRIX]>,
     log_loss: f64,
+    /// The product of the probabilities that are not yet in `log_loss`, which saves a logarithm a row.
+    pending: Product,
     auc: Auc,
     last_label: Option<usize>,
     label_changes: u64,
@@ -50,7 +61,10 @@ impl Classification {
         if highest < MOST_CLASSES_IN_MATRIX {
             self.confusion[actual][predicted] += 1;
         }
-        self.log_loss -= outcome.probabilities.get(actual).map_or(LEAST_PROBABILITY, |p| p.max(LEAST_PROBABILITY)).ln();
+        self.pending.0 *= outcome.probabilities.get(actual).map_or(LEAST_PROBABILITY, |p| p.max(LEAST_PROBABILITY));
+        if self.pending.0 < 1e-280 {
+            self.log_loss -= std::mem::take(&mut self.pending).0.ln();
+        }
         if task == Task::Binary {
             self.auc.record(outcome.scores[0], actual == 1);
         }
@@ -63,7 +77,7 @@ impl Classification {
     }
 
     pub fn log_loss(&self) -> f64 {
-        self.log_loss / self.rows as f64
+        (self.log_loss - self.pending.0.ln()) / self.rows as f64
     }
 
     pub fn auc(&self) -> Option<f64> {

@@ -52,7 +52,8 @@ impl Curve {
     }
 
     pub fn now(&self) -> CurvePoint {
-        let recent_error = self.recent.iter().sum::<f64>() / self.rows.min(RECENT_ROWS as u64) as f64;
+        let recent_error =
+            onlearn_math::dot(&self.recent, &[1.0; RECENT_ROWS]) / self.rows.min(RECENT_ROWS as u64) as f64;
         CurvePoint { rows: self.rows, error: self.total / self.rows as f64, recent_error }
     }
 
