@@ -1,6 +1,7 @@
 //! How people spell missing cells and numbers.
 
 use crate::{Decimal, decode, number};
+use unicode_normalization::UnicodeNormalization;
 
 /// Whether a cell stands for no value. `further` are the user's own spellings.
 #[inline]
@@ -32,6 +33,12 @@ pub(crate) fn trim(mut cell: &[u8]) -> &[u8] {
             trimmed => return trimmed,
         };
     }
+}
+
+/// A value without the differences that a reader's eye passes over: case, width, a final stop, and whether an accent
+/// is part of its letter.
+pub(crate) fn fold(text: &str) -> String {
+    text.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }
 
 /// A number as a person or a spreadsheet writes it, such as `(1,234.50)`, `12,5 %` or `$3`.

@@ -13,6 +13,9 @@ use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result, Task};
 use std::borrow::Cow;
 
+/// Of nominal values, where they take several lines.
+const LONGEST_LIST: usize = 1 << 20;
+
 #[derive(Clone)]
 enum Type {
     Numeric,
@@ -99,16 +102,19 @@ pub(crate) fn read_header(lines: &mut Lines, context: &Context<'_>) -> Result<(A
         if length == 0 {
             return Err(Error::data("the ARFF header never ends: there is no @data line"));
         }
+        let goes_on = !declaration.is_empty();
+        if goes_on && (Rest(line).take(b'@') || declaration.len() > LONGEST_LIST) {
+            return Err(Error::data("the list of nominal values above lacks its closing brace").at(place));
+        }
+        let may_end = !goes_on || line.contains(&b'}');
         declaration.extend_from_slice(if Rest(line).is_done() { b"" } else { line.trim_ascii() });
         lines.consume(length);
         bytes += length;
         crate::reader::check_held(8 * bytes, context.resources)?;
-        match arff.declare(&mut Rest(&declaration)).map_err(|error| error.at(place))? {
+        let outcome = if may_end { arff.declare(&mut Rest(&declaration)) } else { Ok(Line::Unfinished) };
+        match outcome.map_err(|error| error.at(place))? {
             Line::Data => break,
-            Line::Unfinished if declaration.len() < 1 << 20 => declaration.push(b'\t'),
-            Line::Unfinished => {
-                return Err(Error::data("a list of nominal values is never closed").at(context.place(lines.consumed)));
-            }
+            Line::Unfinished => declaration.push(b'\t'),
             Line::Done => declaration.clear(),
         }
     }

@@ -199,11 +199,7 @@ impl Layout for Csv {
     }
 
     fn plain_separator(&self) -> Option<u8> {
-        let has_numeric_header = self
-            .header_line
-            .as_ref()
-            .is_some_and(|line| line.iter().any(u8::is_ascii_digit) && line[0].is_ascii_digit());
-        Some(self.quoting.separator).filter(|separator| b",;\t|".contains(separator) && !has_numeric_header)
+        Some(self.quoting.separator).filter(|separator| b",;\t|".contains(separator))
     }
 
     #[inline]

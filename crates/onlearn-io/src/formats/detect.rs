@@ -48,7 +48,9 @@ pub(crate) fn format(head: &[u8], extension: Option<Format>, expects_table: bool
         (lines().count(), count(|line| tokens(line).count() == 1 && is_label(line.trim_ascii())), count(is_libsvm));
     let table = matches!(extension, Some(Format::Csv | Format::Tsv));
     // Under a table's extension a cell such as 12:30 is a time, and a bar is a separator.
-    let tabbed = table && first.contains(&b'\t');
+    let tabbed = table
+        && first.contains(&b'\t')
+        && tokens(first).filter(|token| token.contains(&b':')).all(crate::date::is_date);
     if 2 * sparse > all - bare && !tabbed && (!table || is_libsvm(first)) {
         return Ok(Format::Libsvm);
     }

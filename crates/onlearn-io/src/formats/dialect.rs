@@ -295,7 +295,8 @@ pub(crate) fn read_header(
     }
     let body = &rows[titles + usize::from(has_header)..];
     let is_void = |column: usize| body.iter().all(|row| row.cells.get(column).is_none_or(|cell| cell.is_empty()));
-    let header_line = has_header.then(|| head[rows[titles].bytes.clone()].trim_ascii().to_vec());
+    let header_line = (has_header && !rows[titles].cells.iter().any(|cell| number::parse(cell).is_some()))
+        .then(|| head[rows[titles].bytes.clone()].trim_ascii().to_vec());
     let header = if has_header {
         let mut names: Vec<String> = rows[titles].cells.iter().map(|cell| decode::text(cell).into_owned()).collect();
         if let Some(name) = names[0].strip_prefix("# ") {

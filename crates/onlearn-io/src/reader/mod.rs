@@ -55,6 +55,8 @@ pub struct Reader {
     skipped_rows: u64,
     skipped_before: Vec<usize>,
     has_warned: bool,
+    /// Whether any row so far had a feature.
+    has_entries: bool,
 }
 
 impl Reader {
@@ -114,6 +116,7 @@ impl Reader {
             skipped_rows: 0,
             skipped_before: Vec::new(),
             has_warned: false,
+            has_entries: false,
         };
         reader.look_ahead(is_known)?;
         Ok(reader)
@@ -329,6 +332,7 @@ impl Reader {
             self.schema.note_rows(block.batch.rows());
         }
         self.rows += block.batch.len() as u64;
+        self.has_entries |= !block.batch.indices.is_empty();
         self.current.0.block = block;
     }
 
@@ -355,8 +359,16 @@ impl Reader {
             let cause = format!("no row could be read: all {} were skipped", self.skipped_rows);
             return Err(Error::data(cause).at(&self.inputs[0]));
         }
-        if !std::mem::replace(&mut self.finished, true) && self.unlabelled_rows > 0 && self.purpose != Purpose::Predict
-        {
+        if std::mem::replace(&mut self.finished, true) {
+            return Ok(());
+        }
+        if !self.has_entries {
+            let which = if self.purpose == Purpose::Learn { "" } else { " that the model knows" };
+            self.resources
+                .control
+                .warn(&format!("no row has a feature{which}; `onlearn inspect` shows how the data is read"));
+        }
+        if self.unlabelled_rows > 0 && self.purpose != Purpose::Predict {
             let (unlabelled, rows) = (self.unlabelled_rows, self.rows);
             self.resources
                 .control

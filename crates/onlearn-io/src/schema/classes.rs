@@ -46,6 +46,8 @@ impl<'a> Label<'a> {
 
     pub(super) fn spelling(self) -> String {
         match self {
+            // Written in full, it would be read back as a word.
+            Self::Number(value) if value >= INEXACT => format!("{value:e}"),
             Self::Number(value) => number::spell(value),
             Self::Text(text) => text.to_owned(),
             Self::Missing => String::new(),

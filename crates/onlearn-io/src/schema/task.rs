@@ -74,7 +74,7 @@ impl Tally {
     fn warn_of_doubts(&self, control: &Control) {
         let (mut folded, mut first) = (Dictionary::default(), Vec::new());
         for seen in self.0.iter().filter(|seen| seen.value.is_none()) {
-            let at = folded.intern(seen.name.trim().trim_end_matches('.').to_lowercase().as_bytes());
+            let at = folded.intern(crate::spelling::fold(&seen.name).as_bytes());
             if let Some(&earlier) = first.get(at) {
                 let (a, b) = (quoted(earlier), quoted(&seen.name));
                 return control.warn(&format!("the labels {a} and {b} are nearly the same, and count as two classes"));

@@ -6,6 +6,7 @@ mod pump;
 pub(crate) use lines::Lines;
 pub(crate) use pump::POLL;
 
+use crate::decode::read_some;
 use crate::source::Payload;
 use crate::{Format, Input, decode, plugins};
 use onlearn_core::{Control, Error, ErrorKind, Result};
@@ -102,14 +103,4 @@ fn read_head(bytes: &mut impl Read, live: bool) -> Result<Vec<u8>> {
     }
     head.truncate(length);
     Ok(head)
-}
-
-/// One `read`, tried again if a signal cut it short.
-pub(crate) fn read_some(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
-    loop {
-        match source.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
-    }
 }

@@ -30,7 +30,7 @@ pub(super) enum Need {
 
 /// A name without what people vary when they type it.
 pub(crate) fn loose(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+    crate::spelling::fold(name).replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
 }
 
 impl Table<'_> {
@@ -173,7 +173,10 @@ impl Table<'_> {
                     self.control.warn(&format!("in column {}, {} and {} count as different values", name(), quoted(a), quoted(b)));
                 }
             }
-            Finding::Plain(_) => {}
+            Finding::Plain(Kind::Number) if profile.counts_up() && ["id", "index"].iter().any(|end| loose(&header.names[column]).ends_with(end)) => {
+self.control.warn(&format!("column {} seems to number the rows, and is a feature; --ignore leaves it out", name()));
+}
+Finding::Plain(_) => {}
         }
         let kind = match finding.kind() {
             Kind::Date(_) => Kind::Date(

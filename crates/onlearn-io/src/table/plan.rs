@@ -77,6 +77,14 @@ impl Table<'_> {
                 _ => {}
             }
         }
+        if let Some(column) =
+            features.find_kind(Kind::Weight).filter(|_| self.target == Need::Required && !roles.contains(&Role::Weight))
+        {
+            control.warn(&format!(
+                "the table lacks the column of weights, {}, so each row has weight 1",
+                quoted(features.names.key(column))
+            ));
+        }
         let is_expected = |&column: &usize| features.columns[column].expected;
         let absent: Vec<usize> = (0..lacking.len()).filter(|&column| lacking[column]).filter(is_expected).collect();
         if !absent.is_empty() && !(header.keyed && self.survey.rows == 1) {

@@ -3,7 +3,7 @@
 use super::record::Raw;
 use crate::date::DateSurvey;
 use crate::schema::{Dictionary, Kind};
-use crate::spelling::{Written, boolean, is_currency, is_missing, is_none};
+use crate::spelling::{Written, boolean, fold, is_currency, is_missing, is_none};
 use crate::{Decimal, decode, number, words};
 use std::collections::HashSet;
 
@@ -60,7 +60,7 @@ pub(super) struct Profile {
     wide_letters: usize,
     folded: Dictionary,
     spellings: Vec<Vec<u8>>,
-    /// Two values that differ only in case or a final stop.
+    /// Two values that look alike.
     pub near_miss: Option<[Vec<u8>; 2]>,
 }
 
@@ -89,6 +89,30 @@ impl Profile {
         }
     }
 
+    /// As `observe`, for a cell that is known to spell `value`, or NaN if that is not known.
+    #[inline]
+    pub fn observe_plain<'a>(&mut self, value: f64, cell: impl FnOnce() -> &'a [u8], line: u64) {
+        if self.is_settled() && !value.is_nan() {
+            self.present += 1;
+            self.further_number(value);
+        } else {
+            self.observe(&Raw::Text(cell().into()), &[], line);
+        }
+    }
+
+    /// Whether one more plain number can only add to the counts.
+    #[inline]
+    fn is_settled(&self) -> bool {
+        self.few_numbers.len() > FEW_NUMBERS && self.marks.points > 0
+    }
+
+    #[inline]
+    fn further_number(&mut self, value: f64) {
+        self.filled += 1;
+        self.numbers += 1;
+        self.marks.points += usize::from(value != value as i64 as f64);
+    }
+
     #[inline]
     fn number(&mut self, value: f64) {
         self.filled += 1;
@@ -106,9 +130,12 @@ impl Profile {
     #[inline]
     fn spelled(&mut self, text: &[u8], line: u64) {
         let plain = number::parse(text);
+        if let Some(value) = plain.filter(|_| self.is_settled()) {
+            return self.further_number(value);
+        }
         let may_be_thousands = matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= 8;
         if let Some(value) =
-            plain.filter(|_| !may_be_thousands || self.doubtful_point.is_some() && self.marks.points > 0)
+            plain.filter(|_| !may_be_thousands || self.doubtful_point.is_some() || self.marks.points > 0)
         {
             self.marks.points += usize::from(!may_be_thousands && (value.fract() != 0.0 || text.contains(&b'.')));
             return self.number(value);
@@ -151,7 +178,7 @@ impl Profile {
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
         let is_new = self.distinct.insert(u64::from(words::hash(text, 0)) << 32 | u64::from(words::hash(text, 1)));
         if is_new && self.spellings.len() < COMPARED && text.len() <= COMPARED {
-            let at = self.folded.intern(decode::text(text).trim_end_matches('.').to_lowercase().as_bytes());
+            let at = self.folded.intern(fold(&decode::text(text)).as_bytes());
             match self.spellings.get(at) {
                 // Single letters are often codes that differ by case.
                 Some(earlier) if text.len() > 1 => {
@@ -171,6 +198,11 @@ impl Profile {
 
     pub fn has_quantities(&self) -> bool {
         self.few_numbers.len() > FEW_NUMBERS || self.few_numbers.iter().any(|value| value.fract() != 0.0)
+    }
+
+    /// Whether the first numbers go up by one.
+    pub fn counts_up(&self) -> bool {
+        self.few_numbers.len() > FEW_NUMBERS && self.few_numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
     }
 
     pub fn has_many_texts(&self) -> bool {

@@ -49,6 +49,7 @@ fn a_bad_header_is_refused() {
     ]);
     data("a", "@relation r\n@attribute x money\n@data\n").fails(&["a:2", "'money'"]);
     data("a", "@relation r\n@attribute x real\n").fails(&["@data"]);
+    data("a", "@relation r\n@attribute x {a,b\n@data\na\n").fails(&["a:3", "closing brace"]);
     data("a", HEADER).fails(&["only a header"]);
 }
 

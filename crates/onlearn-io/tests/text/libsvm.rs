@@ -11,6 +11,8 @@ fn the_content_outweighs_the_extension() {
     for name in ["a.csv", "a.txt", "a.vw", "a.mat", "a.tsv"] {
         assert_eq!(data(name, "1 1:2\n-1 2:3\n").rows(), ["1 1:2", "-1 2:3"], "{name}");
     }
+    assert_eq!(data("a.tsv", "1\t1:0.5\n0\t2:0.25\n").rows(), ["1 1:0.5", "0 2:0.25"]);
+    assert_eq!(data("a.tsv", "12:00\t1\n06:00\t0\n").rows(), ["1 column 1:0.5", "0 column 1:0.25"]);
     assert_eq!(data("a.libsvm", "x,y\n2,1\n3,0\n").rows(), ["1 x:2", "0 x:3"]);
 }
 

@@ -21,6 +21,12 @@ fn numbers_in_one_namespace_are_indices() {
 }
 
 #[test]
+fn data_that_shares_nothing_with_the_model_gets_a_warning() {
+    let model = data("a", "1 |w free\n0 |w hello\n").read().schema;
+    assert_has(&data("b", "1 |v free\n").to(Purpose::Test, &model).read().said, &["no row has a feature"]);
+}
+
+#[test]
 fn hashed_names_survive() {
     let read = data("a", "1 |w free\n0 |w hello\n").with(|options| options.hash_bits = Some(10)).read();
     assert_eq!(read.rows(), ["1 w^free:1", "0 w^hello:1"]);
