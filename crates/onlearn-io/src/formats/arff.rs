@@ -266,7 +266,8 @@ impl Arff {
     }
 
     fn sparse<'a>(&'a self, rest: &mut Rest<'a>, record: &mut Record<'a>) -> Result<()> {
-        while !rest.take(b'}') {
+        // More values than attributes must hold a repeat.
+        while record.cells.len() <= self.attributes.len() && !rest.take(b'}') {
             if rest.is_done() {
                 return Err(Error::data("the sparse row lacks its closing brace"));
             }

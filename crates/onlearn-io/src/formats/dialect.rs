@@ -1,7 +1,7 @@
 //! Finds a table's separator, its header, and the titles above it.
 
 use super::csv::{Csv, Quoting};
-use super::detect;
+use super::{MOST_COLUMNS, detect};
 use crate::reader::Context;
 use crate::schema::{Kind, Label, Schema};
 use crate::spelling::{Written, is_missing};
@@ -18,7 +18,6 @@ const MOST_TITLES: usize = 30;
 /// So many rows and cells are enough to tell a dialect by.
 const ROWS_JUDGED: usize = 40;
 const CELLS_JUDGED: usize = 64;
-const MOST_COLUMNS: usize = 1 << 20;
 
 /// One of the first records. Blank lines are left out.
 struct Row<'a> {
@@ -301,7 +300,7 @@ pub(crate) fn read_header(
         let mut names: Vec<String> = rows[titles].cells.iter().map(|cell| decode::text(cell).into_owned()).collect();
         if let Some(name) = names[0].strip_prefix("# ") {
             names[0] = name.to_owned();
-        } else if separator == b' ' && names[0] == "#" {
+        } else if separator == b' ' && names[0] == "#" && names.len() > 1 {
             names.remove(0);
         }
         // R leaves the name of its column of row names out.

@@ -2,6 +2,7 @@
 //!
 //! Numbers stay text, so that labels keep their spelling. `NaN` and `Infinity`, which Python writes, are taken too.
 
+use super::MOST_COLUMNS;
 use crate::block::Chunk;
 use crate::schema::Dictionary;
 use crate::table::{Cursor, Layout, Raw, Record};
@@ -119,6 +120,11 @@ impl Layout for Jsonl {
             match column {
                 Some(column) => record.cells.push((column, value)),
                 None => record.strangers.push((key, value)),
+            }
+            if record.cells.len() + record.strangers.len() > MOST_COLUMNS {
+                return Err(Error::limit(format!(
+                    "the object has over {MOST_COLUMNS} keys; write the data as LIBSVM text"
+                )));
             }
             guess = column.map_or(guess, |column| column + 1);
             if !rest.take(b',') && !rest.0.starts_with(b"}") {

@@ -13,6 +13,9 @@ use crate::number;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 
+/// In one row of a table. Each cell takes more memory than its text.
+const MOST_COLUMNS: usize = 1 << 20;
+
 /// The position of the line feed that ends the line at `from`.
 #[inline]
 pub(crate) fn line_end(text: &[u8], from: usize) -> usize {

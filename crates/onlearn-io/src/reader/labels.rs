@@ -87,10 +87,7 @@ impl Labeller {
         let classes = schema.classes();
         let mut doubt = None;
         if self.purpose == Purpose::Test {
-            doubt = Some(format!(
-                "the label {spelled} is none of the model's classes ({}), so it counts as a mistake",
-                classes.listed()
-            ));
+            // It counts as a mistake, which the caller reports.
         } else if !schema.task_is_guessed() {
             if schema.task() == Task::Binary && classes.len() >= 2 {
                 return Err(Error::data(format!(

@@ -193,14 +193,14 @@ impl RowBuilder {
         missing: &[String],
         access: &mut Access<'_>,
     ) -> Step {
-        self.unnamed_cell(column, style, cell, missing, access).map_err(|halt| match halt {
+        self.features_of(column, style, cell, missing, access).map_err(|halt| match halt {
             Halt::Bad(error) => Halt::Bad(in_column(&quoted(access.features().names.key(column)), &error)),
             Halt::Stale => Halt::Stale,
         })
     }
 
     #[inline]
-    fn unnamed_cell(
+    fn features_of(
         &mut self,
         column: usize,
         style: &Style,
@@ -243,7 +243,7 @@ impl RowBuilder {
                     && let Some(features) = access.grow()?
                 {
                     features.columns[column].kind = kind;
-                    return self.unnamed_cell(column, style, cell, missing, access);
+                    return self.features_of(column, style, cell, missing, access);
                 }
                 self.entries.push_missing(about.index);
             }

@@ -225,6 +225,7 @@ impl Profile {
         } else {
             match self.finding_of_strings() {
                 Finding::Plain(Kind::Nominal) | Finding::Scattered if numbers >= words && numbers > 0 => Finding::Mixed,
+                Finding::Plain(Kind::Text) if numbers > words => Finding::Mixed,
                 finding => finding,
             }
         }

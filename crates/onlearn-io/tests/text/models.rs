@@ -32,7 +32,7 @@ fn more_fewer_and_unseen_features_work() {
     let model = table_model();
     let read = data("b", "age,home town,extra,y\n20,Metz,1,perhaps\n").to(Test, &model).read();
     assert_eq!(read.rows(), ["perhaps age:20 size:?"]);
-    assert_has(&read.said, &["'size'", "'extra'", "'perhaps'"]);
+    assert_has(&read.said, &["'size'", "'extra'"]);
     assert_eq!(read.schema.columns(), model.columns());
     data("b", "age,size\n1,2\n").to(Test, &model).fails(&["target column 'y'"]);
 }
