@@ -52,6 +52,7 @@ impl Adaptive {
                 1.0 - self.errors[target as usize]
             }
         };
+        // The floor keeps a confident mistake from taking an unbounded step.
         (1.0 - right) * right.max(0.2)
     }
 

@@ -1,5 +1,6 @@
 //! The Newton members, the rows that they are fitted to, and when that happens.
 
+use super::allowance::Allowance;
 use super::basis::Metric;
 use super::newton::Newton;
 use super::search::Search;
@@ -17,50 +18,12 @@ pub const VETERAN: usize = 3;
 /// The rows of the first fit, and of the first that learns a metric.
 const FIRST_FIT: usize = 4;
 const FIRST_METRIC: usize = 48;
-const MOST_KEPT_BYTES: usize = 16 << 20;
+/// A member with no more features than this is never retired, nor one whose weight is this many deviations above 0.
+const CHEAP: usize = 64;
+const CLEAR_EVIDENCE: f64 = 2.0;
 /// The most that stays after the last fit.
 const SAMPLE_ROWS: usize = 1024;
 const SAMPLE_BYTES: usize = 1 << 20;
-/// Fewer centres than this are not worth having.
-const FEWEST_CENTRES: usize = 24;
-/// The most weights of a member over all classes, which bounds the cost of a row.
-const MOST_WEIGHTS: usize = 1 << 18;
-
-/// What the Newton members may take.
-#[derive(Clone, Copy)]
-pub struct Allowance {
-    pub kernels: bool,
-    pub bytes: f64,
-    /// The features seen so far.
-    pub features: usize,
-    pub seed: u64,
-}
-
-impl Allowance {
-    /// A fit holds about this many square matrices at once, beside those of the members.
-    const MATRICES: f64 = 12.0;
-
-    fn fits(self, side: usize, outputs: usize) -> bool {
-        let cells = side as f64 * (Self::MATRICES * side as f64 + 4.0 * (outputs + self.features) as f64);
-        side * outputs <= MOST_WEIGHTS && 8.0 * cells <= 0.5 * self.bytes
-    }
-
-    pub fn has_linear(self, outputs: usize) -> bool {
-        self.features <= if self.kernels { 1024 } else { 320 } && self.fits(self.features + 1, outputs)
-    }
-
-    pub fn centres(self, outputs: usize) -> Option<usize> {
-        let mut counts = (FEWEST_CENTRES..=400).rev().step_by(8);
-        counts.find(|count| {
-            self.kernels && self.features <= 2048 && self.fits(count + self.features.min(128) + 1, outputs)
-        })
-    }
-
-    fn is_filled_by(self, kept: &Batch) -> bool {
-        kept.len() >= if self.kernels { 8192 } else { 1024 }
-            || kept.memory() as f64 >= (0.125 * self.bytes).min(MOST_KEPT_BYTES as f64)
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Fitted {
@@ -144,36 +107,32 @@ impl Fitted {
         };
     }
 
-    /// Returns whether the data and the allowance leave room for any member.
+    /// Returns whether a later fit could give any member.
     fn fit(&mut self, shape: &Shape, allowance: Allowance, stack: &mut Stack) -> bool {
-        let rows = self.kept.rows();
-        let (has_linear, centres) = (allowance.has_linear(shape.outputs()), allowance.centres(shape.outputs()));
-        let (mut fresh, features) = ([None, None, None], allowance.features);
-        // Text brings new words with every row, and will soon have too many.
-        let is_vocabulary = features > 320 && 4 * rows.nonzeros() < features * rows.len() && rows.len() < 2 * features;
-        if (has_linear || centres.is_some()) && !is_vocabulary {
-            let mut search = Search::new(shape, rows, allowance.seed);
-            let last = |seat: usize| self.members[seat].as_ref().map(|member| member.setting);
-            // A wide member is costly to fit, and gains little on the streaming ones until the rows catch up.
-            let is_due = has_linear && features <= (4 * rows.len()).max(128);
-            fresh[LINEAR] = is_due.then(|| search.linear(last(LINEAR).unwrap_or_default())).flatten();
-            if let Some(count) = centres.filter(|_| search.axes() > 0) {
+        let (rows, mut fresh) = (self.kept.rows(), [None, None, None]);
+        let plan = allowance.plan(rows, shape.outputs());
+        if plan.has_linear || plan.centres.is_some() {
+            let mut search = Search::new(shape, rows, &plan.wanted, allowance.seed);
+            let last = |seat: usize| self.members[seat].as_ref().map(|member| member.setting).unwrap_or_default();
+            fresh[LINEAR] = plan.has_linear.then(|| search.linear(last(LINEAR))).flatten();
+            if let Some(count) = plan.centres.filter(|_| search.axes() > 0) {
                 let best = stack.best(FITTED.start + PLAIN..FITTED.start + LEARNED + 1);
                 let teacher = best.and_then(|place| self.members[place - FITTED.start].as_ref());
                 let centres = search.centres(count, teacher);
-                // The kernel that trails gets half of the centres, which is a quarter of the cost.
-                let trails = |seat: usize| rows.len() > 1000 && best != Some(FITTED.start + seat);
-                let share = |seat: usize| if trails(seat) { count / 2 } else { count };
-                fresh[PLAIN] = search.kernel(Metric::Plain, &centres, share(PLAIN), last(PLAIN).unwrap_or_default());
-                let metric =
+                let learned =
                     teacher.filter(|_| rows.len() >= FIRST_METRIC).and_then(|last| search.learned_metric(last));
-                let metric = metric.unwrap_or_else(|| search.even_metric());
-                fresh[LEARNED] = search.kernel(metric, &centres, share(LEARNED), last(LEARNED).unwrap_or_default());
+                for (seat, metric) in
+                    [(PLAIN, Metric::Plain), (LEARNED, learned.unwrap_or_else(|| search.even_metric()))]
+                {
+                    // The kernel that trails gets half of the centres, which is a quarter of the cost.
+                    let trails = rows.len() > 2 * count && best != Some(FITTED.start + seat);
+                    fresh[seat] = search.kernel(metric, &centres, if trails { count / 2 } else { count }, last(seat));
+                }
             }
         }
         for (seat, member) in fresh.into_iter().enumerate() {
-            let is_allowed = if seat == LINEAR { has_linear } else { centres.is_some() };
-            if !is_allowed || is_vocabulary {
+            let is_planned = if seat == LINEAR { plan.has_linear } else { plan.centres.is_some() };
+            if !is_planned {
                 self.members[seat] = None;
                 stack.withdraw(FITTED.start + seat);
             } else if member.is_some() {
@@ -181,8 +140,9 @@ impl Fitted {
                 stack.admit(FITTED.start + seat);
             }
         }
+        // The members have changed under their weights.
         stack.doubt_all(0.03);
-        has_linear || centres.is_some()
+        plan.has_prospects
     }
 
     pub fn retire(&mut self, seat: usize, stack: &mut Stack) {
@@ -193,11 +153,11 @@ impl Fitted {
     /// Once the fits are over, drops the member that adds least, unless it leads or clearly adds something.
     pub fn retire_a_loser(&mut self, stack: &mut Stack) {
         let evidence = |seat: usize| stack.evidence(FITTED.start + seat);
-        let costly = |member: &Newton| member.basis.len() > 64;
+        let costly = |member: &Newton| member.basis.len() > CHEAP;
         let losers = (0..self.members.len()).filter(|&seat| {
             self.members[seat].as_ref().is_some_and(costly)
                 && stack.best(FITTED) != Some(FITTED.start + seat)
-                && evidence(seat) < 2.0
+                && evidence(seat) < CLEAR_EVIDENCE
         });
         if let Some(seat) = losers.min_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).filter(|_| self.is_finished) {
             self.retire(seat, stack);

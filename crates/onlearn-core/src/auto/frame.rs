@@ -66,10 +66,11 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(rows: Rows<'_>) -> Self {
+    /// A frame for the features that are `wanted`, by index.
+    pub fn new(rows: Rows<'_>, wanted: &[bool]) -> Self {
         let mut columns = vec![(Vec::new(), rows.len()); rows.dimension()];
         for (at, row) in rows.iter().enumerate() {
-            row.entries().for_each(|(index, value)| columns[index].0.push(value));
+            row.entries().filter(|&(index, _)| wanted[index]).for_each(|(index, value)| columns[index].0.push(value));
             rows.missing(at)
                 .for_each(|index| columns.get_mut(index as usize).into_iter().for_each(|column| column.1 -= 1));
         }

@@ -5,6 +5,7 @@
 //! fitted to the early rows, again and again as those grow, and learn online in between and afterwards.
 
 mod adaptive;
+mod allowance;
 mod basis;
 mod bayes;
 mod fitted;

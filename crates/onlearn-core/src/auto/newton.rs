@@ -77,9 +77,7 @@ impl Newton {
             return;
         }
         self.grow(work);
-        let hub = 0.0;
-        let w = if is_hinged && hub > 0.0 { row.weight * (hub / (1.0 - margin)).min(1.0) } else { row.weight };
-        self.step(work, w, |output| {
+        self.step(work, row.weight, |output| {
             if task == Task::Regression {
                 return (row.target - scores[0]) * factor;
             }

@@ -20,6 +20,10 @@ const SLOPE_ROWS: usize = 512;
 const EVIDENCE_CENTRES: usize = 160;
 /// Classes beyond these share targets in the evidence.
 const EVIDENCE_OUTPUTS: usize = 32;
+/// The chance of a row that is classified with a margin to become a centre, beside that of a mistake.
+const EASY_ROW: f64 = 0.015;
+/// Beside a kernel, the linear features together have the kernel's prior variance divided by this.
+const LINEAR_PENALTY: f64 = 30.0;
 /// The most axes of a full metric.
 const FULL_METRIC: usize = 64;
 /// The rows that go through one matrix product.
@@ -46,7 +50,7 @@ impl Setting {
 
     /// Twice the negative log of a prior, which holds the setting still while the rows are few.
     fn surprise(self) -> f64 {
-        4.0 * (f64::from(self.sharpness).powi(2) + f64::from(self.ridge).powi(2))
+        2.0 * (f64::from(self.sharpness).powi(2) + f64::from(self.ridge).powi(2))
     }
 
     pub fn is_sound(self) -> bool {
@@ -66,10 +70,10 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(shape: &'a Shape, rows: Rows<'a>, seed: u64) -> Self {
+    pub fn new(shape: &'a Shape, rows: Rows<'a>, wanted: &[bool], seed: u64) -> Self {
         let mut rng = Rng::new(seed, rows.len() as u64);
         let target = (shape.task == Task::Regression).then(|| Axis::new(&mut rows.targets().to_vec(), 0)).flatten();
-        Self { shape, rows, order: rng.permutation(rows.len()), frame: Frame::new(rows), target, rng }
+        Self { shape, rows, order: rng.permutation(rows.len()), frame: Frame::new(rows, wanted), target, rng }
     }
 
     pub fn axes(&self) -> usize {
@@ -82,6 +86,7 @@ impl<'a> Search<'a> {
         self.fit(basis, &[], 0, setting)
     }
 
+    /// A member whose centres are the first `most` rows of `order`, or that will grow to so many.
     pub fn kernel(&self, metric: Metric, order: &[usize], most: usize, last: Setting) -> Option<Newton> {
         let all_centres = &order[..most.min(order.len())];
         let centres = &all_centres[..all_centres.len().min(EVIDENCE_CENTRES)];
@@ -112,7 +117,7 @@ impl<'a> Search<'a> {
             let mut wait = |at: usize| {
                 teacher.score(self.rows, at, &mut work, &mut scores);
                 let loss = (1.0 - margin(self.shape.task, &scores, self.rows.targets()[at])).clamp(0.0, 1.0);
-                -libm::log(1.0 - self.rng.uniform()) / (loss + 0.05)
+                -libm::log(1.0 - self.rng.uniform()) / (loss + EASY_ROW)
             };
             let waits: Vec<f64> = (0..order.len()).map(&mut wait).collect();
             order.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
@@ -143,6 +148,7 @@ impl<'a> Search<'a> {
         let squares: Vec<f64> =
             (0..axes).map(|axis| (0..sample.len()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
         let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
+        // The fewer the rows, the less the slopes are believed.
         let floor = 0.003 + 4.0 * axes as f64 / self.rows.len() as f64;
         let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
         if axes > FULL_METRIC {
@@ -164,7 +170,7 @@ impl<'a> Search<'a> {
     fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
         let (linear, mut work) = (basis.linear_len(), Work::default());
         let mut penalty =
-            Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { 30.0 * self.axes() as f64 });
+            Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { LINEAR_PENALTY * self.axes() as f64 });
         penalty[(0, 0)] = if centres.is_empty() { 0.1 } else { 1.0 };
         for (centre, &at) in centres.iter().enumerate() {
             basis.expand(self.rows, at, &mut work);

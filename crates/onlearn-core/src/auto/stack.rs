@@ -39,10 +39,11 @@ pub struct Stack {
 impl Stack {
     /// Starts with the places whose `shares` are above zero, trusted in those proportions.
     pub fn new(task: Task, shares: Vector) -> Self {
+        // Members aim at scores of ±1, which stand for larger log-odds.
         let total = match task {
             Task::Regression => 1.0,
             Task::Binary => 2.0,
-            _ => 4.0,
+            Task::Multiclass => 4.0,
         } / shares.iter().sum::<f64>();
         let mut stack = Self {
             regression: task == Task::Regression,

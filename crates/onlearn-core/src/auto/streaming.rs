@@ -5,6 +5,7 @@ use super::bayes::Bayes;
 use super::stack::STREAMING;
 use crate::features::{Affine, Policy, RowMap, Standard, unscaled};
 use crate::merge::{Alignment, Shard};
+use crate::state::require;
 use crate::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Result, Rows, Shape, StateReader, StateWriter, Task};
 use crate::{Status, Value, Weights};
 
@@ -38,6 +39,10 @@ impl Member {
         }
     }
 
+    fn does(self, task: Task) -> bool {
+        task != Task::Regression || !matches!(self, Self::Raw | Self::Bayes)
+    }
+
     fn build(self, shape: &Shape, max_memory: MemoryLimit) -> Result<Box<dyn Learner>> {
         let named = |name, params: &[(&str, Value)]| {
             let params = params.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
@@ -54,7 +59,7 @@ impl Member {
     }
 }
 
-/// One row as it came, and standardised with a constant at index 0.
+/// One row, raw and standardised, each with a constant at index 0.
 #[derive(Default)]
 pub struct Views {
     raw: Batch,
@@ -69,21 +74,23 @@ impl Views {
 
 pub struct Streaming {
     scaler: Standard,
+    /// The raw view's constant: a typical value of the first row that had any, since 1 would drown small values.
+    constant: f64,
     members: [Option<Box<dyn Learner>>; Member::ALL.len()],
 }
 
 impl Streaming {
     pub fn new(shape: &Shape, max_memory: MemoryLimit, linear_only: bool) -> Result<Self> {
-        let mut streaming =
-            Self { scaler: Standard::new(Policy::Moving, shape.task, max_memory), members: Default::default() };
-        let count = if shape.task == Task::Regression {
-            2
-        } else if linear_only {
-            3
-        } else {
-            4
+        let mut streaming = Self {
+            scaler: Standard::new(Policy::Moving, shape.task, max_memory),
+            constant: 0.0,
+            members: Default::default(),
         };
-        Member::ALL[..count].iter().try_for_each(|&member| streaming.start(member, shape, max_memory))?;
+        for member in Member::ALL.into_iter().filter(|member| member.does(shape.task)) {
+            if member != Member::Young && !(linear_only && member == Member::Bayes) {
+                streaming.start(member, shape, max_memory)?;
+            }
+        }
         Ok(streaming)
     }
 
@@ -122,6 +129,7 @@ impl Streaming {
         scaled.push(0, 1.0);
         self.scaler.push_row(row, 0, scaled);
         raw.clear();
+        raw.push(0, 1.0 * self.constant);
         raw.push_row(row, 0);
         // A long document counts for no more than a short one.
         raw.weights[0] /= onlearn_math::dot(&raw.values, &raw.values).clamp(1e-30, 1e30);
@@ -144,19 +152,26 @@ impl Streaming {
                 learner.learn(views.of(member), &mut inputs[member.place() * outputs..][..outputs])?;
             }
         }
+        if let values @ [_, ..] = row.row(0).values
+            && self.constant == 0.0
+        {
+            self.constant = (values.iter().map(|value| value.abs()).sum::<f64>() / values.len() as f64).min(1.0);
+        }
         self.scaler.observe(row, 0)
     }
 
     /// A member's weights on the raw features, for the target on its scale.
     pub fn weights(&self, member: Member, learner: &dyn Learner) -> Option<Weights> {
         let mut model = learner.weights()?;
-        if member == Member::Raw {
-            return Some(model);
-        }
+        let constant = if member == Member::Raw { self.constant } else { 1.0 };
         for (weights, intercept) in model.weights.iter_mut().zip(&mut model.intercepts) {
-            *intercept += weights.first_mut().map_or(0.0, std::mem::take);
+            *intercept += constant * weights.first_mut().map_or(0.0, std::mem::take);
         }
-        Some(unscaled(model, |index| self.scaler.scale(index), Affine::IDENTITY))
+        Some(if member == Member::Raw {
+            model
+        } else {
+            unscaled(model, |index| self.scaler.scale(index), Affine::IDENTITY)
+        })
     }
 
     /// Merges each member that both sides have. `alignment` is between the numberings.
@@ -188,6 +203,7 @@ impl Streaming {
 
     pub fn save(&self, out: &mut StateWriter) {
         self.scaler.save(out);
+        out.put(&self.constant);
         for learner in &self.members {
             out.put(&learner.is_some());
             learner.iter().for_each(|learner| learner.save(out));
@@ -196,10 +212,11 @@ impl Streaming {
 
     pub fn load(&mut self, state: &mut StateReader<'_>, shape: &Shape, max_memory: MemoryLimit) -> Result<()> {
         self.scaler.load(state)?;
+        self.constant = state.take()?;
+        require((0.0..=1.0).contains(&self.constant), "a constant is out of range")?;
         for (member, seat) in Member::ALL.into_iter().zip(&mut self.members) {
             let present: bool = state.take()?;
-            let fits = shape.task != Task::Regression || !matches!(member, Member::Raw | Member::Bayes);
-            crate::state::require(fits || !present, "a member does not do this task")?;
+            require(member.does(shape.task) || !present, "a member does not do this task")?;
             *seat = present.then(|| member.build(shape, max_memory)).transpose()?;
             seat.iter_mut().try_for_each(|learner| learner.load(state))?;
         }

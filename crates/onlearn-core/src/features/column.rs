@@ -85,14 +85,15 @@ impl Moments {
 pub struct Guard {
     /// The greatest size of a standardised value that has passed.
     reach: f32,
-    /// The values in a row that have not. Enough of them mean that the column has moved.
-    refused: u8,
+    /// Rises with each value that has not, and falls slowly. Gross values that keep coming are no outliers.
+    refused: u16,
 }
 
 impl Guard {
     pub const NEW: Self = Self { reach: 0.0, refused: 0 };
     const GROSS: f64 = 64.0;
-    const PATIENCE: u8 = 8;
+    const REFUSAL: u16 = 1024;
+    const PATIENCE: u16 = 7 * Self::REFUSAL;
     const LARGEST: f64 = 1e30;
 
     #[inline]
@@ -106,14 +107,16 @@ impl Guard {
 
     #[inline]
     pub fn observe(&mut self, standardised: f64) {
-        *self = match self.passes(standardised) {
-            true => Self { reach: self.reach.max(standardised.abs().min(Self::LARGEST) as f32), refused: 0 },
-            false => Self { refused: self.refused + 1, ..*self },
-        };
+        if self.passes(standardised) {
+            self.reach = self.reach.max(standardised.abs().min(Self::LARGEST) as f32);
+            self.refused = self.refused.saturating_sub(1);
+        } else {
+            self.refused += Self::REFUSAL;
+        }
     }
 
     #[inline]
     fn passes(self, standardised: f64) -> bool {
-        standardised.abs() <= Self::GROSS * f64::from(self.reach).max(CLIP) || self.refused >= Self::PATIENCE
+        standardised.abs() <= Self::GROSS * f64::from(self.reach).max(CLIP) || self.refused > Self::PATIENCE
     }
 }

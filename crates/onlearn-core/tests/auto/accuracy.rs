@@ -115,3 +115,14 @@ fn the_weights_of_auto_linear_give_its_scores() {
         }
     }
 }
+
+#[test]
+fn a_column_of_identifiers_does_not_cost_a_table_its_kernel() {
+    let (plain, mut data) = (dense(3000, 14, ring), Batch::default());
+    for (identifier, row) in (10..).zip(plain.rows().iter()) {
+        row.entries().for_each(|(index, value)| data.push(index as u32, value));
+        data.push(identifier, 1.0);
+        data.end_row(row.target, 1.0);
+    }
+    assert!(Run::new("auto", 2).train(data.rows()) < 0.06);
+}

@@ -123,3 +123,13 @@ fn shards_of_rls_with_scales_of_their_own_merge_into_the_single_run() {
     }
     assert!(squared_error(&predict(&*merged, probe.rows()), &predict(&*trained(0..1500), probe.rows())) < 1e-16);
 }
+
+#[test]
+fn large_targets_that_keep_coming_are_not_outliers() {
+    let is_large = |row: usize| row > 300 && row.is_multiple_of(20);
+    let data = table((0..5000).map(|row| ([f64::from(is_large(row))], 1e6 * f64::from(is_large(row)))));
+    for name in ["rls", "auto-linear"] {
+        let scores = learn(&mut *build(name, Task::Regression, 0), data.rows());
+        assert!((scores[4980] / 1e6 - 1.0).abs() < 0.1, "{name}: {}", scores[4980]);
+    }
+}

@@ -2,8 +2,9 @@
 
 mod merging;
 
+use super::allowance::Allowance;
 use super::basis::Work;
-use super::fitted::{self, Allowance, Fitted};
+use super::fitted::{self, Fitted};
 use super::numbering::Numbering;
 use super::stack::{BASE, FITTED, HISTORY, PLACES, STREAMING, Stack};
 use super::streaming::{Member, Streaming, Views};
@@ -64,6 +65,7 @@ impl Portfolio {
     pub fn new(setup: &Setup, kernels: bool) -> Result<Self> {
         let shape = Shape::new(setup.shape.task, setup.shape.classes, 0);
         let streaming = Streaming::new(&shape, setup.max_memory, !kernels)?;
+        // Until there are losses to go by, kernels are trusted most: they do best on most small tables.
         let mut shares = [0.0; PLACES];
         streaming
             .members()
@@ -98,8 +100,7 @@ impl Portfolio {
     }
 
     fn allowance(&self) -> Allowance {
-        let features = self.numbering.indices().len();
-        Allowance { kernels: self.kernels, bytes: 0.5 * self.max_memory.0 as f64, features, seed: self.seed }
+        Allowance { kernels: self.kernels, bytes: 0.5 * self.max_memory.0 as f64, seed: self.seed }
     }
 
     /// Retires members, the least needed first, until so many features and outputs fit in memory.
@@ -231,7 +232,13 @@ impl Portfolio {
             let leader = &scratch.inputs[record.stack.leader() * outputs..][..outputs];
             record.last_scores.iter_mut().zip(leader).for_each(|(last, &score)| *last = scale.undo(score));
             record.last_target = scale.undo(scaled_target);
-            let loss = record.stack.learn(task, &scratch.inputs, &mut scratch.mixed, scaled_target, weight);
+            let loss = record.stack.learn(
+                task,
+                &scratch.inputs,
+                &mut scratch.mixed,
+                scaled_target.clamp(-LARGEST_INPUT, LARGEST_INPUT),
+                weight,
+            );
             has_drifted = record.alarm.rings(loss.min(1e12).sqrt());
             if record.labels.run_in_streaks() {
                 HISTORY.for_each(|place| record.stack.admit(place));
