@@ -5,6 +5,9 @@ use crate::state::require;
 use crate::{Batch, Result, Rows};
 
 const UNSEEN: u32 = 0;
+/// The longest row that is sorted by counting, and the numbers that are compared at once.
+const SHORT: usize = 160;
+const LANES: usize = 16;
 
 /// Numbers count from 1, which leaves 0 for a constant.
 #[derive(Default)]
@@ -52,17 +55,47 @@ impl Numbering {
 
     /// Makes `out` the one row `at`, without its unseen features, and with that target and weight.
     #[inline]
-    pub fn renumber(&self, rows: Rows<'_>, at: usize, label: (f64, f64), order: &mut Vec<u64>, out: &mut Batch) {
+    pub fn renumber(&self, rows: Rows<'_>, at: usize, label: (f64, f64), numbers: &mut Vec<u32>, out: &mut Batch) {
         let row = rows.row(at);
-        order.clear();
-        order.extend((0..).zip(row.indices).map(|(place, &index)| u64::from(self.number(index)) << 32 | place));
-        order.sort_unstable();
-        let seen = &order[order.partition_point(|key| (key >> 32) as u32 == UNSEEN)..];
+        numbers.clear();
+        numbers.extend(row.indices.iter().map(|&index| self.number(index)));
         out.clear();
-        out.indices.extend(seen.iter().map(|key| (key >> 32) as u32));
-        out.values.extend(seen.iter().map(|&key| row.values[key as u32 as usize]));
-        out.missing.extend(rows.missing(at).map(|index| (0, self.number(index))).filter(|cell| cell.1 != UNSEEN));
-        out.missing.sort_unstable();
+        if numbers.len() <= SHORT && !numbers.contains(&UNSEEN) {
+            out.indices.resize(numbers.len(), 0);
+            out.values.resize(numbers.len(), 0.0);
+            place_by_rank(numbers, row.values, &mut out.indices, &mut out.values);
+        } else {
+            let mut entries: Vec<_> = numbers.iter().zip(row.values).filter(|entry| *entry.0 != UNSEEN).collect();
+            entries.sort_unstable_by_key(|entry| entry.0);
+            entries.into_iter().for_each(|(&number, &value)| out.push(number, value));
+        }
+        if rows.missing(at).next().is_some() {
+            out.missing.extend(rows.missing(at).map(|index| (0, self.number(index))).filter(|cell| cell.1 != UNSEEN));
+            out.missing.sort_unstable();
+        }
         out.end_row(label.0, label.1);
     }
+}
+
+/// Sorts entries by counting the smaller numbers. That has no branches to mispredict, so it is fastest on short rows.
+#[inline]
+fn place_by_rank(numbers: &mut Vec<u32>, values: &[f64], sorted_numbers: &mut [u32], sorted_values: &mut [f64]) {
+    numbers.resize(values.len().next_multiple_of(LANES), u32::MAX);
+    let (blocks, _) = numbers.as_chunks::<LANES>();
+    onlearn_math::simd::arch().dispatch(
+        #[inline(always)]
+        || {
+            for (block, block_values) in blocks.iter().zip(values.chunks(LANES)) {
+                let mut ranks = [0u32; LANES];
+                for &other in &numbers[..values.len()] {
+                    // Keeps the compiler from vectorising over `other`, which takes a sum across lanes for each rank.
+                    let other = std::hint::black_box(other);
+                    ranks = std::array::from_fn(|lane| ranks[lane] + u32::from(other < block[lane]));
+                }
+                for ((&rank, &number), &value) in ranks.iter().zip(block).zip(block_values) {
+                    (sorted_numbers[rank as usize], sorted_values[rank as usize]) = (number, value);
+                }
+            }
+        },
+    );
 }

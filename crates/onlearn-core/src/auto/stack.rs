@@ -198,6 +198,14 @@ impl Stack {
 
     #[inline]
     fn step(&mut self, direction: &Vector, pull: f64, curvature: f64, noise: f64) {
+        onlearn_math::simd::arch().dispatch(
+            #[inline(always)]
+            || self.step_vectorised(direction, pull, curvature, noise),
+        );
+    }
+
+    #[inline(always)]
+    fn step_vectorised(&mut self, direction: &Vector, pull: f64, curvature: f64, noise: f64) {
         let mut moved = [0.0; PLACES];
         for (row, &along) in self.covariance.iter().zip(direction) {
             moved.iter_mut().zip(row).for_each(|(moved, cell)| *moved += along * cell);

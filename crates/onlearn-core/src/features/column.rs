@@ -10,6 +10,12 @@ const TRUSTED: f64 = 8.0;
 /// A spread this small beside the mean is rounding.
 const ROUNDING: f64 = 1e-12;
 
+/// The careful form is slow, and is needed only where a square overflows or vanishes.
+#[inline]
+fn hypot(a: f64, b: f64) -> f64 {
+    Some(a * a + b * b).filter(|square| square.is_normal()).map_or_else(|| libm::hypot(a, b), f64::sqrt)
+}
+
 /// Moments that one wild value cannot move, wherever in the stream it comes.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Moments {
@@ -54,7 +60,7 @@ impl Moments {
 
     /// Division by the root mean square of the values, which keeps a zero a zero.
     pub fn uncentred(&self) -> Affine {
-        let unit = if self.count == 0.0 { self.peak.abs() } else { libm::hypot(self.mean, self.variance.sqrt()) };
+        let unit = if self.count == 0.0 { self.peak.abs() } else { hypot(self.mean, self.variance.sqrt()) };
         Affine::new(0.0, if unit == 0.0 { 1.0 } else { unit })
     }
 
@@ -63,7 +69,7 @@ impl Moments {
         let zeros = (cells - self.values() - 1.0).max(0.0);
         let share = self.count / (self.count + zeros).max(1.0);
         let mean = if self.count + zeros == 0.0 { self.peak } else { share * self.mean };
-        let deviation = libm::hypot((share * self.variance).sqrt(), (share * (1.0 - share)).sqrt() * self.mean);
+        let deviation = hypot((share * self.variance).sqrt(), (share * (1.0 - share)).sqrt() * self.mean);
         if deviation > ROUNDING * mean.abs() {
             Affine::new(mean, deviation)
         } else {

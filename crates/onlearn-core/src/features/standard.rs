@@ -17,6 +17,7 @@ const CENTRED_FROM: f64 = 3.0;
 const DRIFTED: u32 = 2000;
 /// The clipped values that call for a longer preview, if they are over an eighth of a column's values.
 const OUTGROWN: u32 = 64;
+const UNVISITED: Affine = Affine { offset: 0.0, factor: 0.0 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
@@ -70,7 +71,7 @@ impl Column {
     }
 
     fn is_sound(&self) -> bool {
-        self.scale.is_sound() && self.moments.is_sound()
+        self.scale.is_sound() && self.moments.is_sound() && (self.visits > 0 || !self.centred)
     }
 }
 
@@ -80,6 +81,8 @@ pub struct Standard {
     max_memory: MemoryLimit,
     rows: u64,
     columns: Vec<Column>,
+    /// A copy of each visited column's scale, which is all that most rows need and so stays in the cache.
+    scales: Vec<Affine>,
     target: Option<Column>,
     has_drifted: bool,
     /// The centred columns, ascending.
@@ -91,8 +94,8 @@ pub struct Standard {
 impl Standard {
     pub fn new(policy: Policy, task: Task, max_memory: MemoryLimit) -> Self {
         let target = (task == Task::Regression).then_some(Column::UNSEEN);
-        let (columns, centred, switched) = Default::default();
-        Self { policy, max_memory, rows: 0, columns, target, has_drifted: false, centred, switched }
+        let (columns, scales, centred, switched) = Default::default();
+        Self { policy, max_memory, rows: 0, columns, scales, target, has_drifted: false, centred, switched }
     }
 
     /// The scale of a feature.
@@ -106,9 +109,10 @@ impl Standard {
 
     fn grow(&mut self, dimension: usize) -> Result<()> {
         if dimension > self.columns.len() {
-            let bytes = dimension as f64 * size_of::<Column>() as f64;
+            let bytes = dimension as f64 * size_of::<(Column, Affine)>() as f64;
             self.max_memory.check(bytes, "standardising", "use --scale none or fewer features (--hash-bits)")?;
             self.columns.resize(dimension, Column::UNSEEN);
+            self.scales.resize(dimension, UNVISITED);
         }
         Ok(())
     }
@@ -126,6 +130,7 @@ impl Standard {
             if column.add(value) || refit_all {
                 let was_centred = column.centred;
                 column.refit(self.rows);
+                self.scales[index as usize] = column.scale;
                 if column.centred != was_centred {
                     self.switched.push(index);
                 }
@@ -151,6 +156,7 @@ impl Standard {
             let column = &mut self.columns[index];
             if column.visits == 0 {
                 column.scale = Affine::new(0.0, value.abs());
+                self.scales[index] = column.scale;
             }
             column.visits = column.visits.saturating_add(1);
             let standardised = column.scale.apply(value);
@@ -167,14 +173,23 @@ impl Standard {
 impl RowMap for Standard {
     #[inline]
     fn map(&self, rows: Rows<'_>, at: usize, out: &mut Batch) {
+        let (start, most) = (out.indices.len(), rows.row(at).indices.len() + self.centred.len());
+        out.indices.resize(start + most, 0);
+        out.values.resize(start + most, 0.0);
+        let (indices, values, mut kept) = (&mut out.indices[start..], &mut out.values[start..], 0);
         each_cell(rows, at, &self.centred, |index, value| {
-            let standardised = match self.columns.get(index as usize).filter(|column| column.visits > 0) {
+            let standardised = match self.scales.get(index as usize).filter(|scale| scale.factor > 0.0) {
                 None => value.signum(),
-                Some(column) if self.policy == Policy::Affine => column.guard.apply(column.scale.apply(value)),
-                Some(column) => column.scale.apply(value).clamp(-CLIP, CLIP),
+                Some(scale) if self.policy == Policy::Affine => {
+                    self.columns[index as usize].guard.apply(scale.apply(value))
+                }
+                Some(scale) => scale.apply(value).clamp(-CLIP, CLIP),
             };
-            out.push(index, standardised);
+            (indices[kept], values[kept]) = (index, standardised);
+            kept += usize::from(standardised != 0.0);
         });
+        out.indices.truncate(start + kept);
+        out.values.truncate(start + kept);
     }
 
     fn target_scale(&self) -> Option<Affine> {
@@ -230,6 +245,7 @@ impl RowMap for Standard {
             let ours = &mut self.columns[index];
             if ours.visits == 0 {
                 *ours = Column { scale: uncentred(column.scale), centred: false, ..*column };
+                self.scales[index] = ours.scale;
             }
             features.insert(index as u32, [column.scale, ours.scale]);
         }
@@ -244,7 +260,7 @@ impl RowMap for Standard {
     }
 
     fn report(&self, status: &mut Status) {
-        status.memory += size_of_val(&self.columns[..]);
+        status.memory += size_of_val(&self.columns[..]) + size_of_val(&self.scales[..]);
         if self.has_drifted {
             let notice = "a feature has left the range of the early rows that fixed its scale, so its values are \
                 clipped; if the rows are sorted, use --shuffle";
@@ -268,7 +284,10 @@ impl RowMap for Standard {
         require(sound, "the scale is out of range")?;
         self.grow(dimension)?;
         self.centred = seen.iter().filter(|(_, column)| column.centred).map(|&(index, _)| index).collect();
-        seen.into_iter().for_each(|(index, column)| self.columns[index as usize] = column);
+        for (index, column) in seen {
+            self.columns[index as usize] = column;
+            self.scales[index as usize] = if column.visits > 0 { column.scale } else { UNVISITED };
+        }
         (self.rows, self.target, self.has_drifted) = (rows, target, has_drifted);
         Ok(())
     }

@@ -40,7 +40,7 @@ struct Record {
 
 #[derive(Default)]
 struct Scratch {
-    order: Vec<u64>,
+    order: Vec<u32>,
     row: Batch,
     views: Views,
     work: Work,
