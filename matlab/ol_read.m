@@ -7,13 +7,18 @@ function [Y, X, weights] = ol_read(dataset, varargin)
 %   DATASET is a path, or the name of a file in a data folder. Y is a column of numbers, or of text in a cell array.
 %   X is sparse, with NaN for a missing cell. WEIGHTS has the weight of each row.
 %
-%   The options 'target', 'classes', 'ignore', 'text', 'nominal' and 'hash_bits' are the command line's flags.
+%   The options 'task', 'target', 'classes', 'ignore', 'text', 'nominal' and 'hash_bits' are the command line's flags.
 %
 %   See also OL_TRAIN, RUN_EXPERIMENT.
 
     narginchk(1, Inf);
     [format, reading] = split_format(varargin);
-    reply = gateway('read', file_request(dataset, format, reading));
+    at = 2 * find(strcmp(reading(1:2:end), 'task'), 1);
+    request = file_request(dataset, format, reading(setdiff(1:numel(reading), [at - 1, at])));
+    if ~isempty(at)
+        request.task = as_text(reading{at}, 'the task');
+    end
+    reply = gateway('read', request);
     if ~reply.is_positional
         warning('onlearn:columns', ['categories, words or hashed indices became columns of X, ' ...
                                     'which need not match those of another file']);

@@ -19,6 +19,8 @@ function file = find_data(name, format)
             end
         end
     end
-    error('onlearn:io', 'found no data set %s, as it is or ending in %s, here or in %s', name, ...
-          strjoin(extensions(~cellfun('isempty', extensions)), ', '), strjoin(folders(2:end), ', '));
+    if ~isempty(format)
+        name = sprintf('%s of the format %s', name, format);
+    end
+    error('onlearn:io', 'found no data set %s, here or in %s', name, strjoin(folders(2:end), ', '));
 end

@@ -23,6 +23,13 @@ options.method = @(y, x, model) deal(model, model.class, isequal(model.Sigma, 3 
 c = demo('mc', options, {digits, X}, quick{:});
 assert([c.results.mistake_rate.mean, c.results.updates.mean], [mean(digits ~= 90), 200], 1e-12);
 
+% A target arrives scaled, unless the scale is none.
+count_large = @(y, x, model) deal(model, y, y > 50);
+c = demo('regression', count_large, {digits + 1000, X}, quick{:});
+assert(c.results.updates.mean, 0);
+c = demo('regression', count_large, {digits + 1000, X}, quick{:}, 'scale', 'none');
+assert([c.results.updates.mean, c.results.mse.mean], [200, 0]);
+
 % An error comes back as it was raised, and the toolbox goes on working, also from within an update.
 data = {digits, X};
 raises('mine', '100% wrong', @() demo('mc', @(y, x, model) deal(model, evalc('error(''onlearn:mine'', ''100%% wrong'')'), 0), data));

@@ -65,7 +65,7 @@ options.weights = [2, 1, 0];
 [model, result] = ol_train([-1; NaN; 1], [1 NaN; 5 5; 1 1], options);
 assert({model.w, result.err_count, result.mistakes}, {[-2, 0], 2, [1, 1, 1]});
 
-[Y, X] = ol_read('diabetes');
+[Y, X] = ol_read('diabetes', 'task', 'regression');
 [model, result] = ol_train(Y, X, init_options('rls', numel(Y), 'regression'));
 assert(result.mse, mean((result.predictions - Y) .^ 2), -1e-12);
 assert(ol_predict(model, X), X * model.w' + model.intercept, -1e-6);

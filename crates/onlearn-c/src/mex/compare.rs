@@ -71,8 +71,7 @@ fn own_algorithm(name: &str, number: usize, params: Vec<Param>, data: &Dataset, 
             message[0] = example.label() + shift;
             for (&index, &value) in example.indices().iter().zip(example.values()) {
                 let cell = message[1..].get_mut((index as usize).wrapping_sub(first));
-                *cell.ok_or_else(|| Error::usage("a MATLAB update needs fixed columns, so it cannot take embed"))? =
-                    value;
+                *cell.ok_or_else(|| Error::usage("a MATLAB update needs fixed columns; leave embed out"))? = value;
             }
             let [prediction, loss] = state.call(c"step", &message)?;
             example.set_prediction(prediction - shift);
