@@ -1,9 +1,10 @@
 //! Rows held in memory, to be gone over many times or in another order.
 
+use crate::arrays::{Encoder, Scratch};
 use crate::table::grouped;
 use crate::{Labels, Matrix, Runtime, Source};
 use onlearn_core::{Batch, Control, Error, Ranges, Result, Scale, Shape, Task};
-use onlearn_io::{Purpose, Schema};
+use onlearn_io::{Purpose, ReadOptions, Schema};
 
 /// A whole data set in memory.
 #[derive(Clone, Debug)]
@@ -23,14 +24,18 @@ impl Dataset {
 
     /// Copies arrays.
     pub fn from_arrays(features: Matrix<'_>, labels: Labels<'_>, runtime: &Runtime) -> Result<Self> {
-        features.check_sizes()?;
-        let mut schema = labels.first_schema(None, &runtime.control)?;
-        let targets = labels.targets(&mut schema, features.rows())?;
-        let mut batch = Batch::default();
-        for rows in features.runs() {
-            check_room(batch.memory(), runtime)?;
-            features.append_learning(rows, &mut schema, &mut batch)?;
+        crate::bindings::dataset(features.into(), labels, &ReadOptions::default(), runtime)
+    }
+
+    pub(crate) fn encoded(encoder: &Encoder<'_>, labels: &Labels<'_>, runtime: &Runtime) -> Result<Self> {
+        let (mut schema, mut scratch) = (encoder.first_schema(labels, None)?, Scratch::default());
+        labels.targets(&mut schema, encoder.features.rows(), &mut scratch.targets)?;
+        for rows in encoder.features.runs() {
+            check_room(scratch.batch.memory(), runtime)?;
+            encoder.carry_on(rows.start)?;
+            encoder.append_learning(rows, &mut schema, &mut scratch)?;
         }
+        let Scratch { mut batch, targets, .. } = scratch;
         labels.attach(&targets, 0, &mut batch);
         Self::checked("data".to_owned(), batch, schema, Vec::new(), true)
     }

@@ -39,6 +39,8 @@ mod trained;
 #[doc(hidden)]
 pub mod files;
 
+#[doc(hidden)]
+pub use arrays::bindings;
 pub use arrays::{Floats, Indices, Labels, Matrix, Prediction};
 pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Measure, Performance};
 pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};

@@ -44,6 +44,15 @@ impl<'a> Label<'a> {
         }
     }
 
+    /// The one form that all the spellings of a label share.
+    pub fn identity(self) -> Self {
+        match self.key() {
+            Some(Key::Number(value)) => Self::Number(value),
+            Some(Key::Word(word)) => Self::Text(word),
+            None => Self::Missing,
+        }
+    }
+
     pub(super) fn spelling(self) -> String {
         match self {
             // Written in full, it would be read back as a word.

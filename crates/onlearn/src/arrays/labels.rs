@@ -19,6 +19,7 @@ pub struct Labels<'a> {
 enum Values<'a> {
     Numbers(&'a [f64]),
     Text(&'a [&'a str]),
+    Coded { positions: &'a [f64], names: &'a [String] },
 }
 
 impl<'a> Labels<'a> {
@@ -30,6 +31,12 @@ impl<'a> Labels<'a> {
     /// Classes by name.
     pub fn text(labels: &'a [&'a str]) -> Self {
         Self { values: Values::Text(labels), ..Self::numbers(&[]) }
+    }
+
+    /// Classes as positions in `names`. Anything else is a missing label.
+    #[doc(hidden)]
+    pub fn coded(positions: &'a [f64], names: &'a [String]) -> Self {
+        Self { values: Values::Coded { positions, names }, ..Self::numbers(&[]) }
     }
 
     /// A weight for each row. Weight 0 means predict and do not learn.
@@ -58,7 +65,7 @@ impl<'a> Labels<'a> {
 
     fn len(&self) -> usize {
         match self.values {
-            Values::Numbers(labels) => labels.len(),
+            Values::Numbers(labels) | Values::Coded { positions: labels, .. } => labels.len(),
             Values::Text(labels) => labels.len(),
         }
     }
@@ -68,6 +75,9 @@ impl<'a> Labels<'a> {
             Values::Numbers(labels) if labels[row].is_nan() => Label::Missing,
             Values::Numbers(labels) => Label::Number(labels[row]),
             Values::Text(labels) => Label::Text(labels[row]),
+            Values::Coded { positions, names } => {
+                names.get(position(positions[row])).map_or(Label::Missing, |name| Label::Text(name))
+            }
         }
     }
 
@@ -82,7 +92,8 @@ impl<'a> Labels<'a> {
             task = Task::Binary;
         }
         let guessed = declared.is_none() && self.classes.is_empty();
-        if guessed && task == Task::Binary {
+        let may_hold_three = !matches!(self.values, Values::Coded { names, .. } if names.len() <= 2);
+        if guessed && task == Task::Binary && may_hold_three {
             let mut all = classes.clone();
             if (LOOK_AHEAD_ROWS..self.len())
                 .filter(|&row| !matches!(self.get(row), Label::Missing))
@@ -98,7 +109,7 @@ impl<'a> Labels<'a> {
     }
 
     /// Checks the labels and weights, and gives each row's target. New classes join `schema` only if all is well.
-    pub(crate) fn targets(&self, schema: &mut Schema, rows: usize) -> Result<Vec<f64>> {
+    pub(crate) fn targets(&self, schema: &mut Schema, rows: usize, targets: &mut Vec<f64>) -> Result<()> {
         for (count, what) in [(Some(self.len()), "labels"), (self.weights.map(<[f64]>::len), "weights")] {
             if let Some(count) = count.filter(|&count| count != rows) {
                 return Err(Error::data(format!("there are {count} {what} for {rows} rows")));
@@ -133,14 +144,25 @@ impl<'a> Labels<'a> {
                 Ok(class as f64)
             }
         };
-        let mut targets = Vec::with_capacity(rows);
-        for row in 0..rows {
-            targets.push(target(self.get(row)).map_err(|error| error.at(place(row)))?);
+        let mut of_row = |row: usize| target(self.get(row)).map_err(|error| error.at(place(row)));
+        targets.clear();
+        targets.reserve(rows);
+        if let Values::Coded { positions, names } = self.values {
+            let mut known = vec![None; names.len()];
+            for (row, &at) in positions.iter().enumerate() {
+                targets.push(match known.get_mut(position(at)) {
+                    Some(Some(target)) => *target,
+                    Some(unknown) => *unknown.insert(of_row(row)?),
+                    None => f64::NAN,
+                });
+            }
+        } else {
+            (0..rows).try_for_each(|row| of_row(row).map(|target| targets.push(target)))?;
         }
         if let Some(classes) = grown {
             *schema.classes_mut() = classes;
         }
-        Ok(targets)
+        Ok(())
     }
 
     /// Labels a batch that holds the rows from `first` on.
@@ -151,4 +173,9 @@ impl<'a> Labels<'a> {
                 if target.is_nan() { 0.0 } else { self.weights.map_or(1.0, |weights| weights[first + at]) };
         }
     }
+}
+
+#[inline]
+fn position(code: f64) -> usize {
+    if code >= 0.0 { code as u32 as usize } else { usize::MAX }
 }

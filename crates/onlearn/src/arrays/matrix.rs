@@ -5,9 +5,6 @@ use onlearn_core::{Batch, Error, Result, is_canonical};
 use onlearn_io::Schema;
 use std::ops::Range;
 
-/// Rows are converted in runs of about this many values, which stay in the cache while they are learned.
-const VALUES_A_RUN: usize = 1 << 14;
-
 /// Borrowed values of either precision.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -108,6 +105,7 @@ pub struct Matrix<'a> {
     rows: usize,
     columns: usize,
     layout: Layout<'a>,
+    adds_repeats: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -121,7 +119,7 @@ impl<'a> Matrix<'a> {
     /// Rows one after another, each of `columns` values.
     pub fn dense(values: impl Into<Floats<'a>>, columns: usize) -> Self {
         let values = values.into();
-        Self { values, rows: values.len() / columns.max(1), columns, layout: Layout::ByRow }
+        Self { values, rows: values.len() / columns.max(1), columns, layout: Layout::ByRow, adds_repeats: false }
     }
 
     /// Columns one after another, as MATLAB and Fortran keep them.
@@ -142,8 +140,16 @@ impl<'a> Matrix<'a> {
             values: values.into(),
             rows: offsets.len().saturating_sub(1),
             columns,
+            adds_repeats: false,
             layout: Layout::Sparse { offsets, indices },
         }
+    }
+
+    /// Lets a sparse row give a column twice, and adds the values, as SciPy does.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn adding_repeats(self) -> Self {
+        Self { adds_repeats: true, ..self }
     }
 
     /// The number of rows.
@@ -179,9 +185,26 @@ impl<'a> Matrix<'a> {
         Err(Error::data(fault))
     }
 
-    pub(crate) fn runs(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
-        let (rows, size) = (self.rows, (VALUES_A_RUN * self.rows / self.values.len().max(1)).clamp(64, 4096));
-        (0..rows).step_by(size).map(move |from| from..rows.min(from + size))
+    pub(crate) fn cells(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Whether one quick look shows that no row can be refused.
+    pub(crate) fn is_plainly_sound(&self) -> bool {
+        /// Not even a sum of repeats reaches a size whose square overflows.
+        const MODEST: f64 = 1e140;
+        fn are_modest<T: Copy + Into<f64>>(values: &[T]) -> bool {
+            !values.iter().fold(false, |any, &value| any | (value.into().abs() > MODEST))
+        }
+        let columns = self.columns as u32;
+        let indices_fit = match self.layout {
+            Layout::Sparse { .. } if !self.adds_repeats => false,
+            Layout::Sparse { indices, .. } => {
+                with_indices!(indices, all => all.iter().fold(true, |fit, &index| fit & (narrowed(index) < columns)))
+            }
+            _ => true,
+        };
+        indices_fit && with_floats!(self.values, all => are_modest(all))
     }
 
     /// Appends `rows`, unlabelled, and lets `schema` take note of the columns.
@@ -215,7 +238,7 @@ impl<'a> Matrix<'a> {
         fn extend<'a, T: Copy + Into<f64> + 'a>(into: &mut Vec<f64>, values: impl Iterator<Item = &'a T>) {
             into.extend(values.map(|&value| value.into()));
         }
-        let Self { values, rows, columns, layout } = *self;
+        let Self { values, rows, columns, layout, .. } = *self;
         match layout {
             Layout::ByRow => {
                 with_floats!(values, all => extend(&mut batch.values, all[row * columns..][..columns].iter()))
@@ -235,9 +258,12 @@ impl<'a> Matrix<'a> {
 
     /// Sorts the open row, drops its zeros and missing cells, and refuses what cannot be mended.
     fn mend_row(&self, start: usize, first: u32, batch: &mut Batch) -> Result<()> {
-        if !batch.indices[start..].is_sorted() {
+        if !batch.indices[start..].is_sorted_by(|a, b| a < b) {
             let mut entries: Vec<(u32, f64)> = batch.indices.drain(start..).zip(batch.values.drain(start..)).collect();
             entries.sort_by_key(|entry| entry.0);
+            if self.adds_repeats {
+                entries.dedup_by(|repeat, first| (repeat.0 == first.0).then(|| first.1 += repeat.1).is_some());
+            }
             batch.indices.extend(entries.iter().map(|entry| entry.0));
             batch.values.extend(entries.iter().map(|entry| entry.1));
         }

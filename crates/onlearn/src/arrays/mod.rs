@@ -1,17 +1,25 @@
 //! Learning and predicting on arrays in memory.
 
+#[doc(hidden)]
+pub mod bindings;
+mod features;
 mod labels;
 mod matrix;
 
 pub use labels::Labels;
 pub use matrix::{Floats, Indices, Matrix};
 
-use crate::Model;
+pub(crate) use features::{Encoder, Scratch};
+
 use crate::model::State;
-use crate::trained::{Outcome, Trained};
-use onlearn_core::{Batch, Error, Ranges, Result, Scale, Shape, Task};
-use onlearn_io::{LOOK_AHEAD_ROWS, Schema};
-use std::cell::Cell;
+use crate::trained::Trained;
+use crate::{Detail, Model};
+use features::with_scratch;
+use onlearn_core::{Error, Ranges, Result, Scale, Shape, Task};
+use onlearn_io::{LOOK_AHEAD_ROWS, ReadOptions};
+
+/// The listener hears of progress, and the stop flag is looked at, after this many rows.
+const ROWS_A_STEP: usize = 256;
 
 /// What a model predicts for a row.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,12 +32,8 @@ pub enum Prediction {
 }
 
 impl Prediction {
-    fn of(task: Task, outcome: &Outcome<'_>) -> Self {
-        if task == Task::Regression {
-            Self::Value(outcome.prediction)
-        } else {
-            Self::Class(outcome.prediction as usize)
-        }
+    fn of(is_value: bool, prediction: f64) -> Self {
+        if is_value { Self::Value(prediction) } else { Self::Class(prediction as usize) }
     }
 }
 
@@ -39,135 +43,155 @@ impl Model {
     /// The first call settles the task and the classes, unless `labels` declares them. A later class is added, and
     /// makes a model that was guessed to be binary a multiclass one. If any row is bad, none is learned.
     pub fn learn(&mut self, features: Matrix<'_>, labels: Labels<'_>) -> Result<Vec<Prediction>> {
-        features.check_sizes()?;
-        with_scratch(|batch| {
-            if self.state.is_some() {
-                return self.learn_checked(&features, &labels, batch);
-            }
-            self.start(&features, &labels, batch)?;
-            self.learn_checked(&features, &labels, batch)
-                .inspect_err(|_| self.state.take_if(|state| state.trained.rows == 0).map_or((), drop))
-        })
+        let (control, mut all) = (self.runtime.control.clone(), Vec::with_capacity(features.rows()));
+        let encoder = Encoder { features: features.into(), options: &ReadOptions::default(), control: &control };
+        self.learn_each(&encoder, &labels, &mut |one| all.push(one))?;
+        let are_values = self.task() == Some(Task::Regression);
+        Ok(all.into_iter().map(|one| Prediction::of(are_values, one)).collect())
     }
 
     /// Starts a new model as [`Model::learn`] on these rows would, and learns nothing, so that they can follow in parts.
     #[doc(hidden)]
     pub fn begin(&mut self, features: Matrix<'_>, labels: Labels<'_>) -> Result<()> {
-        features.check_sizes()?;
-        if self.state.is_some() { Ok(()) } else { with_scratch(|batch| self.start(&features, &labels, batch)) }
+        if self.state.is_none() {
+            let (options, control) = (&ReadOptions::default(), &self.runtime.control);
+            self.state = Some(self.start(&Encoder { features: features.into(), options, control }, &labels)?);
+        }
+        Ok(())
     }
 
     /// The prediction for each row.
     pub fn predict(&self, features: Matrix<'_>) -> Result<Vec<Prediction>> {
-        let task = self.learned()?.trained.task();
-        self.collect(&features, |outcome, all| all.push(Prediction::of(task, outcome)))
+        let are_values = self.task() == Some(Task::Regression);
+        Ok(self.collect(features, Detail::Label)?.into_iter().map(|one| Prediction::of(are_values, one)).collect())
     }
 
     /// The scores, row after row: one for each class in a multiclass task, else one. A binary score from 0 up is positive.
     pub fn scores(&self, features: Matrix<'_>) -> Result<Vec<f64>> {
-        self.collect(&features, |outcome, all| all.extend_from_slice(outcome.scores))
+        self.collect(features, Detail::Scores)
     }
 
     /// The calibrated probability of each of [`Model::classes`], row after row.
     pub fn probabilities(&self, features: Matrix<'_>) -> Result<Vec<f64>> {
-        crate::evaluate::require_classes(self.learned()?.trained.task())?;
-        let is_sole = self.classes().len() == 1;
-        self.collect(&features, |outcome, all| {
-            all.extend_from_slice(if is_sole { &[1.0] } else { outcome.probabilities })
+        self.collect(features, Detail::Probabilities)
+    }
+
+    fn collect(&self, features: Matrix<'_>, detail: Detail) -> Result<Vec<f64>> {
+        let mut all = Vec::with_capacity(features.rows());
+        let (options, control) = (&ReadOptions::default(), &self.runtime.control);
+        self.answer_each(&Encoder { features: features.into(), options, control }, detail, &mut |row| {
+            all.extend_from_slice(row)
+        })?;
+        Ok(all)
+    }
+
+    /// `each` gets a row's scores or probabilities, or its prediction as a class's position or a value.
+    fn answer_each(&self, encoder: &Encoder<'_>, detail: Detail, each: &mut dyn FnMut(&[f64])) -> Result<()> {
+        let State { schema, trained } = self.learned()?;
+        if detail == Detail::Probabilities {
+            crate::evaluate::require_classes(trained.task())?;
+        }
+        encoder.features.check_sizes()?;
+        with_scratch(|scratch| {
+            for run in encoder.features.runs() {
+                scratch.batch.clear();
+                encoder.append(run.clone(), schema, scratch)?;
+                for (number, step) in scratch.batch.rows().chunks(ROWS_A_STEP).enumerate() {
+                    encoder.carry_on(run.start + number * ROWS_A_STEP)?;
+                    trained.predict(step, |_, outcome| match detail {
+                        Detail::Label => each(&[outcome.prediction]),
+                        Detail::Scores => each(outcome.scores),
+                        Detail::Probabilities if trained.known_classes == 1 => each(&[1.0]),
+                        Detail::Probabilities => each(outcome.probabilities),
+                    });
+                }
+            }
+            Ok(())
         })
     }
 
-    fn collect<T>(&self, features: &Matrix<'_>, mut each: impl FnMut(&Outcome<'_>, &mut Vec<T>)) -> Result<Vec<T>> {
-        let State { schema, trained } = self.learned()?;
-        features.check_sizes()?;
-        let mut all = Vec::with_capacity(features.rows());
-        with_scratch(|batch| {
-            for rows in features.runs() {
-                self.runtime.control.check()?;
-                batch.clear();
-                features.append(rows, schema, batch)?;
-                trained.predict(batch.rows(), |_, outcome| each(outcome, &mut all));
-            }
-            Ok(all)
-        })
+    fn learn_each(&mut self, encoder: &Encoder<'_>, labels: &Labels<'_>, each: &mut dyn FnMut(f64)) -> Result<()> {
+        let is_new = self.state.is_none();
+        let state = match &mut self.state {
+            Some(state) => state,
+            None => self.state.insert(self.start(encoder, labels)?),
+        };
+        let notices = |state: &State| state.trained.learner.status().notices;
+        // Asking for a learner's notices costs more than learning one row.
+        let told = (encoder.features.rows() > 1).then(|| if is_new { 0 } else { notices(state).len() });
+        let learned = with_scratch(|scratch| state.learn(encoder, labels, scratch, each));
+        if let Some(told) = told {
+            notices(state).iter().skip(told).for_each(|notice| encoder.control.notice(notice));
+        }
+        if is_new && learned.is_err() && state.trained.rows == 0 {
+            self.state = None;
+        }
+        learned
     }
 
     /// Builds the learner from what a file's look-ahead would show.
-    fn start(&mut self, features: &Matrix<'_>, labels: &Labels<'_>, batch: &mut Batch) -> Result<()> {
-        if features.rows() == 0 {
-            return Err(Error::data("there are no rows"));
-        }
-        let mut schema = labels.first_schema(self.settings().forced_task(), &self.runtime.control)?;
+    fn start(&self, encoder: &Encoder<'_>, labels: &Labels<'_>) -> Result<State> {
+        let (features, scratch) = (encoder.features, &mut Scratch::default());
+        let mut schema = encoder.first_schema(labels, self.settings().forced_task())?;
         let classes = schema.classes().len();
         let mut shape = Shape::new(schema.task(), classes, 0);
         shape.ranges = (self.settings().recipe.scale == Some(Scale::MinMax)).then(Ranges::default);
+        if shape.ranges.is_some() && features.rows() == 1 {
+            return Err(Error::usage("--scale minmax takes its ranges from the first batch, which has one row"));
+        }
         let surveyed = if shape.ranges.is_some() { features.rows() } else { LOOK_AHEAD_ROWS };
-        let targets = labels.targets(&mut schema, features.rows())?;
+        labels.targets(&mut schema, features.rows(), &mut scratch.targets)?;
         for rows in features.runs().take_while(|rows| rows.start < surveyed) {
-            batch.clear();
-            features.append_learning(rows.clone(), &mut schema, batch)?;
-            labels.attach(&targets, rows.start, batch);
-            let early = batch.rows().slice(0..LOOK_AHEAD_ROWS.saturating_sub(rows.start).min(rows.len()));
+            scratch.batch.clear();
+            encoder.append_learning(rows.clone(), &mut schema, scratch)?;
+            labels.attach(&scratch.targets, rows.start, &mut scratch.batch);
+            let early = scratch.batch.rows().slice(0..LOOK_AHEAD_ROWS.saturating_sub(rows.start).min(rows.len()));
             shape.dimension = shape.dimension.max(early.dimension());
-            shape.ranges.iter_mut().for_each(|ranges| ranges.observe(batch.rows()));
+            shape.ranges.iter_mut().for_each(|ranges| ranges.observe(scratch.batch.rows()));
         }
-        let trained = Trained::new(self.settings(), shape, classes, &self.runtime)?;
-        self.state = Some(State { schema, trained });
-        Ok(())
+        Ok(State { trained: Trained::new(self.settings(), shape, classes, &self.runtime)?, schema })
     }
+}
 
-    fn learn_checked(
+impl State {
+    fn learn(
         &mut self,
-        features: &Matrix<'_>,
+        encoder: &Encoder<'_>,
         labels: &Labels<'_>,
-        batch: &mut Batch,
-    ) -> Result<Vec<Prediction>> {
-        let Some(State { schema, trained }) = &mut self.state else { unreachable!("the model was started") };
-        let control = &self.runtime.control;
+        scratch: &mut Scratch,
+        each: &mut dyn FnMut(f64),
+    ) -> Result<()> {
+        let (features, rows) = (encoder.features, encoder.features.rows());
+        features.check_sizes()?;
         // A single run is checked as it is converted, before any of it is learned.
-        if features.runs().len() > 1 {
-            check_values(features, schema, batch)?;
+        if features.runs().len() > 1 && !features.is_plainly_sound() {
+            for run in features.runs() {
+                scratch.batch.clear();
+                encoder.carry_on(0)?;
+                encoder.append_learning(run, &mut self.schema, scratch)?;
+            }
         }
-        let mut predictions = Vec::with_capacity(features.rows());
-        let mut targets = None;
-        batch.clear();
-        for rows in features.runs() {
-            control.check()?;
-            let is_last = rows.end == features.rows();
-            features.append_learning(rows, schema, batch)?;
-            if !trained.settings.algorithm.is_online() && !is_last {
+        let (is_online, mut done) = (self.trained.settings.algorithm.is_online(), 0);
+        scratch.batch.clear();
+        for run in features.runs() {
+            let is_last = run.end == rows;
+            encoder.append_learning(run, &mut self.schema, scratch)?;
+            if !is_online && !is_last {
                 continue;
             }
-            let targets = match &targets {
-                Some(targets) => targets,
-                None => targets.insert(labels.targets(schema, features.rows())?),
-            };
-            labels.attach(targets, predictions.len(), batch);
-            let task = trained.task();
-            let learned = trained.learn(batch.rows(), |_, outcome| predictions.push(Prediction::of(task, outcome)));
-            schema.set_task(trained.task());
-            learned?;
-            batch.clear();
+            if done == 0 {
+                labels.targets(&mut self.schema, rows, &mut scratch.targets)?;
+            }
+            labels.attach(&scratch.targets, done, &mut scratch.batch);
+            for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {
+                encoder.carry_on(done)?;
+                let learned = self.trained.learn(step, |_, outcome| each(outcome.prediction));
+                self.schema.set_task(self.trained.task());
+                learned?;
+                done += step.len();
+            }
+            scratch.batch.clear();
         }
-        Ok(predictions)
+        Ok(())
     }
-}
-
-fn check_values(features: &Matrix<'_>, schema: &Schema, batch: &mut Batch) -> Result<()> {
-    features.runs().try_for_each(|rows| {
-        batch.clear();
-        features.append(rows, schema, batch)
-    })
-}
-
-/// Lends this thread's batch, so that a call on one row allocates none.
-fn with_scratch<T>(work: impl FnOnce(&mut Batch) -> T) -> T {
-    const MOST_KEPT: usize = 1 << 18;
-    thread_local!(static SCRATCH: Cell<Batch> = Cell::default());
-    let mut batch = SCRATCH.take();
-    let result = work(&mut batch);
-    if batch.values.capacity() <= MOST_KEPT {
-        SCRATCH.set(batch);
-    }
-    result
 }
