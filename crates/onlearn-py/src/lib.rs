@@ -1,0 +1,93 @@
+//! `onlearn._native`, the extension under the Python package. `python/onlearn/_native.pyi` declares what it offers.
+
+mod arrays;
+mod compare;
+mod error;
+mod model;
+mod options;
+mod reader;
+mod shared;
+mod tables;
+mod update;
+mod watch;
+
+use error::Raise;
+use onlearn::{Algorithm, Description, Embedding, Task};
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyByteArray};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| onlearn_cli::run(arguments))
+}
+
+#[pyfunction]
+fn algorithms_json() -> String {
+    Description::of_algorithms().to_json()
+}
+
+/// The parameters of every algorithm and embedding.
+#[pyfunction]
+fn parameter_names() -> BTreeSet<&'static str> {
+    let embeddings = [Embedding::Fourier, Embedding::Nystrom].map(onlearn_core::features::embedding_params);
+    let lists = Algorithm::all().iter().map(Algorithm::params).chain(embeddings);
+    lists.flatten().map(onlearn::Param::name).collect()
+}
+
+#[pyfunction]
+fn is_binary_only(algorithm: &str) -> bool {
+    Algorithm::named(algorithm).is_ok_and(|algorithm| algorithm.for_task(Task::Multiclass).is_err())
+}
+
+/// A value that is equal for all the spellings of one class: a number, or else a string.
+#[pyfunction]
+fn class_key<'py>(py: Python<'py>, name: &str) -> Bound<'py, PyAny> {
+    match onlearn_io::Label::Text(name).identity() {
+        onlearn_io::Label::Number(number) => pyo3::types::PyFloat::new(py, number).into_any(),
+        onlearn_io::Label::Text(word) => pyo3::types::PyString::new(py, word).into_any(),
+        onlearn_io::Label::Missing => py.None().into_bound(py),
+    }
+}
+
+/// The order in which `--shuffle SEED` takes the rows in a pass.
+#[pyfunction]
+fn permutation(py: Python<'_>, seed: u64, number: u64, rows: usize) -> Bound<'_, PyByteArray> {
+    arrays::bytes(py, &onlearn_math::Rng::new(seed, number).permutation(rows))
+}
+
+#[pyfunction]
+fn after_fork() {
+    shared::note_fork();
+}
+
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<model::Model>()?;
+    module.add_class::<reader::Reader>()?;
+    module.add_class::<compare::Dataset>()?;
+    module.add_class::<compare::Experiment>()?;
+    for function in [
+        wrap_pyfunction!(run_command, module),
+        wrap_pyfunction!(algorithms_json, module),
+        wrap_pyfunction!(parameter_names, module),
+        wrap_pyfunction!(is_binary_only, module),
+        wrap_pyfunction!(class_key, module),
+        wrap_pyfunction!(permutation, module),
+        wrap_pyfunction!(model::merge, module),
+        wrap_pyfunction!(compare::join, module),
+        wrap_pyfunction!(compare::verdict, module),
+        wrap_pyfunction!(compare::render, module),
+        wrap_pyfunction!(compare::figures, module),
+    ] {
+        module.add_function(function?)?;
+    }
+    if let Some(register) = py.import("os")?.getattr_opt("register_at_fork")? {
+        register.call((), Some(&[("after_in_child", wrap_pyfunction!(after_fork, module)?)].into_py_dict(py)?))?;
+    }
+    // What is set up on first use is set up now, so that no fork can catch another thread in the middle of it.
+    onlearn::Model::named("auto").raise().map(drop)
+}

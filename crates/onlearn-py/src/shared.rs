@@ -1,0 +1,141 @@
+//! A readers-writer lock for values that Python's threads share.
+//!
+//! The standard one will not do: its waiters hold the GIL or miss Ctrl-C, a signal handler that comes back to it hangs,
+//! and after a fork it may be held by threads that no longer exist.
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread, ThreadId};
+
+/// How many forks lie between this process and the one that loaded the module.
+static FORKS: AtomicU64 = AtomicU64::new(0);
+/// The one thread that came through the last fork.
+static SURVIVOR: Mutex<Option<ThreadId>> = Mutex::new(None);
+
+pub fn note_fork() {
+    *locked(&SURVIVOR) = Some(thread::current().id());
+    FORKS.fetch_add(1, Relaxed);
+}
+
+pub fn forks() -> u64 {
+    FORKS.load(Relaxed)
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub struct Shared<T> {
+    value: UnsafeCell<std::mem::ManuallyDrop<T>>,
+    /// Locked only by a thread that holds the GIL, and so never during a fork.
+    queue: Mutex<Queue>,
+}
+
+// SAFETY: the queue admits one writer or any number of readers, as `RwLock` does under the same bounds.
+unsafe impl<T: Send + Sync> Sync for Shared<T> {}
+
+struct Queue {
+    /// In order of arrival. The first is in, and so is every reader that has only readers before it.
+    visitors: Vec<Visitor>,
+    forks: u64,
+    /// A writer was in when its thread vanished.
+    is_torn: bool,
+}
+
+struct Visitor {
+    thread: Thread,
+    writes: bool,
+}
+
+/// A place in the queue, which is given up when this is dropped.
+struct Visit<'a> {
+    queue: &'a Mutex<Queue>,
+    thread: ThreadId,
+}
+
+impl<T> Shared<T> {
+    pub fn new(value: T) -> Self {
+        let queue = Queue { visitors: Vec::new(), forks: forks(), is_torn: false };
+        Self { value: UnsafeCell::new(std::mem::ManuallyDrop::new(value)), queue: Mutex::new(queue) }
+    }
+
+    #[inline]
+    pub fn read<R>(&self, py: Python<'_>, work: impl FnOnce(&T) -> PyResult<R>) -> PyResult<R> {
+        let _visit = self.enter(py, false)?;
+        // SAFETY: no writer is admitted until the visit ends, and the reference cannot outlive `work`.
+        work(unsafe { &*self.value.get() })
+    }
+
+    #[inline]
+    pub fn write<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> PyResult<R>) -> PyResult<R> {
+        let _visit = self.enter(py, true)?;
+        // SAFETY: nobody else is admitted until the visit ends, and the reference cannot outlive `work`.
+        work(unsafe { &mut *self.value.get() })
+    }
+
+    fn enter(&self, py: Python<'_>, writes: bool) -> PyResult<Visit<'_>> {
+        let thread = thread::current();
+        let id = thread.id();
+        let mut queue = locked(&self.queue);
+        queue.catch_up_with_forks();
+        if queue.is_torn {
+            return Err(PyRuntimeError::new_err(
+                "the process was forked while another thread was changing this object",
+            ));
+        }
+        if queue.visitors.iter().any(|visitor| visitor.thread.id() == id) {
+            return Err(PyRuntimeError::new_err("this object is in use by the call that was interrupted"));
+        }
+        queue.visitors.push(Visitor { thread, writes });
+        let mut is_in = queue.admits(id);
+        drop(queue);
+        let visit = Visit { queue: &self.queue, thread: id };
+        while !is_in {
+            py.detach(|| thread::park_timeout(crate::watch::POLL_INTERVAL));
+            py.check_signals()?;
+            is_in = locked(&self.queue).admits(id);
+        }
+        Ok(visit)
+    }
+}
+
+impl<T> Drop for Shared<T> {
+    fn drop(&mut self) {
+        let mut queue = locked(&self.queue);
+        queue.catch_up_with_forks();
+        // A torn value may hold pointers that were being replaced.
+        if !queue.is_torn {
+            // SAFETY: this is the only place that drops it.
+            unsafe { std::mem::ManuallyDrop::drop(self.value.get_mut()) }
+        }
+    }
+}
+
+impl Queue {
+    fn admits(&self, thread: ThreadId) -> bool {
+        let readers = self.visitors.iter().take_while(|visitor| !visitor.writes).count();
+        self.visitors.iter().take(readers.max(1)).any(|visitor| visitor.thread.id() == thread)
+    }
+
+    #[inline]
+    fn catch_up_with_forks(&mut self) {
+        if self.forks != forks() {
+            let survivor = *locked(&SURVIVOR);
+            let survives = |visitor: &Visitor| Some(visitor.thread.id()) == survivor;
+            self.is_torn |= self.visitors.first().is_some_and(|first| first.writes && !survives(first));
+            self.visitors.retain(survives);
+            self.forks = forks();
+        }
+    }
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        let mut queue = locked(self.queue);
+        queue.visitors.retain(|visitor| visitor.thread.id() != self.thread);
+        queue.visitors.iter().for_each(|visitor| visitor.thread.unpark());
+    }
+}

@@ -1,0 +1,137 @@
+//! DataFrames and dicts as tables. Their strings are kept alive, not copied, so they can be read without the GIL.
+
+use crate::arrays::Array;
+use crate::error::exception;
+use onlearn::Error;
+use onlearn::bindings::Columns;
+use onlearn_core::text::quoted;
+use onlearn_io::memory::{Cell, ColumnType};
+use pyo3::exceptions::PyException;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
+
+enum Value {
+    /// NaN is a missing cell.
+    Number(f64),
+    Truth(bool),
+    Text(PyBackedStr),
+}
+
+impl Value {
+    #[inline]
+    fn of(value: &Bound<'_, PyAny>) -> PyResult<Self> {
+        match value.cast_exact::<PyFloat>() {
+            Ok(number) => Ok(Self::Number(number.value())),
+            Err(_) => Self::of_other(value),
+        }
+    }
+
+    fn of_other(value: &Bound<'_, PyAny>) -> PyResult<Self> {
+        if let Ok(text) = value.cast::<PyString>() {
+            Ok(Self::Text(text.clone().try_into()?))
+        } else if let Ok(truth) = value.cast_exact::<PyBool>() {
+            Ok(Self::Truth(truth.is_true()))
+        } else if value.is_instance_of::<PyInt>() {
+            // An identifier may have more digits than a float keeps.
+            let number: f64 = value.extract()?;
+            Ok(if number.abs() < 2f64.powi(53) { Self::Number(number) } else { Self::Text(value.str()?.try_into()?) })
+        } else if value.is_none() {
+            Ok(Self::Number(f64::NAN))
+        } else if let Ok(number) = value.cast::<PyFloat>() {
+            Ok(Self::Number(number.value()))
+        } else {
+            static CELL: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+            Self::of(&CELL.import(value.py(), "onlearn._features", "cell")?.call1((value,))?)
+        }
+    }
+
+    #[inline]
+    fn cell(&self) -> Cell<'_> {
+        match self {
+            Self::Number(number) => Cell::Number(*number),
+            Self::Truth(truth) => Cell::Text(if *truth { "true" } else { "false" }),
+            Self::Text(text) => Cell::Text(text),
+        }
+    }
+}
+
+#[cold]
+fn bad_cell(py: Python<'_>, error: PyErr, row: Option<usize>, column: &str) -> PyErr {
+    if !error.is_instance_of::<PyException>(py) {
+        return error;
+    }
+    let error = Error::data(format!("in column {}, {}", quoted(column), error.value(py)));
+    exception(row.into_iter().fold(error, |error, row| error.at(format!("row {row}"))))
+}
+
+enum Column {
+    Numbers(Array<f64>),
+    Values(Vec<Value>),
+}
+
+pub struct Frame {
+    header: Vec<(String, ColumnType)>,
+    columns: Vec<Column>,
+    rows: usize,
+}
+
+impl Frame {
+    pub fn of(table: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let mut frame = Self { header: Vec::new(), columns: Vec::new(), rows: table.len()? };
+        for column in table.getattr("columns")?.try_iter()? {
+            let (name, kind, cells): (String, PyBackedStr, Bound<'_, PyAny>) = column?.extract()?;
+            let value = |(row, value)| Value::of(&value).map_err(|error| bad_cell(table.py(), error, Some(row), &name));
+            frame.columns.push(match cells.cast::<PyList>() {
+                Ok(list) => Column::Values(list.iter().enumerate().map(value).collect::<PyResult<_>>()?),
+                Err(_) => Column::Numbers(Array::of(&cells)?),
+            });
+            let kind = match &*kind {
+                "number" => ColumnType::Number,
+                "date" => ColumnType::Date,
+                "nominal" => ColumnType::Nominal,
+                _ => ColumnType::Inferred,
+            };
+            frame.header.push((name, kind));
+        }
+        Ok(frame)
+    }
+}
+
+impl Columns for Frame {
+    fn header(&self) -> &[(String, ColumnType)] {
+        &self.header
+    }
+
+    fn rows(&self) -> usize {
+        self.rows
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        match &self.columns[column] {
+            Column::Numbers(numbers) => Cell::Number(numbers.values()[row]),
+            Column::Values(values) => values[row].cell(),
+        }
+    }
+}
+
+pub struct Record(Vec<(PyBackedStr, Value)>);
+
+impl Record {
+    #[inline]
+    pub fn of(record: &Bound<'_, PyDict>, row: Option<usize>) -> PyResult<Self> {
+        let mut cells = Vec::with_capacity(record.len());
+        for (key, value) in record {
+            let name = key.cast_into::<PyString>().or_else(|other| other.into_inner().str())?;
+            let name = PyBackedStr::try_from(name)?;
+            let value = Value::of(&value).map_err(|error| bad_cell(record.py(), error, row, &name))?;
+            cells.push((name, value));
+        }
+        Ok(Self(cells))
+    }
+
+    #[inline]
+    pub fn cells(&self) -> Vec<(&str, Cell<'_>)> {
+        self.0.iter().map(|(name, value)| (&**name, value.cell())).collect()
+    }
+}

@@ -1,0 +1,164 @@
+"""A model with its labels: all that the scikit-learn and River estimators learn, and all that they pickle."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onlearn import _native
+from onlearn._errors import DataError, UsageError, warn
+from onlearn._features import Dense, Features, Floats, Positions, Records, Table, as_row
+from onlearn._labels import Names, Targets, as_targets, ascending
+from onlearn._options import Options, Path, spelled, spelled_settings
+
+_COLUMN_OPTIONS = ("text", "nominal", "hash_bits")
+
+
+class Core:
+    __slots__ = ("is_classifier", "model", "names", "options", "width")
+
+    def __init__(self, model: _native.Model, options: Options, is_classifier: bool) -> None:
+        self.model = model
+        #: What the model was asked to be, to notice a later change.
+        self.options = options
+        self.is_classifier = is_classifier
+        self.names = Names()
+        #: The columns of the dense arrays that the model began with, unless wider sparse rows have come since.
+        self.width: int | None = None
+
+    @classmethod
+    def start(cls, params: Mapping[str, Any], is_classifier: bool) -> Self:
+        """`params` are an estimator's, and are checked here."""
+        settings, columns = split_options(params)
+        model = _native.Model(str(params["algorithm"]), settings, columns, is_classifier, params["max_memory"])
+        core = cls(model, all_options(params), is_classifier)
+        if params.get("classes") is not None:
+            core.declare(params["classes"])
+        return core
+
+    @classmethod
+    def load(cls, path: Path, max_memory: int | None) -> tuple[Self, dict[str, Any]]:
+        """The model in a file, and the parameters of an estimator that would learn in the same way."""
+        model = _native.Model.load(path, max_memory)
+        about = json.loads(model.describe(0))
+        is_classifier = about["task"] != "regression"
+        stages = ["algorithm", "scale", "intercept", "embed", "pairs", "seed"] + ["balance"] * is_classifier
+        params = {name: about[name] for name in stages if name in about} | about.get("params", {})
+        core = cls(model, [], is_classifier)
+        core.names.know(model.classes())
+        return core, params | {"max_memory": max_memory}
+
+    @classmethod
+    def merged(cls, shards: Sequence[Self], base: Self | None) -> Self:
+        model = _native.merge([shard.model for shard in shards], base and base.model)
+        core = cls(model, shards[0].options, shards[0].is_classifier)
+        core.names.know(model.classes())
+        core.names.dtype = shards[0].names.dtype
+        for shard in shards:
+            core.names.declare(shard.names.given.values())
+        core.width = shards[0].width if len({shard.width for shard in shards}) == 1 else None
+        return core
+
+    def declare(self, classes: Iterable[Any]) -> None:
+        names = self.names.declare(classes)
+        if not self.model.has_learned():
+            self.model.declare(names)
+        elif not set(map(_native.class_key, names)) <= set(map(_native.class_key, self.model.classes())):
+            raise UsageError(
+                "classes holds a label that the first call did not; leave it out to add classes as they come"
+            )
+
+    def targets(self, features: Features, y: Any, sample_weight: Any) -> Targets:
+        return as_targets(y, sample_weight, self.names if self.is_classifier else None, len(features))
+
+    def learn(self, features: Features, targets: Targets) -> Floats:
+        """Returns what was predicted before each label: a class's position, or a number."""
+        is_first = not self.model.has_learned()
+        self.check_width(features)
+        predictions = np.frombuffer(self.model.learn(features, targets))
+        if isinstance(features, Dense) and is_first:
+            self.width = features.matrix.shape[1]
+        elif self.width is not None and self.width != self.model.width()[0]:
+            self.width = None
+        return predictions
+
+    def learn_some(self, features: Features, targets: Targets, rows: Positions) -> None:
+        """Learns those rows, in that order. An error names the row by its place among all."""
+        try:
+            self.learn(features.take(rows), targets.take(rows))
+        except DataError as error:
+            if error.place is None:
+                raise
+            raise error._moved(f"row {rows[int(error.place.removeprefix('row '))]}") from None
+
+    def learn_row(self, x: Any, y: Any, weight: float) -> None:
+        features = as_row(x)
+        self.learn(features, self.targets(features, np.fromiter([y], dtype=object), weight))
+
+    def answer(self, features: Features, what: str) -> Floats:
+        """A row of numbers for each row, with any classes in the model's own order."""
+        self.check_width(features)
+        numbers, width = self.model.answer(features, what)
+        return np.frombuffer(numbers).reshape(-1, width)
+
+    def check_width(self, features: Features) -> None:
+        """Sparse rows may be of any width, as in a LIBSVM file. In a dense array a wrong width shifts the columns."""
+        if isinstance(features, Records) or not self.model.has_learned():
+            return
+        expected, has_names = self.model.width()
+        if isinstance(features, Table):
+            given = len(features.columns)
+            fits = given == expected or self.width is None
+        elif isinstance(features, Dense):
+            given = features.matrix.shape[1]
+            fits = given == expected or (given > expected and self.width is None and not has_names)
+        else:
+            given = features.width
+            fits = given == expected or not has_names
+        if has_names and not isinstance(features, Table):
+            if not self.model.takes_arrays():
+                raise DataError("the model has nominal or text columns, so it needs a DataFrame or dicts, not an array")
+            if fits:
+                warn("X has no column names, so its columns are taken in the order of feature_names_in_")
+        if not fits:
+            kind = "Classifier" if self.is_classifier else "Regressor"
+            raise DataError(f"X has {given} features, but {kind} is expecting {expected} features as input")
+
+    def labels(self, count: int | None = None) -> list[Any]:
+        """The first `count` classes, or all. Another thread may add more at any time."""
+        labels = self.names.labels
+        if count is None or len(labels) < count:
+            labels = self.names.of_classes(self.model.classes())
+        return labels[:count]
+
+    def decoded(self, predictions: Floats) -> NDArray[Any]:
+        if not self.is_classifier:
+            return predictions
+        return self.names.array(self.labels())[predictions.astype(np.intp)]
+
+    def sorted_classes(self) -> NDArray[Any]:
+        labels = self.labels()
+        return self.names.array(labels)[ascending(labels)]
+
+    def in_sorted_order(self, numbers: Floats, *, is_score: bool) -> Floats:
+        """Puts the last axis in the order of the sorted classes. A binary score is for the second of them."""
+        if not self.is_classifier:
+            return numbers
+        if is_score and numbers.shape[-1] == 1:
+            return -numbers if ascending(self.labels()[:2]) == [1, 0] else numbers
+        order = ascending(self.labels(numbers.shape[-1]))
+        return numbers if order == sorted(order) else numbers[..., order]
+
+
+def split_options(params: Mapping[str, Any]) -> tuple[Options, Options]:
+    """The learner's settings, and how columns are read."""
+    others = ("algorithm", "classes", "max_memory", "passes", "shuffle", *_COLUMN_OPTIONS)
+    settings = spelled_settings({name: value for name, value in params.items() if name not in others})
+    return settings, spelled({name: params[name] for name in _COLUMN_OPTIONS})
+
+
+def all_options(params: Mapping[str, Any]) -> Options:
+    settings, columns = split_options(params)
+    return [("algorithm", str(params["algorithm"])), *sorted(settings), *columns]

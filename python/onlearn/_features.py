@@ -1,0 +1,235 @@
+"""Features of every accepted type, in the four forms that the extension reads. Arrays are shared where they can be."""
+
+import datetime
+import decimal
+import enum
+import numbers
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from onlearn._errors import DataError
+
+Floats: TypeAlias = NDArray[np.float64]
+Positions: TypeAlias = NDArray[np.intp]
+
+_REAL_KINDS = "biuf"
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(slots=True)
+class Dense:
+    matrix: NDArray[Any]
+
+    def __len__(self) -> int:
+        return len(self.matrix)
+
+    def take(self, rows: Positions) -> Self:
+        return replace(self, matrix=self.matrix[rows])
+
+
+@dataclass(slots=True)
+class Sparse:
+    offsets: NDArray[Any]
+    indices: NDArray[Any]
+    values: NDArray[Any]
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, rows: Positions) -> "Sparse":
+        from scipy.sparse import csr_array
+
+        return _of_sparse(csr_array((self.values, self.indices, self.offsets), shape=(len(self), self.width))[rows])
+
+
+class Column(NamedTuple):
+    name: str
+    #: What the column's type says that it holds. Without that, its cells decide, as in a CSV file.
+    kind: Literal["number", "date", "nominal", "unknown"]
+    cells: Floats | list[Any]
+
+    def take(self, rows: Positions) -> Self:
+        cells = self.cells
+        return self._replace(cells=[cells[row] for row in rows.tolist()] if isinstance(cells, list) else cells[rows])
+
+
+@dataclass(slots=True)
+class Table:
+    columns: list[Column]
+
+    def __len__(self) -> int:
+        return len(self.columns[0].cells)
+
+    def take(self, rows: Positions) -> Self:
+        return replace(self, columns=[column.take(rows) for column in self.columns])
+
+
+@dataclass(slots=True)
+class Records:
+    records: list[dict[Any, Any]]
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def take(self, rows: Positions) -> Self:
+        return replace(self, records=[self.records[row] for row in rows.tolist()])
+
+
+Features: TypeAlias = Dense | Sparse | Table | Records
+
+
+def as_features(X: Any) -> Features:
+    if isinstance(X, Features):
+        return X
+    if type(X) is np.ndarray:
+        return _of_array(X)
+    if is_instance(X, "pandas", "DataFrame"):
+        return _of_pandas(X)
+    if is_instance(X, "polars", "DataFrame"):
+        return _of_polars(X)
+    if is_instance(X, "scipy.sparse", "sparray") or is_instance(X, "scipy.sparse", "spmatrix"):
+        return _of_sparse(X)
+    if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+        return _of_dicts([row if type(row) is dict else _as_dict(row, at) for at, row in enumerate(X)])
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
+    return _of_array(X)
+
+
+def as_row(x: Any) -> Features:
+    """One row that is not a plain dict."""
+    if is_instance(x, "pandas", "Series") and _are_names(x.index):
+        return Records([x.to_dict()])
+    features = as_features([x] if isinstance(x, Mapping) or np.ndim(x) == 1 else x)
+    if len(features) != 1:
+        raise DataError(f"expected one row, and got {len(features)}")
+    return features
+
+
+def split_target(X: Any, y: Any) -> tuple[Any, Any]:
+    """Takes `y` out of a DataFrame if it is the name of a column."""
+    if not isinstance(y, str):
+        return X, y
+    if y not in getattr(X, "columns", ()):
+        raise DataError(f"X has no column {y!r}")
+    return X.drop(y) if is_instance(X, "polars", "DataFrame") else X.drop(columns=y), X[y]
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    """Without importing the module: if nobody has, the value cannot be of its type."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def shared(array: NDArray[Any], *dtypes: type) -> NDArray[Any]:
+    """The array itself if the extension can read it, and else a copy of the first type."""
+    if array.dtype not in dtypes:
+        return array.astype(dtypes[0])
+    flags = array.flags
+    return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
+
+
+def _as_dict(row: Any, at: int) -> dict[Any, Any]:
+    if not isinstance(row, Mapping):
+        raise DataError(f"it is a {type(row).__name__}, and the first row is a dict", f"row {at}")
+    return dict(row)
+
+
+def _are_names(labels: Any) -> bool:
+    """False for the numbers that pandas gives to columns that have no names."""
+    return list(labels) != list(range(len(labels)))
+
+
+def _of_array(X: Any) -> Dense:
+    if not (type(X) is np.ndarray and X.ndim == 2 and X.shape[1] > 0 and X.dtype.kind in _REAL_KINDS):
+        from sklearn.utils import check_array
+
+        X = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name="X")
+    return Dense(shared(X, np.float64, np.float32))
+
+
+def _of_sparse(X: Any) -> Sparse:
+    if X.ndim != 2 or X.dtype.kind not in _REAL_KINDS:
+        raise DataError(f"a sparse X must be a matrix of real numbers, not {X.ndim}-dimensional {X.dtype}")
+    X = X.tocsr()
+    offsets, indices = (shared(positions, np.int64, np.int32) for positions in (X.indptr, X.indices))
+    return Sparse(offsets, indices, shared(X.data, np.float64, np.float32), X.shape[1])
+
+
+def _of_dicts(rows: list[dict[Any, Any]]) -> Features:
+    keys = rows[0].keys()
+    if keys and len(rows) > 1 and all(row.keys() == keys for row in rows):
+        return Table([Column(str(key), "unknown", [row[key] for row in rows]) for key in keys])
+    return Records(rows)
+
+
+def _of_pandas(frame: Any) -> Features:
+    import pandas as pd
+
+    if not _are_names(frame.columns) and all(dtype.kind in _REAL_KINDS for dtype in frame.dtypes):
+        return _of_array(frame)
+
+    def column(name: str, cells: Any) -> Column:
+        if cells.dtype.kind in _REAL_KINDS:
+            return Column(name, "number", shared(cells.to_numpy(dtype=np.float64, na_value=np.nan), np.float64))
+        if cells.dtype.kind == "M":
+            return _of_times(name, pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy())
+        if cells.dtype.kind == "m":
+            return _of_times(name, cells.to_numpy())
+        return Column(name, "nominal" if isinstance(cells.dtype, pd.CategoricalDtype) else "unknown", cells.tolist())
+
+    return Table([column(str(name), cells) for name, cells in frame.items()])
+
+
+def _of_polars(frame: Any) -> Table:
+    import polars as pl
+
+    def column(cells: pl.Series) -> Column:
+        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            return Column(cells.name, "number", shared(cells.cast(pl.Float64).to_numpy(), np.float64))
+        if cells.dtype in (pl.Date, pl.Datetime, pl.Duration):
+            return _of_times(cells.name, cells.to_numpy())
+        return Column(cells.name, "nominal" if cells.dtype in (pl.Categorical, pl.Enum) else "unknown", cells.to_list())
+
+    if frame.width == 0:
+        raise DataError("X has no columns")
+    return Table([column(cells) for cells in frame.iter_columns()])
+
+
+def _of_times(name: str, times: NDArray[Any]) -> Column:
+    """A date becomes the days since 1970, as in a file, and a duration its days."""
+    if times.dtype.kind == "M":
+        return Column(name, "date", (times - np.datetime64(0, "D")) / _DAY)
+    return Column(name, "number", times / _DAY)
+
+
+def cell(value: Any) -> float | bool | str | None:
+    """A cell of a type that the extension does not know. It calls this."""
+    if isinstance(value, np.bool_):
+        return bool(value)
+    if is_missing(value):
+        return None
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        return float(value / _DAY)
+    if isinstance(value, numbers.Real | decimal.Decimal):
+        return float(value)
+    if isinstance(value, enum.Enum):
+        return value.name
+    if isinstance(value, np.datetime64):
+        return None if np.isnat(value) else str(value)
+    if is_instance(value, "pandas", "Interval") or is_instance(value, "pandas", "Period"):
+        return str(value)
+    raise TypeError(f"a cell must be a number, a string, a date or None, not {type(value).__name__}")
+
+
+def is_missing(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    is_null = value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
+    return is_null or (isinstance(value, float | np.floating) and value != value)

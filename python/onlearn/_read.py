@@ -1,0 +1,51 @@
+"""Data files as batches of arrays."""
+
+from collections.abc import Iterator
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from onlearn import _native
+from onlearn._errors import warn
+from onlearn._labels import guessed
+from onlearn._options import Paths, ReadOptions, positive, required_paths, spelled
+
+
+def read(
+    path: Paths, *, batch_size: int = 10_000, weights: bool = False, **options: Unpack[ReadOptions]
+) -> Iterator[tuple[Any, ...]]:
+    """Yields `(X, y)` for each `batch_size` rows of a file in any format, or `(X, y, weights)` if `weights` is set.
+
+    `X` is a SciPy CSR array of the features as learners see them. It widens as new features appear, and NaN is a
+    missing cell. A missing label is NaN or None. `options` are the command line's flags for reading.
+    """
+    batch_size = positive("batch_size", batch_size)
+    return _batches(_native.Reader(required_paths(path), spelled(options)), batch_size, weights)
+
+
+def _batches(reader: _native.Reader, size: int, with_weights: bool) -> Iterator[tuple[Any, ...]]:
+    must_warn = not with_weights
+    labels: list[Any] = []
+    while (batch := reader.take(size)) is not None:
+        offsets, indices, values, width, targets, row_weights, classes = batch
+        y, weights = np.frombuffer(targets), np.frombuffer(row_weights)
+        parts = np.frombuffer(values), np.frombuffer(indices, np.int32), np.frombuffer(offsets, np.int64)
+        X = csr_array(parts, shape=(len(y), width))
+        if must_warn and (weights[~np.isnan(y)] != 1).any():
+            warn("the file weights its rows, and read leaves the weights out; pass weights=True")
+            must_warn = False
+        if classes is not None:
+            # A later class must not change the type of those that earlier batches held.
+            were_text = any(isinstance(label, str) for label in labels)
+            labels += classes[len(labels) :] if were_text else guessed(classes)[len(labels) :]
+            y = _labelled(y, labels)
+        yield (X, y, weights) if with_weights else (X, y)
+
+
+def _labelled(positions: NDArray[np.float64], labels: list[Any]) -> NDArray[Any]:
+    is_missing = np.isnan(positions)
+    if is_missing.any() or len({isinstance(label, str) for label in labels}) > 1:
+        return np.array([*labels, None], dtype=object)[np.where(is_missing, -1, positions).astype(np.intp)]
+    return np.array(labels)[positions.astype(np.intp)]

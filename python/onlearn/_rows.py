@@ -1,0 +1,97 @@
+"""Learning and predicting one row at a time, for both kinds of estimator. A dict goes straight to the extension."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from onlearn._core import Core
+from onlearn._errors import UsageError
+from onlearn._features import as_row
+from onlearn._options import Path
+
+
+class Online:
+    _core: Core | None = None
+    _is_classifier: bool
+
+    def _all_params(self) -> Mapping[str, Any]:
+        raise NotImplementedError
+
+    def _started(self) -> Core:
+        if self._core is None:
+            # Of two threads that get here together, both go on with the first one's model.
+            vars(self).setdefault("_core", Core.start(self._all_params(), self._is_classifier))
+        core: Core = vars(self)["_core"]
+        return core
+
+    def _learned(self) -> Core:
+        core = self._core
+        if core is None or not core.model.has_learned():
+            raise self._not_learned()
+        return core
+
+    def _not_learned(self) -> Exception:
+        return UsageError("the model has learned nothing yet")
+
+    def save(self, path: Path) -> None:
+        """Writes the model file that the command line and every other language read. A failure leaves `path` whole."""
+        self._learned().model.save(path)
+
+
+class OnlineClassifier(Online):
+    _is_classifier = True
+
+    def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
+        """Learns from one row, of weight `w`. `x` is a dict from names to numbers or strings, or a row of an array."""
+        core = self._core or self._started()
+        if type(x) is dict:
+            core.model.learn_one(x, core.names[y], w)
+        else:
+            core.learn_row(x, y, w)
+
+    def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        """The label for one row, or None if the model has learned nothing yet."""
+        core = self._core
+        if core is None:
+            return None
+        at = core.model.classify_one(x) if type(x) is dict else _first(_answer_row(core, x, "prediction"))
+        if at is None:
+            return None
+        try:
+            return core.names.labels[at]
+        except IndexError:
+            return core.labels()[at]
+
+    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
+        """The probability of each label for one row. It is empty if the model has learned nothing yet."""
+        core = self._core
+        if core is None:
+            return {}
+        shares = core.model.probabilities_one(x) if type(x) is dict else _answer_row(core, x, "probabilities")
+        return dict(zip(core.labels(len(shares)), shares, strict=True))
+
+
+class OnlineRegressor(Online):
+    _is_classifier = False
+
+    def learn_one(self, x: Any, y: float, w: float = 1.0) -> None:
+        """Learns from one row, of weight `w`. `x` is a dict from names to numbers or strings, or a row of an array."""
+        core = self._core or self._started()
+        if type(x) is dict:
+            core.model.learn_one(x, y, w)
+        else:
+            core.learn_row(x, y, w)
+
+    def predict_one(self, x: Any) -> float:
+        """The prediction for one row, or 0 if the model has learned nothing yet."""
+        core = self._core
+        if core is None:
+            return 0.0
+        return core.model.regress_one(x) if type(x) is dict else next(iter(_answer_row(core, x, "prediction")), 0.0)
+
+
+def _answer_row(core: Core, x: Any, what: str) -> list[float]:
+    return list(core.answer(as_row(x), what)[0].tolist()) if core.model.has_learned() else []
+
+
+def _first(positions: list[float]) -> int | None:
+    return int(positions[0]) if positions else None

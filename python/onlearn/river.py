@@ -1,0 +1,128 @@
+"""River estimators, for River's pipelines, metrics and evaluation."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from onlearn import _native
+from onlearn._core import Core
+from onlearn._errors import missing_extra
+from onlearn._features import as_features
+from onlearn._options import Embedding, Names, Path, Scale
+from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
+
+try:
+    from river import base
+except ImportError as error:
+    raise missing_extra("river") from error
+
+__all__ = ["Classifier", "Regressor", "load"]
+
+
+class _Estimator(Online, base.Estimator):
+    _core: Core
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learns from each row of a DataFrame in turn."""
+        features = as_features(X)
+        self._core.learn(features, self._core.targets(features, y, w))
+
+    def predict_many(self, X: Any) -> Any:
+        """A Series with the prediction for each row of a DataFrame."""
+        import pandas as pd
+
+        core, index = self._core, getattr(X, "index", range(len(X)))
+        if not core.model.has_learned():
+            return pd.Series([None if core.is_classifier else 0.0] * len(X), index=index)
+        return pd.Series(core.decoded(core.answer(as_features(X), "prediction")[:, 0]), index=index)
+
+    def _all_params(self) -> dict[str, Any]:
+        return self._get_params()
+
+    @property
+    def _raw_memory_usage(self) -> int:
+        return super()._raw_memory_usage + self._core.model.memory()
+
+
+class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):
+    """Any onlearn algorithm as a River classifier. The parameters are those of `onlearn.Classifier`.
+
+    Examples
+    --------
+    >>> model = Classifier("scw1")
+    >>> model.learn_one({"price": 3.5, "city": "Lille"}, "spam")
+    >>> model.predict_one({"city": "Lille"})
+    'spam'
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "auto",
+        *,
+        scale: Scale | None = None,
+        intercept: bool | None = None,
+        embed: Embedding | None = None,
+        pairs: bool = False,
+        seed: int = 0,
+        balance: bool = False,
+        classes: Iterable[Any] | None = None,
+        text: Names | None = None,
+        nominal: Names | None = None,
+        hash_bits: int | None = None,
+        max_memory: int | None = None,
+        **params: Any,
+    ) -> None:
+        self.algorithm, self.params, self.balance, self.classes = algorithm, params, balance, classes
+        self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
+        self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
+        self._started()
+
+    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
+        """The probability of each label for one row."""
+        # River expects a classifier that is only binary to answer for both truth values from the start.
+        return super().predict_proba_one(x) or ({} if self._multiclass else {False: 0.5, True: 0.5})
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A DataFrame with the probability of each label for each row of a DataFrame."""
+        import pandas as pd
+
+        core, index = self._core, getattr(X, "index", range(len(X)))
+        if not core.model.has_learned():
+            return pd.DataFrame(self.predict_proba_one({}), index=index)
+        shares = core.in_sorted_order(core.answer(as_features(X), "probabilities"), is_score=False)
+        return pd.DataFrame(shares, index=index, columns=core.sorted_classes())
+
+    @property
+    def _multiclass(self) -> bool:
+        return not _native.is_binary_only(self.algorithm)
+
+
+class Regressor(OnlineRegressor, _Estimator, base.MiniBatchRegressor):
+    """Any onlearn algorithm as a River regressor. The parameters are those of `onlearn.Regressor`."""
+
+    def __init__(
+        self,
+        algorithm: str = "auto",
+        *,
+        scale: Scale | None = None,
+        intercept: bool | None = None,
+        embed: Embedding | None = None,
+        pairs: bool = False,
+        seed: int = 0,
+        text: Names | None = None,
+        nominal: Names | None = None,
+        hash_bits: int | None = None,
+        max_memory: int | None = None,
+        **params: Any,
+    ) -> None:
+        self.algorithm, self.params, self.max_memory = algorithm, params, max_memory
+        self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
+        self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
+        self._started()
+
+
+def load(path: Path, *, max_memory: int | None = None) -> Classifier | Regressor:
+    """Reads a model file, as `onlearn.load` does, into a River estimator."""
+    core, params = Core.load(path, max_memory)
+    model = Classifier(**params) if core.is_classifier else Regressor(**params)
+    model._core = core
+    return model
