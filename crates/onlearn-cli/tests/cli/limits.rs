@@ -34,7 +34,7 @@ fn an_index_within_the_limit_whose_weights_do_not_fit() {
 fn too_many_classes() {
     let sandbox = Sandbox::new();
     sandbox.write("a.libsvm", (0..10_001).map(|class| format!("c{class} 1:1\n")).collect::<String>());
-    refused(&sandbox, "train a.libsvm -a pa", &["10,000", "--target"]);
+    refused(&sandbox, "train a.libsvm -a pa", &["10000 classes", "--target"]);
 }
 
 #[test]
