@@ -114,8 +114,13 @@ class Bench:
         entry = ("`krls`, budget 400", self.train(head, "-a krls -p budget=400"), 50)
         yield Race(f"{head.stem}: Vowpal Wabbit `--ksvm --kernel rbf`", ksvm, [entry])
 
+    def python(self) -> Iterator[Race]:
+        import python_speed  # The other groups need no Python package.
 
-GROUPS = ["sparse", "memory", "dense", "compare", "auto", "csv", "covariance", "kernel", "ksvm"]
+        return python_speed.races(self.sparse_file)
+
+
+GROUPS = ["sparse", "memory", "dense", "compare", "auto", "csv", "covariance", "kernel", "ksvm", "python"]
 
 
 def main() -> None:

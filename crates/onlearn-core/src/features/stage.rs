@@ -79,16 +79,19 @@ pub fn same_kind<T: RowMap>(theirs: &dyn RowMap) -> Result<&T> {
 /// A missing cell is not a zero.
 #[inline]
 pub fn each_cell(rows: Rows<'_>, at: usize, shifted: &[u32], mut visit: impl FnMut(u32, f64)) {
-    let (row, mut missing, mut next) = (rows.row(at), None, 0);
+    let (row, mut missing, mut next) = (rows.row(at), rows.missing(at), 0);
+    // A plain number, since valgrind objects to the optimised form of a nested `Option`.
+    let mut gap = missing.next().unwrap_or(u32::MAX);
     for &column in shifted {
         while next < row.indices.len() && row.indices[next] < column {
             visit(row.indices[next], row.values[next]);
             next += 1;
         }
         if row.indices.get(next) != Some(&column) {
-            let missing = missing.get_or_insert_with(|| rows.missing(at).peekable());
-            while missing.next_if(|&index| index < column).is_some() {}
-            if missing.peek() != Some(&column) {
+            while gap < column {
+                gap = missing.next().unwrap_or(u32::MAX);
+            }
+            if gap != column {
                 visit(column, 0.0);
             }
         }
