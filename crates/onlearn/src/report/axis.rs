@@ -4,7 +4,7 @@ use super::figure::{INK, faint, label, polyline};
 use super::markup::{Element, element};
 
 /// Values that span this ratio get a logarithmic axis, where that is allowed.
-const LOGARITHMIC_RATIO: f64 = 25.0;
+const LOGARITHMIC_RATIO: f64 = 8.0;
 /// Room for the numbers and the title of the vertical axis, and above and below the frame.
 pub const LEFT: f64 = 68.0;
 pub const TOP: f64 = 40.0;
