@@ -127,10 +127,10 @@ fn combine_block<S: Simd, const N: usize>(
         }
     }
     let (whole, tail) = S::as_mut_simd_f64s(out);
-    for at in 0..N {
+    for (at, sum) in sums.into_iter().enumerate() {
         match whole.get_mut(at) {
-            Some(out) => *out = sums[at],
-            None => simd.partial_store_f64s(tail, sums[at]),
+            Some(out) => *out = sum,
+            None => simd.partial_store_f64s(tail, sum),
         }
     }
 }
