@@ -173,3 +173,18 @@ fn every_entry_is_described_and_found_by_each_of_its_names() {
         }
     }
 }
+
+#[test]
+fn one_class_or_many_work_from_the_first_row() {
+    check_all(|case| {
+        for classes in [1, 41].into_iter().filter(|_| case.task() == Task::Multiclass) {
+            let mut batch = concept(Task::Multiclass, 50, 2, 0.8);
+            batch.targets = (0..batch.len()).map(|at| (at % classes) as f64).collect();
+            let mut case = case.seeing(batch.rows());
+            case.shape.classes = classes;
+            let mut run = case.start();
+            let scores = [run.predict(batch.rows()), run.learn(batch.rows()), run.predict(batch.rows())].concat();
+            assert!(scores.iter().all(|score| score.is_finite()));
+        }
+    });
+}
