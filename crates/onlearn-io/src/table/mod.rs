@@ -5,9 +5,11 @@
 
 mod cells;
 mod columns;
+mod look_ahead;
 mod matching;
 mod open;
 mod parser;
+mod plain;
 mod plan;
 mod profile;
 mod record;

@@ -1,139 +1,90 @@
-//! Makes a block of a table's chunk, with a short way for rows of plain numbers.
+//! Makes a block of a table's chunk.
 
-use super::matching::Role;
+use super::plain::{Cells, Plain};
 use super::plan::{Plan, Scratch};
 use super::record::{Cursor, Layout, Record};
 use crate::access::{Access, Halt};
-use crate::block::{Block, Chunk, RawLabel};
-use crate::number;
-use crate::schema::{Features, Kind};
-use onlearn_core::Batch;
-
-/// Neighbouring columns of a plain row.
-enum Run {
-    /// Numbers with these features.
-    Numbers(std::ops::Range<u32>),
-    /// A column that is the target or is skipped.
-    Other { column: usize, is_target: bool },
-}
+use crate::block::{Block, Chunk};
+use crate::fields::{self, Line, Split};
+use crate::schema::Features;
 
 pub(super) struct TableParser {
     layout: Box<dyn Layout>,
     plan: Plan,
-    /// The separator and the columns, where rows may be plain.
-    plain: Option<(u8, Vec<Run>)>,
+    plain: Option<Plain>,
     keep_words: bool,
+}
+
+/// The state of a pass over one chunk.
+struct Pass<'a> {
+    parser: &'a TableParser,
+    chunk: &'a Chunk,
+    cursor: Cursor,
+    record: Record<'a>,
+    scratch: Scratch,
+    is_stale: bool,
 }
 
 impl TableParser {
     pub fn new(layout: Box<dyn Layout>, plan: Plan, features: &Features, keep_words: bool) -> Self {
-        let plain = layout.plain_separator().zip(runs(&plan, features));
-        Self { layout, plan, plain, keep_words }
+        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words }
     }
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
-        let (mut cursor, mut record, mut scratch) = (Cursor::default(), Record::default(), Scratch::default());
-        (block.words, scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
-        while cursor.has_more(chunk) {
-            let line = cursor.line;
-            if let Some((separator, runs)) = &self.plain {
-                if let Some((label, next)) = self.plain_row(&chunk.bytes, cursor.at, *separator, runs, &mut block.batch)
-                {
-                    block.end_row(label, 1.0, line);
-                    cursor = Cursor { at: next, line: line + 1 };
-                    continue;
+        let (cursor, record, scratch) = (Cursor::default(), Record::default(), Scratch::default());
+        let mut pass = Pass { parser: self, chunk, cursor, record, scratch, is_stale: false };
+        (block.words, pass.scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
+        if let Some(plain) = &self.plain {
+            fields::for_each_line(chunk, Split::Cells(plain.separator), |line| {
+                // The last record may have taken several lines.
+                if line.span.start < pass.cursor.at {
+                    return false;
                 }
-                block.batch.truncate(block.batch.len());
-            }
-            record.clear();
-            let encoded = match self.layout.record(chunk, &mut cursor, &mut record) {
-                Ok(false) => continue,
-                Ok(true) => self.plan.encode(&record, &mut scratch, access, &mut block.batch),
-                Err(error) => Err(Halt::Bad(error)),
-            };
-            if let (Some(kept), Some(words)) = (&mut block.words, &mut scratch.row.words) {
-                kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
-            }
-            match encoded {
-                Ok((label, weight)) => block.end_row(label, weight, line),
-                Err(Halt::Stale) => return false,
-                Err(Halt::Bad(error)) => block.fail(line, error),
-            }
+                pass.plain_row(plain, line, block).unwrap_or_else(|| {
+                    block.batch.truncate(block.batch.len());
+                    pass.record(block, access);
+                    false
+                })
+            });
         }
-        block.line_count = cursor.line;
-        true
-    }
-
-    /// Returns the label and where the next line begins. It gives up on anything unusual, and reports nothing.
-    #[inline]
-    fn plain_row<'a>(
-        &self,
-        bytes: &'a [u8],
-        mut at: usize,
-        separator: u8,
-        runs: &[Run],
-        batch: &mut Batch,
-    ) -> Option<(RawLabel<'a>, usize)> {
-        let mut label = RawLabel::MISSING;
-        // What followed the last cell.
-        let mut after = separator;
-        for run in runs {
-            match run {
-                Run::Numbers(indices) => {
-                    for index in indices.clone() {
-                        if after != separator {
-                            return None;
-                        }
-                        let (value, end) = number::scan(bytes, at)
-                            .or_else(|| number::scan(bytes, at + 1).filter(|_| bytes[at] == b' '))?;
-                        batch.push(index, value);
-                        (after, at) = (bytes[end], end + 1);
-                    }
-                }
-                &Run::Other { column, is_target } => {
-                    let ends = |&byte: &u8| byte == separator || byte == b'\n' || byte == b'\r';
-                    let end = at + bytes[at..].iter().position(ends).filter(|_| after == separator)?;
-                    let cell = crate::spelling::trim(&bytes[at..end]);
-                    if !self.layout.is_plain(column, cell) {
-                        return None;
-                    }
-                    if is_target {
-                        label = self.plan.slots[column].style.spelled_label(cell);
-                    }
-                    (after, at) = (bytes[end], end + 1);
-                }
-            }
+        while pass.cursor.has_more(chunk) && !pass.is_stale {
+            pass.record(block, access);
         }
-        match (after, bytes[at]) {
-            (b'\n', _) => Some((label, at)),
-            (b'\r', b'\n') => Some((label, at + 1)),
-            _ => None,
-        }
+        block.line_count = pass.cursor.line;
+        !pass.is_stale
     }
 }
 
-/// `None` unless the features are plain numbers in ascending order.
-fn runs(plan: &Plan, features: &Features) -> Option<Vec<Run>> {
-    let (mut runs, mut lowest) = (Vec::new(), 0);
-    for (column, slot) in plan.slots.iter().enumerate() {
-        let index = match slot.role {
-            Role::Target | Role::Skip => {
-                runs.push(Run::Other { column, is_target: slot.role == Role::Target });
-                continue;
-            }
-            Role::Column(column) => features.columns[column].index,
-            Role::Index(index) => index,
-            Role::Weight | Role::New(_) => return None,
+impl Pass<'_> {
+    /// If the line is a plain row, returns whether its converted fields were of use.
+    #[inline]
+    fn plain_row(&mut self, plain: &Plain, line: &Line<'_>, block: &mut Block) -> Option<bool> {
+        let (bytes, TableParser { layout, plan, .. }) = (&self.chunk.bytes[..], self.parser);
+        let (label, unconverted) = match Cells::new(bytes, line, plan.slots.len()) {
+            Some(cells) => plain.converted_row(&cells, &**layout, plan, &mut block.batch)?,
+            None => (plain.scanned_row(bytes, line.span.start, &**layout, plan, &mut block.batch)?, plan.slots.len()),
         };
-        if slot.kind != Kind::Number || !slot.style.is_plain() || index < lowest {
-            return None;
-        }
-        match runs.last_mut() {
-            Some(Run::Numbers(indices)) if indices.end == index => indices.end += 1,
-            _ => runs.push(Run::Numbers(index..index + 1)),
-        }
-        lowest = index + 1;
+        block.end_row(label, 1.0, self.cursor.line);
+        self.cursor = Cursor { at: line.span.end + 1, line: self.cursor.line + 1 };
+        Some(4 * unconverted < plan.slots.len())
     }
-    (lowest > 0 && plan.expected.is_empty() && plan.missing.is_empty()).then_some(runs)
+
+    fn record(&mut self, block: &mut Block, access: &mut Access<'_>) {
+        let line = self.cursor.line;
+        self.record.clear();
+        let encoded = match self.parser.layout.record(self.chunk, &mut self.cursor, &mut self.record) {
+            Ok(false) => return,
+            Ok(true) => self.parser.plan.encode(&self.record, &mut self.scratch, access, &mut block.batch),
+            Err(error) => Err(Halt::Bad(error)),
+        };
+        if let (Some(kept), Some(words)) = (&mut block.words, &mut self.scratch.row.words) {
+            kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
+        }
+        match encoded {
+            Ok((label, weight)) => block.end_row(label, weight, line),
+            Err(Halt::Stale) => self.is_stale = true,
+            Err(Halt::Bad(error)) => block.fail(line, error),
+        }
+    }
 }

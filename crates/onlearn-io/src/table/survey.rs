@@ -1,6 +1,7 @@
 //! The look-ahead of a table: a profile of each column, and from those how its numbers and dates are spelled.
 
 use super::cells::Style;
+use super::plain::Cells;
 use super::profile::{Example, Finding, Marks, Profile};
 use super::record::{Header, Record, Stated};
 use crate::date::Verdict;
@@ -17,8 +18,8 @@ pub(super) struct Survey {
     /// How many of them the first row has.
     pub first_keys: usize,
     pub rows: usize,
-    /// Names the place of a line.
-    pub input: String,
+    /// What comes before a line's number in its place.
+    input: String,
 }
 
 impl Survey {
@@ -42,6 +43,18 @@ impl Survey {
             self.first_keys = self.keys.len();
         }
         self.rows += 1;
+    }
+
+    /// As `observe`, with no further spellings of a missing cell.
+    pub fn observe_plain(&mut self, cells: &Cells<'_>, line: u64) {
+        for (column, (profile, &value)) in self.profiles.iter_mut().zip(cells.values).enumerate() {
+            profile.observe_plain(value, || cells.text(column), line);
+        }
+        self.rows += 1;
+    }
+
+    pub fn place(&self, line: u64) -> String {
+        format!("{}{line}", self.input)
     }
 
     pub fn finding(&self, header: &Header, column: usize) -> Finding {
@@ -76,7 +89,7 @@ impl Survey {
         let refuse = |example: &Example, cause: &str| {
             let (cell, line) = example.clone().unwrap_or_default();
             let error = Error::data(format!("in column {}, {} {cause}", header.show(column), quoted(cell)));
-            Err(error.at(format!("{}{line}", self.input)))
+            Err(error.at(self.place(line)))
         };
         let own = profile.marks.majority();
         let mut style = Style {
