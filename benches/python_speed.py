@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import streams
-import timing
 from river import linear_model
 from sklearn.linear_model import SGDClassifier
-from timing import Race, Sample
 
 import onlearn
 import onlearn.river
+import streams
+import timing
+from timing import Race, Sample
 
 
 def one_by_one(make: Callable[[], Any], rows: list[tuple[dict[str, float], bool]]) -> Sample:

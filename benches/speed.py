@@ -46,7 +46,10 @@ class Bench:
 
     def sparse(self) -> Iterator[Race]:
         text, cache = self.sparse_file, self.converted(self.sparse_file, ".olb")
-        entries = [(f"`{name}`", self.train(text, f"-a {name}"), aim) for name, aim in [("pa1", 10), ("arow", 10), ("auto-linear", 2)]]
+        entries = [
+            (f"`{name}`", self.train(text, f"-a {name}"), aim)
+            for name, aim in [("pa1", 10), ("arow", 10), ("auto-linear", 2)]
+        ]
         from_vw = ("`pa1`, from the same VW text", self.train(streams.as_vw(text, self.work), "-a pa1"), None)
         limit = ("The limit: a plain read of the file", partial(peers.plain_read, text), None)
         yield Race("Sparse stream from text: Vowpal Wabbit", self.vw(text), [*entries, from_vw, limit])
@@ -57,12 +60,20 @@ class Bench:
         def tenfold() -> Sample:
             return timing.train(self.onlearn, self.sparse_file, f"-a pa1 {f'{self.sparse_file} ' * 9}").times(0.1)
 
-        yield Race("Sparse stream: `pa1`", self.train(self.sparse_file, "-a pa1"), [("Ten times the rows, for each tenth", tenfold, None)])
+        yield Race(
+            "Sparse stream: `pa1`",
+            self.train(self.sparse_file, "-a pa1"),
+            [("Ten times the rows, for each tenth", tenfold, None)],
+        )
 
     def dense(self) -> Iterator[Race]:
         data = self.ijcnn1
         aims = [("pa1", 8), ("scw1", 5), ("auto-linear", 2)]
-        yield Race(f"{data.stem}: Vowpal Wabbit", self.vw(data), [(f"`{name}`", self.train(data, f"-a {name}"), aim) for name, aim in aims])
+        yield Race(
+            f"{data.stem}: Vowpal Wabbit",
+            self.vw(data),
+            [(f"`{name}`", self.train(data, f"-a {name}"), aim) for name, aim in aims],
+        )
 
     def compare(self) -> Iterator[Race]:
         def compare() -> Sample:
@@ -71,7 +82,11 @@ class Bench:
             return replace(sample, error=f"{best:.2%} at best")
 
         one_pass = self.vw(self.ijcnn1)
-        yield Race(f"{self.ijcnn1.stem}: 25 Vowpal Wabbit passes", lambda: one_pass().times(25), [("`compare`, tuned, 20 runs", compare, 1)])
+        yield Race(
+            f"{self.ijcnn1.stem}: 25 Vowpal Wabbit passes",
+            lambda: one_pass().times(25),
+            [("`compare`, tuned, 20 runs", compare, 1)],
+        )
 
     def auto(self) -> Iterator[Race]:
         name = f"{self.ijcnn1.stem}: River's scaler and logistic regression"
@@ -92,7 +107,9 @@ class Bench:
 
         work = json.loads(arow().output)
         blas = partial(peers.dsymv_and_dsyr, work["features"], work["rows"], work["updates"])
-        yield Race("256 dense features in memory: OpenBLAS `dsymv` and `dsyr`", blas, [("`arow`, full covariance", arow, 2)])
+        yield Race(
+            "256 dense features in memory: OpenBLAS `dsymv` and `dsyr`", blas, [("`arow`, full covariance", arow, 2)]
+        )
 
     def kernel(self) -> Iterator[Race]:
         cadata = self.public_or_like("cadata", 20_640, 8, 0)
@@ -109,7 +126,9 @@ class Bench:
 
     def ksvm(self) -> Iterator[Race]:
         with self.ijcnn1.open() as rows:
-            head = streams.cached(self.work / f"{self.ijcnn1.stem}-20000.libsvm", lambda: itertools.islice(rows, 20_000))
+            head = streams.cached(
+                self.work / f"{self.ijcnn1.stem}-20000.libsvm", lambda: itertools.islice(rows, 20_000)
+            )
         ksvm = partial(peers.slow_vowpal_wabbit, streams.as_vw(head, self.work), "--ksvm --kernel rbf")
         entry = ("`krls`, budget 400", self.train(head, "-a krls -p budget=400"), 50)
         yield Race(f"{head.stem}: Vowpal Wabbit `--ksvm --kernel rbf`", ksvm, [entry])
@@ -126,7 +145,9 @@ GROUPS = ["sparse", "memory", "dense", "compare", "auto", "csv", "covariance", "
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of: {', '.join(GROUPS)}; all by default")
-    parser.add_argument("--data", type=Path, help="a folder with ijcnn1.libsvm and cadata.libsvm; else streams of their shapes")
+    parser.add_argument(
+        "--data", type=Path, help="a folder with ijcnn1.libsvm and cadata.libsvm; else streams of their shapes"
+    )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--onlearn", type=Path, default=ROOT / "target/release/onlearn")
     parser.add_argument("--work", type=Path, default=ROOT / "target/bench-data", help="where generated data is kept")

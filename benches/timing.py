@@ -39,7 +39,9 @@ def command(*words: object) -> Sample:
         raise SystemExit(f"{' '.join(map(str, words))} failed:\n{run.stderr}")
     *output, usage = run.stdout.splitlines()
     seconds, cpu_seconds, peak = map(float, usage.split())
-    return Sample(seconds, cpu_seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output="\n".join(output))
+    return Sample(
+        seconds, cpu_seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output="\n".join(output)
+    )
 
 
 def call(work: Callable[[], str]) -> Sample:
@@ -52,7 +54,11 @@ def call(work: Callable[[], str]) -> Sample:
 def train(onlearn: Path, data: Path, flags: str) -> Sample:
     sample = command(onlearn, "train", data, "--json", "--quiet", *flags.split())
     result = json.loads(sample.output)
-    error = f"{result['mistake_rate']:.2%}" if "mistake_rate" in result else f"{result.get('scaled_mse', result['mse']):.4g}"
+    error = (
+        f"{result['mistake_rate']:.2%}"
+        if "mistake_rate" in result
+        else f"{result.get('scaled_mse', result['mse']):.4g}"
+    )
     return replace(sample, error=error)
 
 

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from bindings import BUILT, ROOT, code_blocks, octave_command, require, run
 
 

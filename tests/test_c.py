@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+
 from bindings import BUILT, C_EXAMPLE, DATA, ROOT, code_blocks, compiled, onlearn, pkg_config, require, run
 
 DIGITS = DATA / "digits.libsvm"

@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+
 from bindings import BUILT, DATA, ROOT, code_blocks, octave_command, onlearn, require, run
 
 SCRIPTS = sorted(path.stem for path in (ROOT / "tests" / "octave").glob("check_*.m"))

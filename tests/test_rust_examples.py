@@ -1,6 +1,7 @@
 """The Rust that the manual shows, built as crates of their own that know nothing but `onlearn`."""
 
 import pytest
+
 from bindings import BUILT, DATA, ROOT, code_blocks, run
 
 SHOWN = [*code_blocks("../README.md", "rust"), *code_blocks("rust.md", "rust")]

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
+
 from bindings import BUILT, C_EXAMPLE, DATA, compiled, onlearn, run
 
 

@@ -87,7 +87,10 @@ mod tests {
     #[test]
     fn draws_are_pinned() {
         let mut rng = Rng::new(7, 3);
-        assert_eq!((rng.permutation(8), rng.uniform(), rng.normal()), (vec![2, 6, 1, 7, 0, 4, 3, 5], 0.04326734027431889, 0.23316784494584852));
+        assert_eq!(
+            (rng.permutation(8), rng.uniform(), rng.normal()),
+            (vec![2, 6, 1, 7, 0, 4, 3, 5], 0.04326734027431889, 0.23316784494584852)
+        );
     }
 
     #[test]
