@@ -186,3 +186,13 @@ fn hostile_names_stay_text_on_the_terminal() {
     }
     assert_eq!(sandbox.ok("onlearn predict m.ol a.csv").out, "two\\nlines\n\\u{1b}]0;title\\u{9b}\ntwo\\nlines\n");
 }
+
+#[test]
+fn nearly_equal_first_targets_do_not_derail_a_regression() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("awk -F, -v OFS=, 'NR == 2 { $11 = 300 } NR == 3 { $11 = 300.5 } 1' data/diabetes.csv > a.csv");
+    for algorithm in ["ogd", "pa1", "pa2", "rls", "krls", "auto"] {
+        let result = sandbox.json(&format!("onlearn train a.csv -a {algorithm}"));
+        assert!(result["mse"].as_f64() < result["baseline_mse"].as_f64(), "{result}");
+    }
+}

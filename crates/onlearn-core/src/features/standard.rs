@@ -17,6 +17,9 @@ const CENTRED_FROM: f64 = 3.0;
 const DRIFTED: u32 = 2000;
 /// The clipped values that call for a longer preview, if they are over an eighth of a column's values.
 const OUTGROWN: u32 = 64;
+/// The first targets may be nearly equal, and the next then looks like hundreds of deviations.
+const FEW_TARGETS: u64 = 8;
+const FEW_TARGETS_CLIP: f64 = 3.0;
 const UNVISITED: Affine = Affine { offset: 0.0, factor: 0.0 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -200,6 +203,9 @@ impl RowMap for Standard {
         match &self.target {
             // The first target of a moving scale becomes its centre.
             Some(target) if !value.is_nan() && target.visits == 0 => 0.0,
+            Some(target) if !value.is_nan() && self.policy == Policy::Moving && target.visits < FEW_TARGETS => {
+                target.scale.apply(value).clamp(-FEW_TARGETS_CLIP, FEW_TARGETS_CLIP)
+            }
             Some(target) if !value.is_nan() => target.guard.apply(target.scale.apply(value)),
             _ => value,
         }
