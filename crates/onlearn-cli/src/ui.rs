@@ -78,11 +78,11 @@ fn show(bar: &ProgressBar, event: Event<'_>, quiet: bool) {
             let template =
                 if fraction.is_some() { "{bar:24} {percent:>3}% {wide_msg}" } else { "{spinner} {wide_msg}" };
             bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.set_message(summary.to_owned());
             bar.update(|state| {
                 state.set_len(BAR_STEPS);
                 state.set_pos((fraction.unwrap_or(0.0) * BAR_STEPS as f64) as u64);
             });
-            bar.set_message(summary.to_owned());
         }
         _ => {}
     }
