@@ -7,7 +7,7 @@ use onlearn_core::text::{printable, quoted};
 use onlearn_core::{Error, Result};
 
 /// LIBOL's name for the matrix whose first column is the label.
-const DATA: &str = "data";
+pub(super) const DATA: &str = "data";
 /// LIBOL's row orders, which are not data.
 const ORDERS: &str = "ID_ALL";
 const FEATURES: [&str; 3] = ["X", "fea", "x"];
@@ -56,7 +56,9 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
         (0..variables.len()).filter(free).filter(|&at| variables[at].real_size().is_some())
     };
     let sole = |found: Vec<usize>| if let [only] = found[..] { Some(only) } else { None };
-    let named = [DATA].into_iter().chain(FEATURES).find_map(|name| others().find(|&at| variables[at].name == name));
+    let called = |name: &str| others().find(|&at| variables[at].name == name);
+    let features = FEATURES.into_iter().find_map(called);
+    let named = if labels.is_some() { features.or(called(DATA)) } else { called(DATA).or(features) };
     let matrix = named
         .or_else(|| sole(others().collect()))
         .or_else(|| sole(others().filter(|&at| variables[at].label_count().is_none()).collect()));
@@ -69,6 +71,7 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
 
     let name = printable(&variables[matrix].name);
     let fits = |at: usize| variables[at].label_count().is_some_and(|count| count == rows || count == columns);
+    let labels = labels.filter(|&at| fits(at) || name != DATA || request.options.target.is_some());
     if let Some(at) = labels.filter(|&at| !fits(at)) {
         let labels = printable(&variables[at].name);
         return Err(refusal(format!("{labels} is not a vector with one label for each row of {name}")));
@@ -78,7 +81,9 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
     if weights.is_some_and(|at| variables[at].real_size().is_none() || variables[at].label_count() != Some(examples)) {
         return Err(refusal(format!("--weight does not name a vector with one number for each row of {name}")));
     }
-    if labels.is_none() && request.options.target.is_none() && request.purpose != Purpose::Predict && name != DATA {
+    let has_column =
+        request.options.target.is_some() || request.layout.is_some_and(|layout| layout.columns == columns - 1);
+    if labels.is_none() && !has_column && request.purpose != Purpose::Predict && name != DATA {
         let could_label =
             |&at: &usize| at != matrix && Some(at) != weights && variables[at].label_count() == Some(rows);
         if FEATURES.contains(&&*name) || (rows > 1 && (0..variables.len()).any(|at| could_label(&at))) {

@@ -1,6 +1,6 @@
 //! The rows of a loaded MAT file.
 
-use super::choice::{choose, lay_out};
+use super::choice::{DATA, choose, lay_out};
 use super::matrix::Matrix;
 use super::variable::{Budget, Container, Kind, damaged};
 use crate::Purpose;
@@ -49,7 +49,7 @@ impl MatSource {
         request: &Request<'_>,
         budget: &mut Budget,
     ) -> Result<Self> {
-        let choice = choose(file.variables(), request)?;
+        let mut choice = choose(file.variables(), request)?;
         let name = |at: usize| file.variables()[at].name.as_str();
         let mut matrix = file.matrix(choice.matrix, budget)?;
         if choice.transposed {
@@ -58,6 +58,13 @@ impl MatSource {
         if matrix.columns == 0 || matrix.columns > MAX_FEATURE_INDEX as usize {
             let cause = format!("the matrix has {} columns, and the limit is {MAX_FEATURE_INDEX}", matrix.columns);
             return Err(Error::limit(cause + "; save it as LIBSVM text, and use --hash-bits"));
+        }
+        // A saved workspace may hold LIBOL's matrix and a copy of its labels, which must not become a feature.
+        if let Some(at) =
+            choice.labels.filter(|&at| name(choice.matrix) == DATA && file.variables()[at].kind == Kind::Real)
+            && vector(file, at, budget)?.into_iter().eq((0..matrix.rows).map(|row| matrix.get(row, 0)))
+        {
+            choice.labels = None;
         }
         let (layout, labelled) = lay_out(name(choice.matrix), matrix.columns, choice.labels.map(name), request)?;
         let in_matrix = |at: usize| at.saturating_add(usize::from(labelled && at >= layout.target));

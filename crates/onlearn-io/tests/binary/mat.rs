@@ -67,6 +67,18 @@ fn a_last_column_of_zeros_is_a_feature() {
 }
 
 #[test]
+fn a_saved_workspace_never_makes_the_label_a_feature() {
+    let (data, features) = (dense("data", &[&[1.0, 2.0], &[0.0, 3.0]]), dense("X", &[&[2.0], &[3.0]]));
+    let (labels, other) = (dense("y", &[&[1.0], &[0.0]]), dense("y", &[&[1.0, 2.0, 3.0]]));
+    let unlabelled = dense("data", &[&[2.0], &[3.0]]);
+    let expected = read("1 1:2\n0 1:3\n").content();
+    for rest in [labels.clone(), [features.clone(), labels.clone()].concat(), features, other] {
+        assert_eq!(read(file(&[data.clone(), rest])).content(), expected);
+    }
+    assert_eq!(read(file(&[unlabelled, labels])).content(), expected);
+}
+
+#[test]
 fn labels_may_be_strings() {
     let expected = read("y,a,b,c\nspam,.5,0,3\nham,0,0,0\nspam,-2,1.25,0\nham,0,7,100\n").content();
     for name in ["v5_chars.mat", "v7_cells.mat", "v73_cells.mat"] {
