@@ -1,0 +1,33 @@
+//! The model loader, and the use of whatever it lets through.
+
+use crate::{MAX_MEMORY, file_of};
+use onlearn::{Labels, Matrix, Model, Runtime};
+
+const ROWS: [f64; 12] = [1.0, 0.0, -2.0, 0.5, 3.0, 0.0, 0.0, 0.0, 0.0, -1.0, f64::NAN, 4.0];
+const TABLE: &str = "size,city,day,note,y\n1.5,Lille,2024-01-31,good tea,1\n,York,2024-02-01,tea,0\n";
+
+pub fn model(bytes: &[u8]) {
+    // `from_bytes` decodes in the same way, but with the machine's memory limit.
+    let runtime = Runtime::default().threads(1).max_memory(MAX_MEMORY);
+    let Ok(mut model) = Model::load_with(file_of(&repaired(bytes)).path(), runtime) else { return };
+    _ = model.describe(3);
+    _ = model.probabilities(Matrix::dense(&ROWS[..], 3));
+    _ = model.predict(Matrix::dense(&ROWS[..], 6));
+    _ = model.learn(Matrix::dense(&ROWS[..], 3), Labels::numbers(&[0.0, 1.0, 1.0, 0.0]));
+    _ = model.learn(Matrix::dense(&ROWS[..], 6), Labels::numbers(&[2.0, 3.0]));
+    _ = model.train(file_of(TABLE.as_bytes()).path());
+    _ = model.to_bytes();
+}
+
+/// With the state's length and the checksum made right, so that mutations reach the state's decoding.
+fn repaired(bytes: &[u8]) -> Vec<u8> {
+    const KEY: &[u8] = b"\"state_bytes\":";
+    let body = &bytes[..bytes.len().saturating_sub(4)];
+    let Some(at) = body.windows(KEY.len()).position(|window| window == KEY) else { return bytes.to_vec() };
+    let (start, rest) = body.split_at(at + KEY.len());
+    let rest = &rest[rest.iter().take_while(|byte| byte.is_ascii_digit()).count()..];
+    let state = rest.iter().position(|&byte| byte == b'\n').map_or(0, |end| rest.len() - end - 1);
+    let mut repaired = [start, state.to_string().as_bytes(), rest].concat();
+    repaired.extend(crc32fast::hash(&repaired).to_le_bytes());
+    repaired
+}
