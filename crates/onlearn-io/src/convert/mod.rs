@@ -10,7 +10,7 @@ mod words;
 use crate::cache::{Spool, scratch_file};
 use crate::decode::{Compression, Compressor};
 use crate::schema::Kind;
-use crate::{Format, Input, Purpose, ReadOptions, Reader, Resources, Schema, date};
+use crate::{Format, Input, LOOK_AHEAD_ROWS, Label, Purpose, ReadOptions, Reader, Resources, Schema, date, infer_task};
 use onlearn_core::{Batch, Control, Error, Result};
 use std::io::Write;
 use std::path::Path;
@@ -29,6 +29,11 @@ pub fn convert(
         return Err(Error::usage(format!("{to} is read and not written; convert to libsvm, csv, tsv, arff or cache")));
     }
     let data = Spooled::read(inputs, options, resources, to, path)?;
+    let states_task = to == Format::Cache || (to == Format::Arff && options.task.is_none());
+    if !states_task && !data.labels_show_task() {
+        let task = data.schema.task();
+        resources.control.warn(&format!("{to} does not hold the task; read the output with --task {task}"));
+    }
     let out = Compressor::new(out, Compression::from_extension(path))?;
     let (mut lines, mut rows) = (Lines { buffer: Vec::new(), out, control: &resources.control }, data.tally.rows);
     match to {
@@ -77,6 +82,17 @@ impl Spooled {
         }
         Ok(Self { rows, words, schema: reader.into_schema(), tally })
     }
+
+    fn labels_show_task(&self) -> bool {
+        let classes = self.schema.classes().names();
+        let label = |&target: &f64| match classes.get(target as usize) {
+            _ if target.is_nan() => Label::Missing,
+            Some(name) => Label::Text(name),
+            None => Label::Number(target),
+        };
+        let inferred = infer_task(self.tally.first_targets.iter().map(label), None, &[], &Control::default());
+        inferred.is_ok_and(|(task, _)| task == self.schema.task())
+    }
 }
 
 /// What the rows hold that some formats cannot.
@@ -89,11 +105,14 @@ struct Tally {
     missing_cells: u64,
     /// The most that a date needs after the point of its seconds.
     second_digits: usize,
+    /// Those from which a reader of the output will infer the task.
+    first_targets: Vec<f64>,
 }
 
 impl Tally {
     fn add(&mut self, batch: &Batch) {
         self.rows += batch.len() as u64;
+        self.first_targets.extend(batch.targets.iter().take(LOOK_AHEAD_ROWS - self.first_targets.len()));
         self.entries += batch.values.len() as u64;
         self.missing_cells += batch.missing.len() as u64;
         for row in batch.rows().iter() {

@@ -90,7 +90,6 @@ impl Plan {
                 _ => {}
             }
         }
-        flags.extend(options.task.map(|task| format!("--task {task}")));
         flags.extend(schema.uses_index_zero().then(|| "--zero-based (with a model of the input)".to_owned()));
         flags
     }

@@ -141,6 +141,16 @@ fn the_flags_that_a_csv_needs_are_told() {
 }
 
 #[test]
+fn a_task_that_the_labels_do_not_show_is_told() {
+    let job = Job::new();
+    let arff = "@relation r\n@attribute a numeric\n@attribute y numeric\n@data\n1,1\n2,2\n3,3\n";
+    for (name, told) in [("out.csv", true), ("out.libsvm", true), ("out.arff", false), ("out.olb", false)] {
+        job.convert(arff, name).unwrap();
+        assert_eq!(job.warnings().contains("output with --task regression"), told, "{name}");
+    }
+}
+
+#[test]
 fn a_formula_stays_text() {
     let job = Job::new();
     assert_eq!(text(&job, "=a,y\n1,=1+1\n-2,-b\n", "out.csv"), "'=a,y\n1,'=1+1\n-2,-b\n");
