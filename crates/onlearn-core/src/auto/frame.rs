@@ -52,6 +52,13 @@ impl Axis {
         self.scale.apply(value).clamp(-self.bound, self.bound)
     }
 
+    /// The coordinate unclipped, unless the value is an outlier.
+    #[inline]
+    pub fn exact_coordinate(&self, value: f64) -> f64 {
+        let exact = self.scale.apply(value);
+        if exact.abs() <= GROSS * self.bound { exact } else { self.coordinate(value) }
+    }
+
     pub fn is_sound(&self) -> bool {
         self.scale.is_sound() && (0.0..1e9).contains(&self.bound) && are_moderate([&self.rate]) && self.gain.abs() < 1e9
     }
@@ -63,6 +70,8 @@ pub struct Frame {
     features: Vec<u32>,
     shifted: Vec<u32>,
     axes: Vec<Axis>,
+    /// Whether coordinates go unclipped, so that a line can follow a trend or a long tail.
+    pub is_exact: bool,
 }
 
 impl Frame {
@@ -80,7 +89,7 @@ impl Frame {
         };
         let (features, axes): (Vec<u32>, Vec<Axis>) = (0..).zip(columns).filter_map(axis).unzip();
         let shifted = features.iter().zip(&axes).filter(|(_, axis)| axis.scale.offset != 0.0);
-        Self { shifted: shifted.map(|(&index, _)| index).collect(), features, axes }
+        Self { shifted: shifted.map(|(&index, _)| index).collect(), features, axes, is_exact: false }
     }
 
     pub fn len(&self) -> usize {
@@ -107,7 +116,8 @@ impl Frame {
                 next += 1;
             }
             if self.features.get(next) == Some(&index) {
-                out[next] = self.axes[next].coordinate(value);
+                let axis = &self.axes[next];
+                out[next] = if self.is_exact { axis.exact_coordinate(value) } else { axis.coordinate(value) };
             }
         });
     }

@@ -81,7 +81,8 @@ impl<'a> Search<'a> {
     }
 
     pub fn linear(&self, last: Setting) -> Option<Newton> {
-        let basis = Basis { frame: self.frame.clone(), kernel: None };
+        let mut basis = Basis { frame: self.frame.clone(), kernel: None };
+        basis.frame.is_exact = self.shape.task == Task::Regression;
         let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]), last)?;
         self.fit(basis, &[], 0, setting)
     }
@@ -195,7 +196,7 @@ impl<'a> Search<'a> {
                 for (output, to) in targets.row_mut(row).iter_mut().enumerate() {
                     *to = root
                         * match task {
-                            Task::Regression => self.target.map_or(0.0, |axis| axis.coordinate(target)),
+                            Task::Regression => self.target.map_or(0.0, |axis| axis.exact_coordinate(target)),
                             _ => signed_target(task, target % EVIDENCE_OUTPUTS as f64, output),
                         };
                 }

@@ -126,3 +126,18 @@ fn a_column_of_identifiers_does_not_cost_a_table_its_kernel() {
     }
     assert!(Run::new("auto", 2).train(data.rows()) < 0.06);
 }
+
+#[test]
+fn a_line_is_followed_along_a_trend_and_into_a_long_tail() {
+    let (noise, mut data) = (dense(6000, 15, |_, rng| 0.1 * rng.normal()), Batch::default());
+    for (time, row) in (1..).map(f64::from).zip(noise.rows().iter()) {
+        let long_tailed = (1.5 * row.values[0]).exp();
+        data.push(1, 1.6e9 + 60.0 * time);
+        data.push(2, long_tailed);
+        data.end_row(0.01 * time + long_tailed + row.target, 1.0);
+    }
+    let mut run = Run::new("auto-linear", 0);
+    run.learn(data.rows().slice(0..1000));
+    let error = run.train(data.rows().slice(1000..6000));
+    assert!(error < 0.03, "{error}");
+}
