@@ -25,6 +25,9 @@ use std::collections::VecDeque;
 const SKIPS_SHOWN: u64 = 5;
 const EMPTY: &str = "the data is empty: it holds no rows";
 
+/// How an input was understood, as names and values.
+pub(crate) type Facts = Vec<(String, String)>;
+
 pub struct Reader {
     inputs: Vec<Input>,
     sizes: Option<Vec<u64>>,
@@ -48,7 +51,7 @@ pub struct Reader {
     failure: Option<Error>,
     finished: bool,
     /// Of the first input that holds something.
-    about: Option<(Format, Declaration, Vec<(String, String)>)>,
+    about: Option<(Format, Declaration, Facts)>,
     dimension_hint: usize,
     rows: u64,
     unlabelled_rows: u64,

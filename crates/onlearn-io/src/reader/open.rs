@@ -100,8 +100,8 @@ fn open_text(
     facts: &mut Vec<(String, String)>,
 ) -> Result<Option<Opened>> {
     let options = context.options;
-    lines.chunk_size = context.chunk_size.unwrap_or(lines.chunk_size);
     let head = detect::head(&mut lines, context.head_lines())?;
+    lines.chunk_size = context.chunk_size.unwrap_or_else(|| Lines::chunk_size_for(&head));
     lines.refuse_binary(context.head_lines())?;
     if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
         return Ok(None);

@@ -50,6 +50,13 @@ impl Lines {
         }
     }
 
+    /// Short lines take several times their size as rows, so they get smaller chunks.
+    pub fn chunk_size_for(head: &[u8]) -> usize {
+        const LINES: usize = 2048;
+        let mean = head.len() / memchr_iter(b'\n', head).count().max(1);
+        (LINES * mean.min(CHUNK)).clamp(CHUNK / 4, CHUNK)
+    }
+
     /// The next `count` lines, or fewer at the end or if they are long. They stay unread.
     pub fn peek(&mut self, count: usize) -> Result<&[u8]> {
         let (mut end, mut searched, mut lines) = (0, 0, 0);

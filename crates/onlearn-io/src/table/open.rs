@@ -7,15 +7,13 @@ use super::parser::TableParser;
 use super::record::{Columnar, Header, Layout, Stated};
 use crate::block::Chunk;
 use crate::formats::{arff, dialect, jsonl::Jsonl};
-use crate::reader::{Context, Declaration, Opened};
+use crate::reader::{Context, Declaration, Facts, Opened};
 use crate::schema::Kind;
 use crate::source::ColumnSource;
 use crate::stream::Lines;
 use crate::{Decimal, Format, Purpose, Schema, decode};
 use onlearn_core::Result;
 use std::sync::Arc;
-
-type Facts = Vec<(String, String)>;
 
 impl Chunks {
     /// `None` if there are no rows. `declare` tells what the file says of the target's column.

@@ -87,7 +87,8 @@ impl Table<'_> {
         }
         let is_expected = |&column: &usize| features.columns[column].expected;
         let absent: Vec<usize> = (0..lacking.len()).filter(|&column| lacking[column]).filter(is_expected).collect();
-        if !absent.is_empty() && !(header.keyed && self.survey.rows == 1) {
+        let may_come_later = header.keyed && self.survey.rows == 1;
+        if !absent.is_empty() && !may_come_later {
             let names = listed(absent.iter().map(|&column| quoted(features.names.key(column))));
             control.warn(&format!("the table lacks columns that the model has, which count as missing: {names}"));
         }

@@ -32,7 +32,8 @@ fn wide_rows_are_read_again_and_not_held() {
 
 #[test]
 fn endless_new_names_take_bounded_room() {
-    let streams: [(&str, fn(usize) -> String); 4] = [
+    type Line = fn(usize) -> String;
+    let streams: [(&str, Line); 4] = [
         ("id,y\n", |row| format!("u{},{}", row / 2, row % 2)),
         ("note,y\n", |row| format!("w{row} v{row} and more,{}", row % 2)),
         ("", |row| format!("{} | w{row}", row % 2)),
