@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+
 import timing
 
 SMALL, LARGE = 200_000, 2_000_000
