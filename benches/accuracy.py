@@ -2,8 +2,8 @@
 
     python benches/accuracy.py data
 
-Prints a Markdown table. A classifier's figure is its mistakes in percent, with its log loss in brackets where the task is
-binary. A regressor's is its squared loss with the target scaled to [0, 1]. Each is a mean over the shuffles.
+Prints a Markdown table. A classifier's figure is its mistakes in percent, with its log loss in brackets in a binary
+task. A regressor's is its squared loss with the target scaled to [0, 1]. Each is a mean over the shuffles.
 """
 
 import argparse
