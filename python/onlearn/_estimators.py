@@ -274,11 +274,6 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         intercepts = self._coefficients()[1]
         return np.diff(intercepts) if len(intercepts) == 2 else intercepts
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = not _native.is_binary_only(str(self.algorithm))
-        return tags
-
 
 class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
     """An online regressor. It takes the input and the parameters that `Classifier` does, except those for classes.

@@ -30,10 +30,14 @@ class Targets:
         return replace(self, values=self.values[rows], weights=None if self.weights is None else self.weights[rows])
 
 
-class Names(dict[Any, str | None]):
+class Names:
     """The name of each label, or None for a missing one. Looking up a new label records it."""
 
+    __slots__ = ("dtype", "given", "known", "labels", "spelled")
+
     def __init__(self) -> None:
+        #: The name of each label so far.
+        self.spelled: dict[Any, str] = {}
         #: The label that each class was given as, by the key that all spellings of the class share.
         self.given: dict[float | str, Any] = {}
         #: The classes that the model had before Python named any, or that were declared.
@@ -43,7 +47,9 @@ class Names(dict[Any, str | None]):
         #: The label of each of the model's classes, as far as they have been asked for.
         self.labels: list[Any] = []
 
-    def __missing__(self, label: Any) -> str | None:
+    def __getitem__(self, label: Any) -> str | None:
+        if label in self.spelled:
+            return self.spelled[label]
         if is_missing(label):
             return None
         label = plain(label)
@@ -58,7 +64,7 @@ class Names(dict[Any, str | None]):
         earlier = self.given.setdefault(key, label)
         if earlier != label:
             raise DataError(f"the labels {earlier!r} and {label!r} spell the same class; give them distinct names")
-        self[label] = name
+        self.spelled[label] = name
         self.labels = []
         return name
 

@@ -44,11 +44,11 @@ class OnlineClassifier(Online):
         """Learns from one row, of weight `w`. `x` is a dict from names to numbers or strings, or a row of an array."""
         core = self._core or self._started()
         if type(x) is dict:
-            core.model.learn_one(x, core.names[y], w)
+            core.model.learn_one(x, core.names.spelled.get(y) or core.names[y], w)
         else:
             core.learn_row(x, y, w)
 
-    def predict_one(self, x: Any, **kwargs: Any) -> Any:
+    def predict_one(self, x: Any) -> Any:
         """The label for one row, or None if the model has learned nothing yet."""
         core = self._core
         if core is None:

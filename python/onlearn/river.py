@@ -1,12 +1,14 @@
 """River estimators, for River's pipelines, metrics and evaluation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from onlearn import _native
+import numpy as np
+
 from onlearn._core import Core
 from onlearn._errors import missing_extra
-from onlearn._features import as_features
+from onlearn._features import as_features, is_instance
+from onlearn._labels import as_vector
 from onlearn._options import Embedding, Names, Path, Scale
 from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
 
@@ -20,11 +22,14 @@ __all__ = ["Classifier", "Regressor", "load"]
 
 class _Estimator(Online, base.Estimator):
     _core: Core
+    learn_one: Callable[..., None]
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """Learns from each row of a DataFrame in turn."""
-        features = as_features(X)
-        self._core.learn(features, self._core.targets(features, y, w))
+        """Calls `learn_one` on each row of a DataFrame, so that the model does not depend on how rows are batched."""
+        rows = X.to_dicts() if is_instance(X, "polars", "DataFrame") else X.to_dict("records")
+        weights = np.broadcast_to(1.0 if w is None else w, len(rows)).tolist()
+        for row, label, weight in list(zip(rows, as_vector(y).tolist(), weights, strict=True)):
+            self.learn_one(row, label, weight)
 
     def predict_many(self, X: Any) -> Any:
         """A Series with the prediction for each row of a DataFrame."""
@@ -76,24 +81,19 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self._started()
 
-    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
-        """The probability of each label for one row."""
-        # River expects a classifier that is only binary to answer for both truth values from the start.
-        return super().predict_proba_one(x) or ({} if self._multiclass else {False: 0.5, True: 0.5})
-
     def predict_proba_many(self, X: Any) -> Any:
         """A DataFrame with the probability of each label for each row of a DataFrame."""
         import pandas as pd
 
         core, index = self._core, getattr(X, "index", range(len(X)))
         if not core.model.has_learned():
-            return pd.DataFrame(self.predict_proba_one({}), index=index)
+            return pd.DataFrame(index=index)
         shares = core.in_sorted_order(core.answer(as_features(X), "probabilities"), is_score=False)
         return pd.DataFrame(shares, index=index, columns=core.sorted_classes())
 
     @property
     def _multiclass(self) -> bool:
-        return not _native.is_binary_only(self.algorithm)
+        return True
 
 
 class Regressor(OnlineRegressor, _Estimator, base.MiniBatchRegressor):

@@ -30,7 +30,7 @@ def script(code, **options):
 
 
 def bundled(name):
-    frame = pd.read_csv(DATA / name, float_precision="round_trip")
+    frame = pd.read_csv(DATA / name)
     return frame.drop(columns="target"), frame["target"]
 
 

@@ -84,9 +84,9 @@ def test_an_update_is_tuned_and_does_every_task():
             w[guess] -= x
 
     X, y = line()
-    learner = onlearn.Update(descent, grid={"rate": [1e-6, 0.05]})
+    learner = onlearn.Update(descent, grid={"rate": [1e-6, 0.01]})
     [result] = onlearn.compare(X, y, learner, runs=2, sample_weight=np.full(len(y), 2)).results
-    assert result["params"] == {"rate": 0.05}
+    assert result["params"] == {"rate": 0.01}
     assert result["mse"]["mean"] < y.var() / 4
     assert onlearn.compare(*blobs(classes=3), multiclass, runs=2).results[0]["mistake_rate"]["mean"] < 0.25
 

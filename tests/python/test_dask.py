@@ -95,7 +95,7 @@ def test_a_worker_dies_in_mid_run(client, tmp_path):
 def test_a_failure_says_where_and_leaves_the_model():
     X, y = blobs(9000)
     with pytest.raises(onlearn.UsageError, match="cannot be merged"):
-        onlearn.dask.fit(onlearn.Classifier("auto"), da.from_array(X, 3000), y)
+        onlearn.dask.fit(onlearn.Classifier("b-kons"), da.from_array(X, 3000), y)
     model = onlearn.Classifier("pa").fit(X[:10], y[:10])
     X[2500, 0] = np.inf
     with pytest.raises(onlearn.DataError, match="partition 0, row 2500: column 0"):

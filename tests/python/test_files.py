@@ -94,6 +94,7 @@ def test_read_yields_what_scikit_learn_reads():
     assert np.array_equal(np.concatenate([labels for _, labels in batches]), y)
 
 
+@pytest.mark.filterwarnings("ignore:rows with no label")
 def test_read_keeps_missing_cells_labels_and_weights(tmp_path):
     path = tmp_path / "table.csv.gz"
     path.write_bytes(gzip.compress(b"a,b,c,w,y\n1,,3,2,no\n0,2,,1,\n4,5,6,0.5,yes\n"))

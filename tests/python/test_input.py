@@ -2,8 +2,10 @@
 
 import datetime
 import logging
+import pickle
 import random
 import tracemalloc
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
@@ -90,6 +92,26 @@ def test_progressive_is_the_loop_over_rows(name):
     assert list(by_row.predict_proba_one(X[0]).values()) == pytest.approx(batch.predict_proba(X[:1])[0])
 
 
+@pytest.mark.parametrize("kind", [onlearn.Classifier, onlearn.Regressor])
+def test_the_short_way_for_familiar_dicts_changes_nothing(kind):
+    """Any other mapping goes the long way."""
+    rng, short, long = random.Random(0), kind("rls"), kind("rls")
+    odd = [0, 0.0, True, None, np.nan, 3, 2**70, np.float64(2), np.float32(2), "1.5"]
+    for row in range(1500):
+        keys = ["b0", "a0", "c0", "d0"][: 3 + (row > 700)]
+        keys = rng.sample(keys, rng.randint(2, 3)) if rng.random() < 0.1 else [key[0] + "0" for key in keys]
+        x = {key: rng.choice(odd) if rng.random() < 0.1 else rng.gauss(0, 1) for key in keys}
+        y, weight = rng.randrange(2 + row // 1000), rng.choice([1, 1, 0.5, 0])
+        assert short.predict_one(x) == long.predict_one(MappingProxyType(x))
+        short.learn_one(x, y, weight)
+        long.learn_one(MappingProxyType(x), y, weight)
+    assert np.array_equal(short.coef_, long.coef_)
+    short.learn_one(x := dict.fromkeys(["b0", "a0", "c0", "d0"], 1.0), 1)
+    for bad in [(x | {"a0": np.inf}, 1), (x, 1, -1), (x, np.inf)]:
+        with pytest.raises(onlearn.DataError):
+            short.learn_one(*bad)
+
+
 def test_tables_with_every_kind_of_column():
     X, y = orders()
     model = onlearn.Classifier("arow", scale="standard").fit(X, y)
@@ -148,16 +170,24 @@ def test_an_array_for_named_columns_gets_a_warning():
 
 @pytest.mark.parametrize("form", ["fortran", "csr", "pandas", "polars", "dicts"])
 @pytest.mark.parametrize("bad", [np.inf, 1e200])
-def test_a_bad_row_is_named_and_nothing_is_learned(form, bad):
+@pytest.mark.parametrize("algorithm", ["arow", "ons"])
+def test_a_bad_row_is_named_and_nothing_is_learned(form, bad, algorithm):
     X, y = blobs(9000)
-    model = onlearn.Classifier("arow").fit(FORMS[form](X), y)
-    before = model.coef_
+    model, fresh = onlearn.Classifier(algorithm).fit(FORMS[form](X), y), onlearn.Classifier(algorithm)
+    before = pickle.dumps(model)
     X[8765, 2] = bad
-    for call in [model.partial_fit, model.fit, model.score, onlearn.Classifier("pa", shuffle=True).fit]:
+    for call in [
+        model.partial_fit,
+        fresh.partial_fit,
+        model.fit,
+        model.score,
+        onlearn.Classifier("pa", shuffle=True).fit,
+    ]:
         with pytest.raises(onlearn.DataError, match=r"^row 8765: ") as caught:
             call(FORMS[form](X), y)
         assert caught.value.place == "row 8765"
-    assert np.array_equal(model.coef_, before)
+    assert pickle.dumps(model) == before
+    assert not hasattr(fresh, "classes_")
 
 
 def test_a_bad_row_far_into_a_long_table_is_named():

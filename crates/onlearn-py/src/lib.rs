@@ -3,6 +3,7 @@
 mod arrays;
 mod compare;
 mod error;
+mod familiar;
 mod model;
 mod options;
 mod reader;
@@ -12,7 +13,7 @@ mod update;
 mod watch;
 
 use error::Raise;
-use onlearn::{Algorithm, Description, Embedding, Task};
+use onlearn::{Algorithm, Description, Embedding};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyByteArray};
 use std::collections::BTreeSet;
@@ -34,11 +35,6 @@ fn parameter_names() -> BTreeSet<&'static str> {
     let embeddings = [Embedding::Fourier, Embedding::Nystrom].map(onlearn_core::features::embedding_params);
     let lists = Algorithm::all().iter().map(Algorithm::params).chain(embeddings);
     lists.flatten().map(onlearn::Param::name).collect()
-}
-
-#[pyfunction]
-fn is_binary_only(algorithm: &str) -> bool {
-    Algorithm::named(algorithm).is_ok_and(|algorithm| algorithm.for_task(Task::Multiclass).is_err())
 }
 
 /// A value that is equal for all the spellings of one class: a number, or else a string.
@@ -74,7 +70,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(run_command, module),
         wrap_pyfunction!(algorithms_json, module),
         wrap_pyfunction!(parameter_names, module),
-        wrap_pyfunction!(is_binary_only, module),
         wrap_pyfunction!(class_key, module),
         wrap_pyfunction!(permutation, module),
         wrap_pyfunction!(model::merge, module),

@@ -2,15 +2,16 @@
 
 use crate::arrays::{Rows, Targets, bytes};
 use crate::error::{Raise, exception};
+use crate::familiar::Familiar;
 use crate::options::{Options, read_options};
 use crate::shared::Shared;
 use crate::tables::Record;
 use crate::watch::{Watch, runtime};
 use onlearn::bindings::{self, Features};
 use onlearn::{Control, Detail, Error, Labels, Result, Settings, Task};
-use onlearn_io::{ReadOptions, Schema};
+use onlearn_io::{Label, ReadOptions, Schema};
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyDict, PyType};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyType};
 use std::path::PathBuf;
 
 /// The arguments of the constructor, which pickle calls again: the algorithm, its settings, how columns are read,
@@ -33,6 +34,8 @@ struct Inner {
     /// How columns are read, and any declared classes: as they were given, and parsed.
     given: Options,
     options: ReadOptions,
+    /// Whatever may add a column forgets it.
+    familiar: Familiar,
 }
 
 impl Inner {
@@ -61,7 +64,12 @@ impl Model {
             is_classifier: model.task() != Some(Task::Regression),
             max_memory,
             unwatched: Control::default(),
-            inner: Shared::new(Inner { model, options: read_options(&given).raise()?, given }),
+            inner: Shared::new(Inner {
+                model,
+                options: read_options(&given).raise()?,
+                given,
+                familiar: Familiar::default(),
+            }),
         })
     }
 
@@ -71,6 +79,13 @@ impl Model {
 
     fn detached<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&onlearn::Model) -> Result<T> + Send) -> PyResult<T> {
         self.with(py, |model| py.detach(|| work(model)))?.raise()
+    }
+
+    #[inline]
+    fn predict_familiar(&self, x: &Bound<'_, PyDict>) -> Option<f64> {
+        let predict = |inner: &mut Inner| bindings::predict_plain(&inner.model, inner.familiar.read(x, 1.0)?);
+        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
+        unsafe { self.inner.if_idle(x.py(), predict) }
     }
 
     /// Does nothing if the model has learned nothing.
@@ -144,6 +159,7 @@ impl Model {
         let (rows, targets) = (Rows::of(features)?, Targets::of(targets)?);
         let mut predictions = Vec::with_capacity(features.len()?);
         self.inner.write(py, |inner| {
+            inner.familiar = Familiar::default();
             watch.run(py, || {
                 let each = &mut |prediction| predictions.push(prediction);
                 rows.lend(|rows| inner.learn(rows, targets.labels(), self.is_classifier, watch.control(), each))
@@ -173,32 +189,52 @@ impl Model {
 
     /// `y` is a class's name or a number, or None.
     fn learn_one(&self, x: &Bound<'_, PyDict>, y: &Bound<'_, PyAny>, weight: f64) -> PyResult<()> {
+        let label = match y.is_none() {
+            true => Label::Missing,
+            false if self.is_classifier => Label::Text(y.cast::<PyString>()?.to_str()?),
+            false => Label::Number(y.extract()?),
+        };
+        let learn = |inner: &mut Inner| bindings::learn_plain(&mut inner.model, inner.familiar.read(x, weight)?, label);
+        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
+        if let Some(learned) = unsafe { self.inner.if_idle(x.py(), learn) } {
+            return learned.raise();
+        }
         let (record, weights) = (Record::of(x, None)?, [weight]);
-        let (name, number): ([&str; 1], [f64; 1]);
-        let labels = if self.is_classifier && !y.is_none() {
-            name = [y.extract()?];
-            Labels::text(&name)
-        } else {
-            number = [y.extract::<Option<f64>>()?.unwrap_or(f64::NAN)];
-            Labels::numbers(&number)
+        let labels = match &label {
+            Label::Text(name) => Labels::text(std::slice::from_ref(name)),
+            Label::Number(number) => Labels::numbers(std::slice::from_ref(number)),
+            Label::Missing => Labels::numbers(&[f64::NAN]),
         };
         self.inner.write(x.py(), |inner| {
             // A row without a label tells a new model nothing, not even its classes.
             if y.is_none() && inner.model.task().is_none() {
                 return Ok(());
             }
-            let features = Features::Records(&[&record.cells()]);
-            inner.learn(features, labels.weights(&weights), self.is_classifier, &self.unwatched, &mut drop).raise()
+            let (cells, labels) = (record.cells(), labels.weights(&weights));
+            inner.familiar = Familiar::default();
+            inner
+                .learn(Features::Records(&[&cells]), labels, self.is_classifier, &self.unwatched, &mut drop)
+                .raise()?;
+            if let Some(features) = bindings::schema(&inner.model).and_then(|schema| schema.plain_indices(&cells)) {
+                inner.familiar = Familiar::new(record.keys(x.py())?, &features);
+            }
+            Ok(())
         })
     }
 
     fn classify_one(&self, x: &Bound<'_, PyDict>) -> PyResult<Option<usize>> {
+        if let Some(class) = self.predict_familiar(x) {
+            return Ok(Some(class as usize));
+        }
         let mut class = None;
         self.answer_one(x, Detail::Label, &mut |prediction| class = Some(prediction[0] as usize))?;
         Ok(class)
     }
 
     fn regress_one(&self, x: &Bound<'_, PyDict>) -> PyResult<f64> {
+        if let Some(value) = self.predict_familiar(x) {
+            return Ok(value);
+        }
         let mut value = 0.0;
         self.answer_one(x, Detail::Label, &mut |prediction| value = prediction[0])?;
         Ok(value)
@@ -212,7 +248,8 @@ impl Model {
 
     fn train(&self, py: Python<'_>, paths: Vec<PathBuf>, options: Options) -> PyResult<String> {
         let watch = Watch::new();
-        self.inner.write(py, |Inner { model, given, .. }| {
+        self.inner.write(py, |Inner { model, given, familiar, .. }| {
+            *familiar = Familiar::default();
             let is_new = model.task().is_none();
             let is_overridden = |name: &String| options.iter().any(|(other, _)| other == name);
             let kept = given.iter().filter(|(name, _)| is_new && !is_overridden(name));

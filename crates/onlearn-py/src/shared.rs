@@ -32,6 +32,8 @@ pub struct Shared<T> {
     value: UnsafeCell<std::mem::ManuallyDrop<T>>,
     /// Locked only by a thread that holds the GIL, and so never during a fork.
     queue: Mutex<Queue>,
+    /// How many [`Visit`]s there are.
+    visits: AtomicU64,
 }
 
 // SAFETY: the queue admits one writer or any number of readers, as `RwLock` does under the same bounds.
@@ -53,13 +55,18 @@ struct Visitor {
 /// A place in the queue, which is given up when this is dropped.
 struct Visit<'a> {
     queue: &'a Mutex<Queue>,
+    count: &'a AtomicU64,
     thread: ThreadId,
 }
 
 impl<T> Shared<T> {
     pub fn new(value: T) -> Self {
         let queue = Queue { visitors: Vec::new(), forks: forks(), is_torn: false };
-        Self { value: UnsafeCell::new(std::mem::ManuallyDrop::new(value)), queue: Mutex::new(queue) }
+        Self {
+            value: UnsafeCell::new(std::mem::ManuallyDrop::new(value)),
+            queue: Mutex::new(queue),
+            visits: AtomicU64::new(0),
+        }
     }
 
     #[inline]
@@ -74,6 +81,16 @@ impl<T> Shared<T> {
         let _visit = self.enter(py, true)?;
         // SAFETY: nobody else is admitted until the visit ends, and the reference cannot outlive `work`.
         work(unsafe { &mut *self.value.get() })
+    }
+
+    /// Does `work` if nobody is in or waiting, at the cost of one load.
+    ///
+    /// # Safety
+    /// `work` must neither release the GIL nor run Python code, so that nobody can come meanwhile.
+    #[inline]
+    pub unsafe fn if_idle<R>(&self, _py: Python<'_>, work: impl FnOnce(&mut T) -> Option<R>) -> Option<R> {
+        // SAFETY: visits begin only under the GIL, which this thread keeps. Those that a fork cut off are never counted out.
+        if self.visits.load(Relaxed) == 0 { work(unsafe { &mut *self.value.get() }) } else { None }
     }
 
     fn enter(&self, py: Python<'_>, writes: bool) -> PyResult<Visit<'_>> {
@@ -92,7 +109,8 @@ impl<T> Shared<T> {
         queue.visitors.push(Visitor { thread, writes });
         let mut is_in = queue.admits(id);
         drop(queue);
-        let visit = Visit { queue: &self.queue, thread: id };
+        self.visits.fetch_add(1, Relaxed);
+        let visit = Visit { queue: &self.queue, count: &self.visits, thread: id };
         while !is_in {
             py.detach(|| thread::park_timeout(crate::watch::POLL_INTERVAL));
             py.check_signals()?;
@@ -134,6 +152,7 @@ impl Queue {
 
 impl Drop for Visit<'_> {
     fn drop(&mut self) {
+        self.count.fetch_sub(1, Relaxed);
         let mut queue = locked(self.queue);
         queue.visitors.retain(|visitor| visitor.thread.id() != self.thread);
         queue.visitors.iter().for_each(|visitor| visitor.thread.unpark());

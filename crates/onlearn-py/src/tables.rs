@@ -6,6 +6,7 @@ use onlearn::Error;
 use onlearn::bindings::Columns;
 use onlearn_core::text::quoted;
 use onlearn_io::memory::{Cell, ColumnType};
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
@@ -128,6 +129,10 @@ impl Record {
             cells.push((name, value));
         }
         Ok(Self(cells))
+    }
+
+    pub fn keys(&self, py: Python<'_>) -> PyResult<Vec<Py<PyString>>> {
+        self.0.iter().map(|(name, _)| Ok(name.into_bound_py_any(py)?.cast_into::<PyString>()?.unbind())).collect()
     }
 
     #[inline]

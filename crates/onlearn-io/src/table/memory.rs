@@ -198,6 +198,18 @@ impl Schema {
         end_row(scratch.encode(&sorted, options, &mut Access::Growing(features), batch), batch)
     }
 
+    /// The feature of each key, if the keys are all of the feature columns and each of those is numeric. A record of
+    /// numbers with these keys then needs no encoding, until a column is added.
+    pub fn plain_indices(&self, record: &[(&str, Cell<'_>)]) -> Option<Vec<u32>> {
+        let features = &self.features;
+        let used = features.columns.iter().filter(|column| column.kind.is_feature());
+        if !self.has_names() || used.take(record.len() + 1).count() != record.len() {
+            return None;
+        }
+        let column = |name: &str| Some(features.columns[features.names.find(name.as_bytes())?]);
+        record.iter().map(|(name, _)| Some(column(name).filter(|column| column.kind == Kind::Number)?.index)).collect()
+    }
+
     /// Encodes one row to be predicted. What the schema has not seen adds nothing.
     pub fn encode_record(
         &self,

@@ -2,10 +2,12 @@
 
 pub use super::features::{Columns, Features};
 
-use super::Encoder;
+use super::{Encoder, Scratch, with_scratch};
+use crate::model::State;
 use crate::{Dataset, Detail, Labels, Model, Runtime, Source};
-use onlearn_core::{Control, Result};
-use onlearn_io::{ReadOptions, Schema};
+use onlearn_core::limits::is_usable;
+use onlearn_core::{Batch, Control, Result, Row, Rows, Task};
+use onlearn_io::{Label, ReadOptions, Schema};
 use std::path::PathBuf;
 
 /// As [`Model::learn`]. `each` gets what was predicted for each row: a class's position, or a value.
@@ -30,6 +32,42 @@ pub fn answer(
     each: &mut dyn FnMut(&[f64]),
 ) -> Result<()> {
     model.answer_each(&Encoder { features, options, control }, detail, each)
+}
+
+/// Learns one encoded row, whose indices the model knows and whose values and weight are usable.
+/// `None` if the row needs more than that, as a new class does.
+#[inline]
+pub fn learn_plain(model: &mut Model, row: Row<'_>, label: Label<'_>) -> Option<Result<()>> {
+    let State { schema, trained } = model.state.as_mut()?;
+    let target = match label {
+        Label::Number(value) if trained.task() == Task::Regression && is_usable(value) => value,
+        _ => schema.classes().find(label).filter(|&class| class < trained.known_classes)? as f64,
+    };
+    Some(with_scratch(|Scratch { batch, .. }| trained.learn(alone(Row { target, ..row }, batch), |_, _| ())))
+}
+
+/// The prediction for one encoded row: a class's position, or a value.
+#[inline]
+pub fn predict_plain(model: &Model, row: Row<'_>) -> Option<f64> {
+    let trained = &model.state.as_ref().filter(|state| state.trained.known_classes != 1)?.trained;
+    with_scratch(|Scratch { batch, targets: scores, .. }| {
+        scores.resize(trained.shape.outputs(), 0.0);
+        trained.learner.predict(alone(row, batch), scores);
+        Some(trained.task().decide(scores))
+    })
+}
+
+#[inline]
+fn alone<'a>(row: Row<'_>, batch: &'a mut Batch) -> Rows<'a> {
+    batch.clear();
+    if row.values.contains(&0.0) {
+        row.entries().for_each(|(index, value)| batch.push(index as u32, value));
+    } else {
+        batch.indices.extend_from_slice(row.indices);
+        batch.values.extend_from_slice(row.values);
+    }
+    batch.end_row(row.target, row.weight);
+    batch.rows()
 }
 
 /// As [`Dataset::from_arrays`].

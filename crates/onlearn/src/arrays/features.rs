@@ -72,6 +72,15 @@ impl Features<'_> {
         if let Self::Matrix(matrix) = self { matrix.check_sizes() } else { Ok(()) }
     }
 
+    /// The cells, roughly.
+    pub(crate) fn size(&self) -> usize {
+        match self {
+            Self::Matrix(matrix) => matrix.cells(),
+            Self::Table(table) => table.rows() * table.header().len(),
+            Self::Records(records) => records.len(),
+        }
+    }
+
     pub(crate) fn is_plainly_sound(&self) -> bool {
         matches!(self, Self::Matrix(matrix) if matrix.is_plainly_sound())
     }
@@ -170,6 +179,7 @@ impl Encoder<'_> {
 }
 
 /// Lends this thread's buffers, so that a call on one row allocates none.
+#[inline]
 pub(super) fn with_scratch<T>(work: impl FnOnce(&mut Scratch) -> T) -> T {
     const MOST_KEPT: usize = 1 << 18;
     thread_local!(static SCRATCH: std::cell::Cell<Option<Box<Scratch>>> = const { std::cell::Cell::new(None) });

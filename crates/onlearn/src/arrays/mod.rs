@@ -15,7 +15,7 @@ use crate::model::State;
 use crate::trained::Trained;
 use crate::{Detail, Model};
 use features::with_scratch;
-use onlearn_core::{Error, Ranges, Result, Scale, Shape, Task};
+use onlearn_core::{Error, ErrorKind, Family, Ranges, Result, Scale, Shape, Task};
 use onlearn_io::{LOOK_AHEAD_ROWS, ReadOptions};
 
 /// The listener hears of progress, and the stop flag is looked at, after this many rows.
@@ -111,22 +111,38 @@ impl Model {
     }
 
     fn learn_each(&mut self, encoder: &Encoder<'_>, labels: &Labels<'_>, each: &mut dyn FnMut(f64)) -> Result<()> {
-        let is_new = self.state.is_none();
+        let (features, is_new) = (encoder.features, self.state.is_none());
+        features.check_sizes()?;
+        // A single run is checked as it is converted, before any of it is learned. More are checked beforehand, unless
+        // that would take nearly as long as learning them, and the model is easily put back.
+        let is_long = features.runs().len() > 1;
+        let is_undone_on_error = is_long
+            && self.settings().algorithm.family() == Family::Linear
+            && self.settings().algorithm.is_built_in()
+            && bindings::memory(self) < features.size() / 4;
+        let way_back = (is_undone_on_error && !is_new).then(|| self.to_bytes()).transpose()?;
         let state = match &mut self.state {
             Some(state) => state,
             None => self.state.insert(self.start(encoder, labels)?),
         };
         let notices = |state: &State| state.trained.learner.status().notices;
         // Asking for a learner's notices costs more than learning one row.
-        let told = (encoder.features.rows() > 1).then(|| if is_new { 0 } else { notices(state).len() });
-        let learned = with_scratch(|scratch| state.learn(encoder, labels, scratch, each));
+        let told = (features.rows() > 1).then(|| if is_new { 0 } else { notices(state).len() });
+        let learned = with_scratch(|scratch| {
+            if is_long && !is_undone_on_error {
+                state.check(encoder, scratch)?;
+            }
+            state.learn(encoder, labels, scratch, each)
+        });
         if let Some(told) = told {
             notices(state).iter().skip(told).for_each(|notice| encoder.control.notice(notice));
         }
-        if is_new && learned.is_err() && state.trained.rows == 0 {
-            self.state = None;
+        let Err(error) = learned else { return Ok(()) };
+        let is_fault = error.kind() != ErrorKind::Interrupted;
+        if (is_undone_on_error && is_fault) || (is_new && state.trained.rows == 0) {
+            self.state = way_back.map(|bytes| crate::model_file::decode(&bytes, &self.runtime)).transpose()?;
         }
-        learned
+        Err(error)
     }
 
     /// Builds the learner from what a file's look-ahead would show.
@@ -154,6 +170,17 @@ impl Model {
 }
 
 impl State {
+    fn check(&mut self, encoder: &Encoder<'_>, scratch: &mut Scratch) -> Result<()> {
+        if encoder.features.is_plainly_sound() {
+            return Ok(());
+        }
+        encoder.features.runs().try_for_each(|run| {
+            scratch.batch.clear();
+            encoder.carry_on(0)?;
+            encoder.append_learning(run, &mut self.schema, scratch)
+        })
+    }
+
     fn learn(
         &mut self,
         encoder: &Encoder<'_>,
@@ -162,15 +189,6 @@ impl State {
         each: &mut dyn FnMut(f64),
     ) -> Result<()> {
         let (features, rows) = (encoder.features, encoder.features.rows());
-        features.check_sizes()?;
-        // A single run is checked as it is converted, before any of it is learned.
-        if features.runs().len() > 1 && !features.is_plainly_sound() {
-            for run in features.runs() {
-                scratch.batch.clear();
-                encoder.carry_on(0)?;
-                encoder.append_learning(run, &mut self.schema, scratch)?;
-            }
-        }
         let (is_online, mut done) = (self.trained.settings.algorithm.is_online(), 0);
         scratch.batch.clear();
         for run in features.runs() {
