@@ -59,7 +59,8 @@ class Comparison:
         if measure not in measured:
             raise UsageError(f"no learner has the measure {measure!r}; there are {', '.join(measured)}")
         ax = ax or pyplot.subplots()[1]
-        lines, names = [], []
+        lines: list[Any] = []
+        names = []
         for name, curve in curves.items():
             if measure in curve["std"]:
                 mean, std = np.array(curve[measure]), np.array(curve["std"][measure])

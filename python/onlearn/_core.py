@@ -52,7 +52,7 @@ class Core:
 
     @classmethod
     def merged(cls, shards: Sequence[Self], base: Self | None) -> Self:
-        model = _native.merge([shard.model for shard in shards], base and base.model)
+        model = _native.merge([shard.model for shard in shards], None if base is None else base.model)
         core = cls(model, shards[0].options, shards[0].is_classifier)
         core.names.know(model.classes())
         core.names.dtype = shards[0].names.dtype

@@ -363,4 +363,4 @@ def _require_something_to_learn(targets: Targets) -> None:
 def _looks_sorted(targets: Targets) -> bool:
     classes = len(targets.names or ())
     is_long = classes > 1 and len(targets.values) >= 25 * classes
-    return is_long and np.count_nonzero(np.diff(targets.values)) < classes
+    return is_long and int(np.count_nonzero(np.diff(targets.values))) < classes

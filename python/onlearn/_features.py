@@ -98,7 +98,7 @@ def as_features(X: Any) -> Features:
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
         return _of_dicts([row if type(row) is dict else _as_dict(row, at) for at, row in enumerate(X)])
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     return _of_array(X)
 
 

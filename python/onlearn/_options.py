@@ -60,7 +60,7 @@ def spelled_settings(settings: Mapping[str, object]) -> Options:
 
 def as_paths(data: object) -> list[str] | None:
     """The files that `data` names, if it is a path or a list of them."""
-    paths = data if isinstance(data, list | tuple) else [data]
+    paths: Sequence[Any] = data if isinstance(data, list | tuple) else [data]
     if paths and all(isinstance(path, str | os.PathLike) for path in paths):
         return [os.fspath(path) for path in paths]
     return None

@@ -50,9 +50,8 @@ class Update:
 
     def _start(self, params: dict[str, float]) -> "_Run":
         """The extension calls this at the start of each run."""
-        if inspect.isclass(self._update):
-            return _Run(self.name, self._update(**params), {})
-        return _Run(self.name, self._update, params)
+        keeps_state = bool(inspect.isclass(self._update))
+        return _Run(self.name, self._update(**params), {}) if keeps_state else _Run(self.name, self._update, params)
 
     def __repr__(self) -> str:
         return f"Update({self.name})"

@@ -69,8 +69,8 @@ def fit(
     if model.shuffle:
         raise UsageError("partitions are learned in order; shuffle the collection, and leave shuffle unset")
     current = copy.copy(model)
-    if not warm_start:
-        vars(current).pop("_core", None)
+    if not warm_start and current._core is not None:
+        del current._core
     current._resumed()
     options = options.copy()
     paths = _absolute(X)

@@ -48,7 +48,8 @@ class _Estimator(Online, base.Estimator):
         return super()._raw_memory_usage + self._core.model.memory()
 
 
-class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):
+# River's predict_one takes keywords that it has no use for, and that would cost a dict for each row.
+class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # type: ignore[misc]
     """Any onlearn algorithm as a River classifier. The parameters are those of `onlearn.Classifier`.
 
     Examples
