@@ -1,6 +1,6 @@
 """Checks that `train` takes linear time and flat memory in every streaming format.
 
-    python benches/scaling.py target/release/onlearn [FORMAT...]
+    benches/run scaling target/release/onlearn [FORMAT...]
 
 Prints a Markdown table, and exits with 1 if a format fails. Needs NumPy and pyarrow.
 """
