@@ -30,7 +30,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let path = arguments.next().ok_or("usage: custom-rule DATA [REPORT.html]")?;
 
     let runtime = Runtime::default();
-    let experiment = Experiment::default().algorithm(Algorithm::from_rule::<Logistic>("logistic")).named("pa1,arow,scw1")?;
+    let experiment =
+        Experiment::default().algorithm(Algorithm::from_rule::<Logistic>("logistic")).named("pa1,arow,scw1")?;
     let comparison = onlearn::compare(&experiment.read(&path, &runtime)?, &experiment, &runtime)?;
     print!("{comparison}");
     if let Some(report) = arguments.next() {

@@ -43,7 +43,8 @@ fn a_model_of_a_rule_from_outside_is_not_saved_under_a_built_in_name() {
 #[test]
 fn the_files_of_every_format_open_predict_the_same_and_go_on_learning() {
     let entries = |folder: &Path| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let cells = |path: &Path| std::fs::read_to_string(path).unwrap().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let cells =
+        |path: &Path| std::fs::read_to_string(path).unwrap().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
     let formats = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).filter(|path| path.is_dir());
     let files = formats.flat_map(|folder| entries(&folder)).filter(|path| path.extension().unwrap() == "ol");
     let (scratch, mut checked) = (tempfile::tempdir().unwrap(), 0);
