@@ -43,10 +43,7 @@ impl<'a> Row<'a> {
 #[inline]
 pub fn is_canonical(indices: &[u32], values: &[f64], allowed: Range<u32>) -> bool {
     let (Some(first), Some(last)) = (indices.first(), indices.last()) else { return true };
-    // Folds without an early exit vectorise.
-    indices.iter().zip(&indices[1..]).fold(true, |all, (index, next)| all & (index < next))
-        & values.iter().fold(true, |all, &value| all & (value != 0.0) & (value * value < f64::INFINITY))
-        & (allowed.contains(first) && allowed.contains(last))
+    allowed.contains(first) && allowed.contains(last) && onlearn_math::is_ascending_and_usable(indices, values)
 }
 
 /// Rows in compressed sparse form. Clearing keeps the buffers, so a reused batch allocates nothing.
@@ -176,7 +173,7 @@ impl<'a> Rows<'a> {
         self.len == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, at: usize) -> Row<'a> {
         let (batch, at) = (self.batch, self.first + at);
         let entries = batch.start(at)..batch.ends[at];

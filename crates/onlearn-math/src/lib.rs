@@ -19,4 +19,4 @@ pub use matrix::{Matrix, View, ViewMut};
 pub use random::Rng;
 pub use symmetric::Symmetric;
 pub use tiled::{Part, add_tiles, multiply_symmetric, substitute};
-pub use vector::{WIDEST, axpy, combine_rows, dot, sparse_dot, sparse_quadratic};
+pub use vector::{WIDEST, axpy, combine_rows, dot, is_ascending_and_usable, sparse_dot, sparse_quadratic};

@@ -54,6 +54,34 @@ pub fn combine_rows(indices: &[u32], values: &[f64], table: &[f64], stride: usiz
     dispatch!(arch(), |simd| combine_rows_with(simd, indices, values, table, stride, out))
 }
 
+/// Whether the indices strictly ascend, and every value is nonzero with a finite square.
+#[inline]
+pub fn is_ascending_and_usable(indices: &[u32], values: &[f64]) -> bool {
+    dispatch!(arch(), |_simd| is_ascending_and_usable_inline(indices, values))
+}
+
+/// Takes windows of a fixed size, of which the last overlaps the others, since a remainder would go one by one.
+#[inline(always)]
+fn is_ascending_and_usable_inline(indices: &[u32], values: &[f64]) -> bool {
+    let is_usable = |value: f64| (value != 0.0) & (value * value < f64::INFINITY);
+    let Some(last) = indices.len().checked_sub(WIDEST + 1) else {
+        return indices.is_sorted_by(|index, next| index < next) && values.iter().all(|&value| is_usable(value));
+    };
+    let (mut ascend, mut usable, mut start) = ([u32::MAX; WIDEST], [u64::MAX; WIDEST], 0);
+    loop {
+        let (indices, values) = (&indices[start..][..=WIDEST], &values[start..][..=WIDEST]);
+        for lane in 0..WIDEST {
+            ascend[lane] &= u32::from(indices[lane] < indices[lane + 1]).wrapping_neg();
+            usable[lane] &= u64::from(is_usable(values[lane + 1])).wrapping_neg();
+        }
+        if start == last {
+            break;
+        }
+        start = last.min(start + WIDEST);
+    }
+    is_usable(values[0]) && ascend == [u32::MAX; WIDEST] && usable == [u64::MAX; WIDEST]
+}
+
 #[inline(always)]
 pub(crate) fn dot_with<S: Simd>(simd: S, x: &[f64], y: &[f64]) -> f64 {
     assert_eq!(x.len(), y.len());
@@ -164,6 +192,25 @@ pub(crate) mod tests {
                 let mut found = y.clone();
                 dispatch!(arch, |simd| axpy_with(simd, -0.3, &x, &mut found));
                 assert_close(&found, &sum, level);
+            }
+        }
+    }
+
+    #[test]
+    fn one_fault_anywhere_in_a_row_is_found_at_every_level() {
+        for (len, (level, arch)) in (0..30).flat_map(|len| levels().into_iter().map(move |level| (len, level))) {
+            let is_sound = |indices: &[u32], values: &[f64]| {
+                dispatch!(arch, |_simd| is_ascending_and_usable_inline(indices, values))
+            };
+            let (indices, values): (Vec<u32>, Vec<f64>) = (0..len as u32).map(|at| (at << 27, -1e154)).unzip();
+            assert!(is_sound(&indices, &values), "{level}");
+            for at in 0..len {
+                for bad in [0.0, -0.0, f64::NAN, f64::INFINITY, 2e154] {
+                    let values = [&values[..at], &[bad], &values[at + 1..]].concat();
+                    assert!(!is_sound(&indices, &values), "{level}: {bad} at {at} of {len}");
+                }
+                let repeated = [&indices[..at], &[indices[at.saturating_sub(1)]], &indices[at + 1..]].concat();
+                assert_eq!(is_sound(&repeated, &values), at == 0, "{level}: {at} of {len}");
             }
         }
     }

@@ -1,5 +1,6 @@
-//! Finds the fields of a stretch 64 bytes at a time, and converts them with one field in each 64-bit lane.
+//! Converts eight fields at a time, with one in each 64-bit lane.
 
+use super::x86::LONGEST_VALUE_BITS;
 use super::{Fields, MARGIN, Split};
 use bytemuck::cast;
 use std::arch::x86_64::*;
@@ -8,71 +9,23 @@ use std::ops::Range;
 const LANES: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 const POWERS: [[f64; 8]; 2] =
     [[1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7], [1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15]];
-/// Fifteen digits and any power of ten up to 1e15 are exact, so one division rounds correctly.
-const LONGEST_VALUE_BITS: i64 = 8 * 15;
 
-/// `bytes` must hold [`MARGIN`] bytes before the stretch, and 64 after it. The stretch ends with a line feed.
 #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,bmi1,bmi2,popcnt")]
 pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, split: Split) {
-    assert!(stretch.start >= MARGIN && stretch.end + 64 <= bytes.len() && bytes.len() <= i32::MAX as usize);
-    let room = stretch.len() + 80;
-    if fields.ends.len() < room {
-        fields.ends.resize(room, 0);
-        fields.indices.resize(room, 0);
-        fields.values.resize(room, 0.0);
-    }
-    let Fields { ends, lines, indices, values } = fields;
-    let count = find_ends(ends, lines, bytes, stretch, split);
-    let last = ends[count];
-    ends[count + 1..][..8].fill(last);
-    let results = indices.as_chunks_mut().0.iter_mut().zip(values.as_chunks_mut().0);
-    for (bounds, (indices, values)) in ends[..count + 8].array_windows().step_by(8).zip(results) {
-        // SAFETY: `find_ends` gives positions from just before the stretch to its last byte, and the assertion above
-        // puts 16 bytes on both sides of any field among them. The padding repeats the end of a field.
-        (*indices, *values) = unsafe { eight_fields(bytes, bounds, split == Split::Pairs) };
-    }
-}
-
-#[inline]
-#[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2,popcnt")]
-fn find_ends(
-    ends: &mut [u32],
-    lines: &mut Vec<(usize, usize)>,
-    bytes: &[u8],
-    stretch: Range<usize>,
-    split: Split,
-) -> usize {
-    let separators = match split {
-        Split::Pairs => [b' ', b'\t', b'\r'],
-        Split::Cells(separator) => [separator, separator, b'\r'],
-    };
-    // Between pairs a run of blanks ends one field. Between cells each separator ends one.
-    let runs_are_one = if split == Split::Pairs { u64::MAX } else { 0 };
-    lines.clear();
-    ends[0] = stretch.start as u32 - 1;
-    let (mut count, mut after_blank) = (0, 1);
-    let mut positions = _mm512_add_epi32(cast(LANES), _mm512_set1_epi32(stretch.start as i32));
-    for (block, at) in bytes[stretch.start..].as_chunks::<64>().0.iter().zip(stretch.clone().step_by(64)) {
-        let within = u64::MAX >> (at + 64).saturating_sub(stretch.end);
-        let equal = |byte: u8| _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(byte as i8));
-        let mut line_feeds = equal(b'\n') & within;
-        let blanks = line_feeds | (equal(separators[0]) | equal(separators[1]) | equal(separators[2])) & within;
-        let found = blanks & !((blanks << 1 | after_blank) & runs_are_one);
-        after_blank = blanks >> 63;
-        while line_feeds != 0 {
-            let up_to_it = line_feeds ^ (line_feeds - 1);
-            lines.push((at + line_feeds.trailing_zeros() as usize, count + (found & up_to_it).count_ones() as usize));
-            line_feeds &= !up_to_it;
-        }
-        let out: &mut [u32; 64] = ends[count + 1..].first_chunk_mut().expect("there is room");
+    let equal = |block: &[u8; 64], byte: u8| _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(byte as i8));
+    let list = |found: u64, at: u32, out: &mut [u32; 64]| {
+        let mut positions = _mm512_add_epi32(cast(LANES), _mm512_set1_epi32(at as i32));
         for quarter in 0..4 {
             let packed: [u32; 16] = cast(_mm512_maskz_compress_epi32((found >> (16 * quarter)) as u16, positions));
             out[(found & ((1 << (16 * quarter)) - 1)).count_ones() as usize..][..16].copy_from_slice(&packed);
             positions = _mm512_add_epi32(positions, _mm512_set1_epi32(16));
         }
-        count += found.count_ones() as usize;
-    }
-    count
+    };
+    let count = fields.find_ends(bytes, stretch, split, equal, list);
+    fields.for_each_group(count, |bounds, indices, values| {
+        // SAFETY: `find_ends` has checked that there are 16 bytes on both sides of the stretch, where the bounds lie.
+        (*indices, *values) = unsafe { eight_fields(bytes, bounds, split == Split::Pairs) };
+    });
 }
 
 /// Field `i` lies between the bytes at `bounds[i]` and `bounds[i + 1]`. Lengths and places are counted in bits.

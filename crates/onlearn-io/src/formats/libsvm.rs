@@ -112,9 +112,16 @@ impl Libsvm {
 }
 
 /// The number that starts a line, and the position after it.
-#[inline]
+#[inline(always)]
 pub(super) fn plain_label(bytes: &[u8], start: usize) -> Option<(RawLabel<'_>, usize)> {
-    let signed = bytes[start] == b'+' && bytes[start + 1].is_ascii_digit();
+    // Most labels are one digit, with or without a sign.
+    let (is_negative, is_positive) = (bytes[start] == b'-', bytes[start] == b'+');
+    let after = start + usize::from(is_negative | is_positive) + 1;
+    if let [digit @ b'0'..=b'9', b' '] = bytes[after - 1..=after] {
+        let value = f64::from(digit - b'0').copysign(0.5 - f64::from(u8::from(is_negative)));
+        return Some((RawLabel { value, text: &bytes[start..after] }, after));
+    }
+    let signed = is_positive && bytes[start + 1].is_ascii_digit();
     let (value, after) = number::scan(bytes, start + usize::from(signed))?;
     Some((RawLabel { value, text: &bytes[start..after] }, after))
 }
