@@ -122,7 +122,7 @@ impl Calibrator {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn fill(&self, scores: &[f64], out: &mut [f64]) {
         // The odds of a class that trails the predicted one by `gap`.
         let odds = |gap: f64, side: usize| {
@@ -156,7 +156,8 @@ impl Fit {
     #[inline]
     fn scaled(&self, gap: f64) -> f64 {
         let unit = if self.size.rows == 0.0 { 1.0 } else { f64::from_bits(self.size.value as i64 as u64) };
-        if gap > 0.0 { 1.0 / ((unit / gap).min(f64::MAX) + 1.0 / SCALED_LIMIT) } else { 0.0 }
+        let gap = gap.min(f64::MAX);
+        if gap > 0.0 { gap / (unit + gap / SCALED_LIMIT) } else { 0.0 }
     }
 
     fn is_sound(&self) -> bool {

@@ -36,7 +36,7 @@ pub fn cos_sin(angles: &mut [f64], sines: &mut [f64], scale: f64) {
 
 /// `x = factor · x`.
 pub fn scale(factor: f64, values: &mut [f64]) {
-    simd::arch().dispatch(
+    simd::vectorised(
         #[inline(always)]
         || {
             for value in values {
@@ -49,7 +49,7 @@ pub fn scale(factor: f64, values: &mut [f64]) {
 /// Turns the products of a point with others into squared distances, given the squared norms.
 /// Returns whether any [`has_cancelled`].
 pub fn squared_distances(products: &mut [f64], norm: f64, norms: &[f64]) -> bool {
-    simd::arch().dispatch(
+    simd::vectorised(
         #[inline(always)]
         || {
             let mut cancelled = 0u64;

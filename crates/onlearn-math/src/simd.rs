@@ -36,6 +36,14 @@ pub fn level_name() -> &'static str {
     ACTIVE.0
 }
 
+/// Runs plain loops compiled for the level in use. `work`, and whatever it calls, must be `#[inline(always)]`.
+///
+/// A closure given straight to [`Arch::dispatch`] is called through a shim, which is compiled for no level.
+#[inline(always)]
+pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    arch().dispatch(work)
+}
+
 /// Runs `$body` with `$simd` bound to the token of `$arch`, compiled for that level.
 /// Whatever the body calls must be `#[inline(always)]`, or it loses the level's instructions.
 macro_rules! dispatch {

@@ -45,7 +45,7 @@ impl Adaptive {
             }
             _ => {
                 let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                self.errors.extend(scores.iter().map(|score| libm::exp(score - top)));
+                self.errors.extend(scores.iter().map(|score| f64::exp(score - top)));
                 let share = -1.0 / self.errors.iter().sum::<f64>();
                 self.errors.iter_mut().for_each(|error| *error *= share);
                 self.errors[target as usize] += 1.0;

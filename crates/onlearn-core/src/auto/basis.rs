@@ -69,9 +69,9 @@ impl Work {
 fn compress(dense: &[f64], indices: &mut Vec<u32>, values: &mut Vec<f64>) {
     indices.resize(dense.len(), 0);
     values.resize(dense.len(), 0.0);
-    let mut kept = 0;
+    let (index_places, value_places, mut kept) = (&mut indices[..], &mut values[..], 0);
     for (index, &value) in (0..).zip(dense) {
-        (indices[kept], values[kept]) = (index, value);
+        (index_places[kept], value_places[kept]) = (index, value);
         kept += usize::from(value != 0.0);
     }
     indices.truncate(kept);
@@ -132,7 +132,7 @@ impl Basis {
         let (norm, out) = (dot(values, values), &mut features[linear..]);
         combine_rows(indices, values, kernel.centres.padded(), kernel.centres.stride(), out);
         let rate = kernel.rate / 4.0;
-        onlearn_math::simd::arch().dispatch(
+        onlearn_math::simd::vectorised(
             #[inline(always)]
             || {
                 for (value, other) in out.iter_mut().zip(&kernel.norms) {

@@ -18,9 +18,6 @@ pub const VETERAN: usize = 3;
 /// The rows of the first fit, and of the first that learns a metric.
 const FIRST_FIT: usize = 4;
 const FIRST_METRIC: usize = 48;
-/// A member with no more features than this is never retired, nor one whose weight is this many deviations above 0.
-const CHEAP: usize = 64;
-const CLEAR_EVIDENCE: f64 = 2.0;
 /// The most that stays after the last fit.
 const SAMPLE_ROWS: usize = 1024;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -148,20 +145,6 @@ impl Fitted {
     pub fn retire(&mut self, seat: usize, stack: &mut Stack) {
         self.members[seat] = None;
         stack.retire(FITTED.start + seat);
-    }
-
-    /// Once the fits are over, drops the member that adds least, unless it leads or clearly adds something.
-    pub fn retire_a_loser(&mut self, stack: &mut Stack) {
-        let evidence = |seat: usize| stack.evidence(FITTED.start + seat);
-        let costly = |member: &Newton| member.basis.len() > CHEAP;
-        let losers = (0..self.members.len()).filter(|&seat| {
-            self.members[seat].as_ref().is_some_and(costly)
-                && stack.best(FITTED) != Some(FITTED.start + seat)
-                && evidence(seat) < CLEAR_EVIDENCE
-        });
-        if let Some(seat) = losers.min_by(|&a, &b| evidence(a).total_cmp(&evidence(b))).filter(|_| self.is_finished) {
-            self.retire(seat, stack);
-        }
     }
 
     /// After a change of concept, keeps the best member as the veteran and starts the fits again.

@@ -5,7 +5,7 @@
 
 use super::are_moderate;
 use crate::Rows;
-use crate::features::{Affine, each_cell};
+use crate::features::{Affine, clipped};
 use serde::{Deserialize, Serialize};
 
 /// A value this many times further from the median than most others is an outlier.
@@ -41,7 +41,7 @@ impl Axis {
         let share = (values.len() as f64 / cells).max(0.25);
         let deviation =
             |values: &[f64]| (share * values.iter().map(|x| x * x).sum::<f64>() / values.len() as f64).sqrt();
-        let (unit, knee) = (deviation(values), 1.0 * values.iter().sum::<f64>() / cells);
+        let (unit, knee) = (deviation(values), values.iter().sum::<f64>() / cells);
         values.iter_mut().for_each(|distance| *distance = libm::asinh(*distance / knee));
         let scale = Affine::new(median, unit * usual);
         Some(Self { scale, bound: 2.0 * reach / unit, rate: unit / knee, gain: 1.0 / deviation(values) })
@@ -49,7 +49,7 @@ impl Axis {
 
     #[inline]
     pub fn coordinate(&self, value: f64) -> f64 {
-        self.scale.apply(value).clamp(-self.bound, self.bound)
+        clipped(self.scale.apply(value), self.bound)
     }
 
     /// The coordinate unclipped, unless the value is an outlier.
@@ -70,6 +70,8 @@ pub struct Frame {
     features: Vec<u32>,
     shifted: Vec<u32>,
     axes: Vec<Axis>,
+    /// By feature, one more than its place among `features`, or 0.
+    places: Vec<u32>,
     /// Whether coordinates go unclipped, so that a line can follow a trend or a long tail.
     pub is_exact: bool,
 }
@@ -89,7 +91,9 @@ impl Frame {
         };
         let (features, axes): (Vec<u32>, Vec<Axis>) = (0..).zip(columns).filter_map(axis).unzip();
         let shifted = features.iter().zip(&axes).filter(|(_, axis)| axis.scale.offset != 0.0);
-        Self { shifted: shifted.map(|(&index, _)| index).collect(), features, axes, is_exact: false }
+        let mut places = vec![0; features.last().map_or(0, |&last| last as usize + 1)];
+        features.iter().zip(1..).for_each(|(&feature, place)| places[feature as usize] = place);
+        Self { shifted: shifted.map(|(&index, _)| index).collect(), features, axes, places, is_exact: false }
     }
 
     pub fn len(&self) -> usize {
@@ -101,8 +105,9 @@ impl Frame {
     }
 
     /// The axis of a feature.
+    #[inline]
     pub fn position(&self, feature: u32) -> Option<usize> {
-        self.features.binary_search(&feature).ok()
+        (*self.places.get(feature as usize)? as usize).checked_sub(1)
     }
 
     /// The coordinates of row `at`. A missing cell is at the median.
@@ -110,26 +115,31 @@ impl Frame {
     pub fn locate(&self, rows: Rows<'_>, at: usize, out: &mut Vec<f64>) {
         out.clear();
         out.resize(self.len(), 0.0);
-        let mut next = 0;
-        each_cell(rows, at, &self.shifted, |index, value| {
-            while self.features.get(next).is_some_and(|&feature| feature < index) {
-                next += 1;
-            }
-            if self.features.get(next) == Some(&index) {
-                let axis = &self.axes[next];
-                out[next] = if self.is_exact { axis.exact_coordinate(value) } else { axis.coordinate(value) };
-            }
-        });
+        // Writing over the zeros is quicker than merging the two lists, whose branches cannot be guessed.
+        self.shifted.iter().for_each(|&feature| self.set(feature, 0.0, out));
+        rows.row(at).entries().for_each(|(feature, value)| self.set(feature as u32, value, out));
+        rows.missing(at).filter_map(|feature| self.position(feature)).for_each(|position| out[position] = 0.0);
+    }
+
+    #[inline(always)]
+    fn set(&self, feature: u32, value: f64, out: &mut [f64]) {
+        if let Some(position) = self.position(feature) {
+            let axis = &self.axes[position];
+            out[position] = if self.is_exact { axis.exact_coordinate(value) } else { axis.coordinate(value) };
+        }
     }
 
     pub fn warp(&self, coordinates: &mut [f64]) {
         for (value, axis) in coordinates.iter_mut().zip(&self.axes).filter(|(value, _)| **value != 0.0) {
             let size = (axis.rate * *value).abs();
-            *value = axis.gain * libm::log(size + (1.0 + size * size).sqrt()).copysign(*value);
+            *value = axis.gain * f64::ln(size + (1.0 + size * size).sqrt()).copysign(*value);
         }
     }
 
     pub fn is_sound(&self) -> bool {
-        self.features.len() == self.len() && self.features.is_sorted() && self.axes.iter().all(Axis::is_sound)
+        self.features.len() == self.len()
+            && self.features.is_sorted()
+            && self.places.iter().all(|&place| place as usize <= self.len())
+            && self.axes.iter().all(Axis::is_sound)
     }
 }

@@ -39,7 +39,14 @@ fn are_moderate<'a>(values: impl IntoIterator<Item = &'a f64>) -> bool {
 
 #[inline]
 fn sigmoid(log_odds: f64) -> f64 {
-    1.0 / (1.0 + libm::exp(-log_odds))
+    1.0 / (1.0 + f64::exp(-log_odds))
+}
+
+/// Whether a row is among the one in `2^bits` that stand for all. It takes a hash of the row's number, since any fixed
+/// stride could fall in step with a cycle in the rows.
+#[inline]
+fn is_sampled(row: u64, bits: u32) -> bool {
+    row.wrapping_mul(0x9e37_79b9_7f4a_7c15).leading_zeros() >= bits
 }
 
 /// The target of an output: ±1 for a class against the rest.

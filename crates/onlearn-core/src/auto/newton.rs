@@ -4,7 +4,7 @@
 
 use super::basis::{Basis, Work};
 use super::search::Setting;
-use super::{are_moderate, signed_target};
+use super::{are_moderate, is_sampled, signed_target};
 use crate::features::Affine;
 use crate::{Row, Rows, Task, Weights};
 use onlearn_math::{Matrix, Symmetric, as_row_mut, axpy, dot, solve_lower, solve_lower_transposed};
@@ -19,6 +19,7 @@ pub struct Newton {
     pub weights: Vec<Vec<f64>>,
     pub covariance: Symmetric,
     pub growth: Option<Growth>,
+    pub near_misses: u64,
 }
 
 /// What it takes to add centres, while there is room for more.
@@ -34,6 +35,9 @@ pub struct Growth {
 pub const JITTER: f64 = 1e-5;
 /// A row becomes a centre if the others leave this much of it unexplained.
 const NOVELTY: f64 = 1e-4;
+/// Rows that nearly have their margin are many and teach a kernel little, so it takes one in `2^NEAR_MISS_BITS`.
+const NEARLY: f64 = 0.7;
+const NEAR_MISS_BITS: u32 = 2;
 
 impl Newton {
     /// Scores row `at`, and leaves its features in `work`. A numeric score is in the target's own units.
@@ -75,6 +79,12 @@ impl Newton {
         let margin = if is_hinged { margin(task, scores, row.target) } else { 0.0 };
         if margin >= 1.0 {
             return;
+        }
+        if margin >= NEARLY && self.basis.kernel.is_some() {
+            self.near_misses = self.near_misses.wrapping_add(1);
+            if !is_sampled(self.near_misses, NEAR_MISS_BITS) {
+                return;
+            }
         }
         self.grow(work);
         self.step(work, row.weight, |output| {

@@ -7,7 +7,8 @@ use crate::{Batch, Result, Rows};
 const UNSEEN: u32 = 0;
 /// The longest row that is sorted by counting, and the numbers that are compared at once.
 const SHORT: usize = 160;
-const LANES: usize = 16;
+const LANES: usize = 32;
+const PADDING: u32 = i32::MAX as u32;
 
 /// Numbers count from 1, which leaves 0 for a constant.
 #[derive(Default)]
@@ -60,7 +61,7 @@ impl Numbering {
         numbers.clear();
         numbers.extend(row.indices.iter().map(|&index| self.number(index)));
         out.clear();
-        if numbers.len() <= SHORT && !numbers.contains(&UNSEEN) {
+        if numbers.len() <= SHORT && numbers.iter().fold(true, |all, &number| all & (number != UNSEEN)) {
             out.indices.resize(numbers.len(), 0);
             out.values.resize(numbers.len(), 0.0);
             place_by_rank(numbers, row.values, &mut out.indices, &mut out.values);
@@ -80,17 +81,18 @@ impl Numbering {
 /// Sorts entries by counting the smaller numbers. That has no branches to mispredict, so it is fastest on short rows.
 #[inline]
 fn place_by_rank(numbers: &mut Vec<u32>, values: &[f64], sorted_numbers: &mut [u32], sorted_values: &mut [f64]) {
-    numbers.resize(values.len().next_multiple_of(LANES), u32::MAX);
+    numbers.resize(values.len().next_multiple_of(LANES) + 1, PADDING);
     let (blocks, _) = numbers.as_chunks::<LANES>();
-    onlearn_math::simd::arch().dispatch(
+    onlearn_math::simd::vectorised(
         #[inline(always)]
         || {
             for (block, block_values) in blocks.iter().zip(values.chunks(LANES)) {
                 let mut ranks = [0u32; LANES];
-                for &other in &numbers[..values.len()] {
-                    // Keeps the compiler from vectorising over `other`, which takes a sum across lanes for each rank.
-                    let other = std::hint::black_box(other);
-                    ranks = std::array::from_fn(|lane| ranks[lane] + u32::from(other < block[lane]));
+                // With a count for its end, this loop would be vectorised instead, with a sum across lanes for each rank.
+                for &other in numbers.iter().take_while(|&&other| other != PADDING) {
+                    for lane in 0..LANES {
+                        ranks[lane] += u32::from((other as i32) < block[lane] as i32);
+                    }
                 }
                 for ((&rank, &number), &value) in ranks.iter().zip(block).zip(block_values) {
                     (sorted_numbers[rank as usize], sorted_values[rank as usize]) = (number, value);

@@ -24,6 +24,8 @@ const EVIDENCE_OUTPUTS: usize = 32;
 const EASY_ROW: f64 = 0.015;
 /// Beside a kernel, the linear features together have the kernel's prior variance divided by this.
 const LINEAR_PENALTY: f64 = 30.0;
+/// The hinge loss wants larger weights than the least-squares fit that the ridge was chosen for.
+const HINGE_RIDGE: f64 = 0.25;
 /// The most axes of a full metric.
 const FULL_METRIC: usize = 64;
 /// The rows that go through one matrix product.
@@ -236,14 +238,15 @@ impl<'a> Search<'a> {
         let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
         let is_solved = task == Task::Regression || growth.is_some() && outputs <= EVIDENCE_OUTPUTS;
         let sums = self.sums(&basis, if is_solved { &self.order } else { &[] });
-        let precision = sums.precision(&penalty, ridge);
+        let precision = sums.precision(&penalty, if is_solved { ridge } else { HINGE_RIDGE * ridge });
         let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
         let target = match (self.target, self.rows.targets()[0]) {
             (Some(axis), _) => axis.scale,
             (None, constant) if task == Task::Regression => Affine::new(constant, constant.abs().max(1.0)),
             _ => Affine::IDENTITY,
         };
-        let mut member = Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None };
+        let mut member =
+            Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None, near_misses: 0 };
         if is_solved {
             let (root, mut solution) = (cholesky(&precision)?, sums.moments);
             solve_lower(root.view(), solution.view_mut());

@@ -3,24 +3,28 @@
 //! The weights are taken to drift a little at every row, so they follow recent losses. In classification the mixture is
 //! log-odds, and fitting it calibrates it. In regression the weights add up to 1.
 
-use super::{are_moderate, sigmoid};
+use super::{are_moderate, is_sampled, sigmoid, signed_target};
 use crate::Task;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// The places for inputs. A row's inputs are each place's scores, one place after another.
-pub const PLACES: usize = 12;
+pub const PLACES: usize = 13;
 /// The mean target, or the log of each class's share.
 pub const BASE: usize = 0;
 /// The last target, and what the leader predicted for it.
 pub const HISTORY: Range<usize> = 1..3;
-pub const STREAMING: Range<usize> = 3..8;
-pub const FITTED: Range<usize> = 8..PLACES;
+pub const STREAMING: Range<usize> = 3..9;
+pub const FITTED: Range<usize> = 9..PLACES;
 
 /// The rows that a recent loss is averaged over.
 const WINDOW: f64 = 1000.0;
 /// The drift is added for this many rows at once.
 const DRIFT_EVERY: u64 = 16;
+
+/// A row is easy if the mixture gives its class these log-odds. One in `2^EASY_BITS` of those is learned from.
+const EASY_LOG_ODDS: f64 = 3.0;
+const EASY_BITS: u32 = 3;
 
 type Vector = [f64; PLACES];
 
@@ -174,8 +178,16 @@ impl Stack {
         self.rows = self.rows.saturating_add(1);
         // Early losses are forgotten faster than their number grows, because members improve fastest then.
         let (loss, rate) = (loss_of(scores), (3.0 / (self.rows as f64 + 2.0)).max(1.0 / WINDOW));
-        for (recent, input) in self.losses.iter_mut().zip(inputs.chunks_exact(scores.len())) {
-            *recent += rate * (loss_of(input) - *recent);
+        if task == Task::Binary {
+            let is_wrong = |input: f64| f64::from(u8::from((input >= 0.0) != (target == 1.0)));
+            self.losses
+                .iter_mut()
+                .zip(inputs)
+                .for_each(|(recent, &input)| *recent += rate * (is_wrong(input) - *recent));
+        } else {
+            for (recent, input) in self.losses.iter_mut().zip(inputs.chunks_exact(scores.len())) {
+                *recent += rate * (loss_of(input) - *recent);
+            }
         }
         self.loss = (self.loss + rate * (loss - self.loss)).max(1e-18);
 
@@ -185,7 +197,7 @@ impl Stack {
             direction.iter_mut().zip(inputs).for_each(|(to, input)| *to = input - scores[0]);
             let noise = self.loss.max(loss / 9.0);
             self.step(&direction, weight * (target - scores[0]), weight, noise);
-        } else {
+        } else if let Some(weight) = self.weight_if_taken(task, scores, target, weight) {
             let right = contrast(task, inputs, scores, target as usize, &mut direction);
             // The floor on the curvature keeps one confident mistake from throwing the weights.
             self.step(&direction, weight * (1.0 - right), weight * (1.0 - right) * right.max(0.02), 1.0);
@@ -196,9 +208,22 @@ impl Stack {
         loss
     }
 
+    /// Rows that the mixture was sure of, and rightly, teach it little, so one of them stands for several.
+    #[inline]
+    fn weight_if_taken(&self, task: Task, scores: &[f64], class: f64, weight: f64) -> Option<f64> {
+        let is_easy = task == Task::Binary
+            && self.rows > WINDOW as u64
+            && signed_target(task, class, 0) * scores[0] > EASY_LOG_ODDS;
+        if is_easy {
+            is_sampled(self.rows, EASY_BITS).then_some(weight * f64::from(1 << EASY_BITS))
+        } else {
+            Some(weight)
+        }
+    }
+
     #[inline]
     fn step(&mut self, direction: &Vector, pull: f64, curvature: f64, noise: f64) {
-        onlearn_math::simd::arch().dispatch(
+        onlearn_math::simd::vectorised(
             #[inline(always)]
             || self.step_vectorised(direction, pull, curvature, noise),
         );
@@ -242,10 +267,10 @@ fn contrast(task: Task, inputs: &[f64], scores: &mut [f64], class: usize, direct
     }
     let own = std::mem::replace(&mut scores[class], f64::NEG_INFINITY);
     let rival = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    scores.iter_mut().for_each(|score| *score = libm::exp(*score - rival));
+    scores.iter_mut().for_each(|score| *score = f64::exp(*score - rival));
     let total: f64 = scores.iter().sum();
     for (to, input) in direction.iter_mut().zip(inputs.chunks_exact(scores.len())) {
         *to = input[class] - onlearn_math::dot(input, scores) / total;
     }
-    sigmoid(own - rival - libm::log(total))
+    sigmoid(own - rival - f64::ln(total))
 }

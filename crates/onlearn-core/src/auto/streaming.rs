@@ -2,32 +2,44 @@
 
 use super::adaptive::Adaptive;
 use super::bayes::Bayes;
+use super::is_sampled;
 use super::stack::STREAMING;
-use crate::features::{Affine, Policy, RowMap, Standard, unscaled};
+use crate::features::{Affine, Pairs, Policy, RowMap, Standard, UNHASHED_PAIRS, unscaled};
 use crate::merge::{Alignment, Shard};
 use crate::state::require;
 use crate::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Result, Rows, Shape, StateReader, StateWriter, Task};
 use crate::{Status, Value, Weights};
 
-/// After so many rows, a classifier's scales follow only one row in `2^SAMPLE_BITS`, which saves a fifth of the time.
-const SETTLED: u64 = 4096;
-const SAMPLE_BITS: u32 = 3;
+/// A classifier's scales follow every row at first, and later only a sample, which saves a fifth of the time.
+fn sample_bits(rows: u64) -> u32 {
+    match rows {
+        ..=4096 => 0,
+        4097..=32_768 => 3,
+        _ => 5,
+    }
+}
+
+/// The most entries of a row that are multiplied, which bounds its cost.
+const MOST_FACTORS: usize = 48;
+/// The memory limit beside which the weights of all pairs, some 2 MB, need no counting.
+const ROOM_FOR_PAIRS: u64 = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Member {
-    /// The one member that is never retired.
     Adaptive,
     Fast,
     /// On raw values, whose sizes carry meaning in text.
     Raw,
     Bayes,
+    /// On products of the earliest features, which catches what kernels on a few hundred centres miss in sparse rows.
+    Paired,
     /// An adaptive member that began at the last change of concept.
     Young,
 }
 
 impl Member {
     pub const ALL: [Self; STREAMING.end - STREAMING.start] =
-        [Self::Adaptive, Self::Fast, Self::Raw, Self::Bayes, Self::Young];
+        [Self::Adaptive, Self::Fast, Self::Raw, Self::Bayes, Self::Paired, Self::Young];
 
     pub fn place(self) -> usize {
         STREAMING.start + self as usize
@@ -39,12 +51,17 @@ impl Member {
             Self::Fast => "pa1",
             Self::Raw => "diagonal arow",
             Self::Bayes => "naive Bayes",
+            Self::Paired => "diagonal arow on pairs",
             Self::Young => "adaptive linear, restarted",
         }
     }
 
-    fn does(self, task: Task) -> bool {
-        task != Task::Regression || !matches!(self, Self::Raw | Self::Bayes)
+    pub fn does(self, task: Task) -> bool {
+        match self {
+            Self::Adaptive | Self::Fast | Self::Young => true,
+            Self::Raw | Self::Bayes => task != Task::Regression,
+            Self::Paired => task == Task::Binary,
+        }
     }
 
     fn build(self, shape: &Shape, max_memory: MemoryLimit) -> Result<Box<dyn Learner>> {
@@ -58,21 +75,28 @@ impl Member {
             Self::Adaptive | Self::Young => Ok(Box::new(Adaptive::new(shape, 0.5))),
             Self::Fast => named("pa1", &[("C", 0.1.into())]),
             Self::Raw => named("arow", &[("covariance", "diagonal".into()), ("r", 0.5.into())]),
+            Self::Paired => named("arow", &[("covariance", "diagonal".into()), ("r", 1.0.into())]),
             Self::Bayes => Ok(Box::new(Bayes::new(shape))),
         }
     }
 }
 
-/// One row, raw and standardised, each with a constant at index 0.
+/// One row, raw, standardised and in pairs, each with a constant at index 0.
 #[derive(Default)]
 pub struct Views {
     raw: Batch,
     scaled: Batch,
+    factors: Batch,
+    paired: Batch,
 }
 
 impl Views {
     fn of(&self, member: Member) -> Rows<'_> {
-        if member == Member::Raw { self.raw.rows() } else { self.scaled.rows() }
+        match member {
+            Member::Raw => self.raw.rows(),
+            Member::Paired => self.paired.rows(),
+            _ => self.scaled.rows(),
+        }
     }
 }
 
@@ -93,7 +117,13 @@ impl Streaming {
             members: Default::default(),
         };
         for member in Member::ALL.into_iter().filter(|member| member.does(shape.task)) {
-            if member != Member::Young && !(linear_only && member == Member::Bayes) {
+            let is_wanted = match member {
+                Member::Young => false,
+                Member::Bayes => !linear_only,
+                Member::Paired => !linear_only && max_memory.0 >= ROOM_FOR_PAIRS,
+                _ => true,
+            };
+            if is_wanted {
                 streaming.start(member, shape, max_memory)?;
             }
         }
@@ -130,15 +160,28 @@ impl Streaming {
 
     #[inline]
     fn look(&self, row: Rows<'_>, views: &mut Views) {
-        let Views { raw, scaled } = views;
-        scaled.clear();
-        scaled.push(0, 1.0);
-        self.scaler.push_row(row, 0, scaled);
-        raw.clear();
-        raw.push(0, 1.0 * self.constant);
-        raw.push_row(row, 0);
-        // A long document counts for no more than a short one.
-        raw.weights[0] /= onlearn_math::dot(&raw.values, &raw.values).clamp(1e-30, 1e30);
+        let Views { raw, scaled, factors, paired } = views;
+        if self.members().any(|(member, _)| member != Member::Raw) {
+            scaled.clear();
+            scaled.push(0, 1.0);
+            self.scaler.push_row(row, 0, scaled);
+        }
+        if self.members[Member::Paired as usize].is_some() {
+            let row = scaled.rows().row(0);
+            let early = row.entries().take_while(|&(index, _)| index < UNHASHED_PAIRS as usize).take(MOST_FACTORS);
+            factors.clear();
+            early.for_each(|(index, value)| factors.push(index as u32, value));
+            factors.end_row(row.target, row.weight);
+            paired.clear();
+            Pairs::default().push_row(factors.rows(), 0, paired);
+        }
+        if self.members[Member::Raw as usize].is_some() {
+            raw.clear();
+            raw.push(0, self.constant);
+            raw.push_row(row, 0);
+            // A long document counts for no more than a short one.
+            raw.weights[0] /= onlearn_math::dot(&raw.values, &raw.values).clamp(1e-30, 1e30);
+        }
     }
 
     /// Writes each member's scores for the one `row` at its place in `inputs`.
@@ -164,9 +207,7 @@ impl Streaming {
             self.constant = (values.iter().map(|value| value.abs()).sum::<f64>() / values.len() as f64).min(1.0);
         }
         self.rows = self.rows.wrapping_add(1);
-        // A hash, since any fixed stride could fall in step with a cycle in the rows.
-        let is_sampled = self.rows.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SAMPLE_BITS) == 0;
-        if is_sampled || self.rows <= SETTLED || self.scaler.target_scale().is_some() {
+        if is_sampled(self.rows, sample_bits(self.rows)) || self.scaler.target_scale().is_some() {
             self.scaler.observe(row, 0)
         } else {
             Ok(())
@@ -175,7 +216,7 @@ impl Streaming {
 
     /// A member's weights on the raw features, for the target on its scale.
     pub fn weights(&self, member: Member, learner: &dyn Learner) -> Option<Weights> {
-        let mut model = learner.weights()?;
+        let mut model = learner.weights().filter(|_| member != Member::Paired)?;
         let constant = if member == Member::Raw { self.constant } else { 1.0 };
         for (weights, intercept) in model.weights.iter_mut().zip(&mut model.intercepts) {
             *intercept += constant * weights.first_mut().map_or(0.0, std::mem::take);
@@ -190,8 +231,10 @@ impl Streaming {
     /// Merges each member that both sides have. `alignment` is between the numberings.
     pub fn merge(&mut self, theirs: &Self, base: Option<&Self>, alignment: &Alignment) -> Result<()> {
         let scaled = Alignment { constant: Some(0), ..self.scaler.align(&theirs.scaler, alignment)? };
-        // Restarted members began at different rows, so they stay as they are.
-        for (member, learner) in theirs.members().filter(|&(member, _)| member != Member::Young) {
+        // Restarted members began at different rows, and pairs are of different features, so they stay as they are.
+        for (member, learner) in
+            theirs.members().filter(|(member, _)| !matches!(member, Member::Young | Member::Paired))
+        {
             if let Some(ours) = &mut self.members[member as usize] {
                 let base = base.and_then(|base| base.members[member as usize].as_deref());
                 ours.merge(Shard {

@@ -9,14 +9,14 @@ mod standard;
 mod warm_up;
 
 pub use crate::kernel::embedding_params;
-pub use stage::{Affine, RowMap, each_cell, unscaled};
+pub use pairs::{EXACT as UNHASHED_PAIRS, Pairs};
+pub use stage::{Affine, RowMap, clipped, unscaled};
 pub use standard::{Policy, Standard};
 
 use crate::merge::Alignment;
 use crate::{Algorithm, Batch, Family, Learner, Result, Row, Rows, Scale, Setup, Shape, Task};
 use intercept::Intercept;
 use minmax::MinMax;
-use pairs::Pairs;
 use stage::Stage;
 use warm_up::WarmUp;
 

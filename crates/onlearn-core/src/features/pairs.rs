@@ -9,7 +9,7 @@ use crate::merge::{Alignment, refusal};
 use crate::{Batch, Result, Rows, StateReader, StateWriter, Status, Weights};
 use std::cell::RefCell;
 
-const EXACT: u32 = 512;
+pub const EXACT: u32 = 512;
 const BUCKET_BITS: u32 = 18;
 const FIRST_BUCKET: u32 = place(EXACT);
 const FIRST_LATE: u32 = FIRST_BUCKET + (1 << BUCKET_BITS);

@@ -16,6 +16,13 @@ pub fn usable(value: f64) -> f64 {
     value.clamp(-LARGEST, LARGEST)
 }
 
+/// As `value.clamp(-bound, bound)`, without its check of the bounds.
+#[inline(always)]
+pub fn clipped(value: f64, bound: f64) -> f64 {
+    let value = if value > bound { bound } else { value };
+    if value < -bound { -bound } else { value }
+}
+
 /// The map `x -> (x - offset) * factor`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Affine {
@@ -38,7 +45,8 @@ impl Affine {
 
     #[inline]
     pub fn undo(self, value: f64) -> f64 {
-        usable(self.offset + value / self.factor)
+        // Classifiers undo the identity several times a row, and the test is quicker than the division.
+        usable(if self == Self::IDENTITY { value } else { self.offset + value / self.factor })
     }
 
     pub fn is_sound(self) -> bool {
@@ -77,7 +85,7 @@ pub fn same_kind<T: RowMap>(theirs: &dyn RowMap) -> Result<&T> {
 
 /// Visits, by ascending index, the entries of a row and the zeros that it has in the `shifted` columns.
 /// A missing cell is not a zero.
-#[inline]
+#[inline(always)]
 pub fn each_cell(rows: Rows<'_>, at: usize, shifted: &[u32], mut visit: impl FnMut(u32, f64)) {
     let (row, mut missing, mut next) = (rows.row(at), rows.missing(at), 0);
     // A plain number, since valgrind objects to the optimised form of a nested `Option`.
@@ -96,7 +104,9 @@ pub fn each_cell(rows: Rows<'_>, at: usize, shifted: &[u32], mut visit: impl FnM
             }
         }
     }
-    row.indices[next..].iter().zip(&row.values[next..]).for_each(|(&index, &value)| visit(index, value));
+    for (&index, &value) in row.indices[next..].iter().zip(&row.values[next..]) {
+        visit(index, value);
+    }
 }
 
 /// A change of features, and perhaps of a numeric target.

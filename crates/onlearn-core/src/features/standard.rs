@@ -180,17 +180,22 @@ impl RowMap for Standard {
         out.indices.resize(start + most, 0);
         out.values.resize(start + most, 0.0);
         let (indices, values, mut kept) = (&mut out.indices[start..], &mut out.values[start..], 0);
-        each_cell(rows, at, &self.centred, |index, value| {
-            let standardised = match self.scales.get(index as usize).filter(|scale| scale.factor > 0.0) {
-                None => value.signum(),
-                Some(scale) if self.policy == Policy::Affine => {
-                    self.columns[index as usize].guard.apply(scale.apply(value))
-                }
-                Some(scale) => scale.apply(value).clamp(-CLIP, CLIP),
-            };
-            (indices[kept], values[kept]) = (index, standardised);
-            kept += usize::from(standardised != 0.0);
-        });
+        let (scales, is_affine) = (&self.scales[..], self.policy == Policy::Affine);
+        each_cell(
+            rows,
+            at,
+            &self.centred,
+            #[inline(always)]
+            |index, value| {
+                let standardised = match scales.get(index as usize).filter(|scale| scale.factor > 0.0) {
+                    None => value.signum(),
+                    Some(scale) if is_affine => self.columns[index as usize].guard.apply(scale.apply(value)),
+                    Some(scale) => scale.apply(value).clamp(-CLIP, CLIP),
+                };
+                (indices[kept], values[kept]) = (index, standardised);
+                kept += usize::from(standardised != 0.0);
+            },
+        );
         out.indices.truncate(start + kept);
         out.values.truncate(start + kept);
     }

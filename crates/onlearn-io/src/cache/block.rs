@@ -114,14 +114,15 @@ fn to_decimal(value: f64) -> i32 {
     ((value * POWERS[power] + 0.5f64.copysign(value)) as i32) << POWER_BITS | power as i32
 }
 
-#[inline]
+/// Padded with NaN, which no valid value is, so that a lookup needs no check.
+const DIVISORS: [f64; 1 << POWER_BITS] = {
+    let mut all = [f64::NAN; 1 << POWER_BITS];
+    all.split_at_mut(POWERS.len()).0.copy_from_slice(&POWERS);
+    all
+};
+
+#[inline(always)]
 fn from_decimal(word: i32) -> f64 {
-    /// Padded with NaN, which no valid value is, so that a lookup needs no check.
-    const DIVISORS: [f64; 1 << POWER_BITS] = {
-        let mut all = [f64::NAN; 1 << POWER_BITS];
-        all.split_at_mut(POWERS.len()).0.copy_from_slice(&POWERS);
-        all
-    };
     f64::from(word >> POWER_BITS) / DIVISORS[word as usize % DIVISORS.len()]
 }
 
@@ -130,13 +131,25 @@ fn put<T: Copy, const N: usize>(tag: u8, items: &[T], out: &mut Vec<u8>, bytes_o
     out.extend(items.iter().flat_map(|&item| bytes_of(item)));
 }
 
-fn take<T, const N: usize>(
+fn take<T: Copy, const N: usize>(
     bytes: &mut &[u8],
     count: usize,
     out: &mut Vec<T>,
     item: impl Fn([u8; N]) -> T,
 ) -> Option<()> {
-    out.extend(bytes.split_off(..count.checked_mul(N)?)?.as_chunks().0.iter().map(|&stored| item(stored)));
+    let (stored, _) = bytes.split_off(..count.checked_mul(N)?)?.as_chunks();
+    out.reserve(count);
+    // Left to itself, the compiler does not vectorise a loop with a lookup.
+    let (eights, rest) = stored.as_chunks::<8>();
+    onlearn_math::simd::vectorised(
+        #[inline(always)]
+        || {
+            for &[a, b, c, d, e, f, g, h] in eights {
+                out.extend_from_slice(&[item(a), item(b), item(c), item(d), item(e), item(f), item(g), item(h)]);
+            }
+        },
+    );
+    out.extend(rest.iter().map(|&stored| item(stored)));
     Some(())
 }
 

@@ -1,6 +1,7 @@
 //! One round of a portfolio: the members score the row, the stack mixes their scores, and then all learn.
 
 mod merging;
+mod roster;
 
 use super::allowance::Allowance;
 use super::basis::Work;
@@ -19,8 +20,6 @@ use serde::{Deserialize, Serialize};
 
 /// Members' scores are held within this, so that one that has gone wild cannot take the mixture with it.
 const LARGEST_INPUT: f64 = 1e4;
-/// Losers are looked for every this many rows.
-const REVIEW_EVERY: u64 = 2048;
 /// In a file sorted by class, the earlier rows that are learned again after each new one.
 const REHEARSALS: usize = 2;
 
@@ -103,27 +102,6 @@ impl Portfolio {
         Allowance { kernels: self.kernels, bytes: 0.5 * self.max_memory.0 as f64, seed: self.seed }
     }
 
-    /// Retires members, the least needed first, until so many features and outputs fit in memory.
-    fn make_room(&mut self, dimension: usize, features: usize, outputs: usize) -> Result<()> {
-        loop {
-            let streaming = Streaming::memory_for(self.streaming.members().count(), features, outputs);
-            let bytes = (4 * dimension).max(self.numbering.memory()) as f64 + streaming + self.fitted.memory() as f64;
-            if bytes <= self.max_memory.0 as f64 {
-                return Ok(());
-            }
-            let last = self.streaming.members().next_back().map(|(member, _)| member);
-            if let Some(member) = last.filter(|&member| member != Member::Adaptive) {
-                self.streaming.retire(member);
-                self.record.stack.retire(member.place());
-            } else if let Some(seat) = self.fitted.members.iter().rposition(Option::is_some) {
-                self.fitted.retire(seat, &mut self.record.stack);
-            } else {
-                return self.max_memory.check(bytes, "the smallest portfolio", "use fewer features (--hash-bits)");
-            }
-            self.record.is_cramped = true;
-        }
-    }
-
     /// Numbers those of the features that are new. All are below `dimension`.
     #[inline]
     fn admit(&mut self, indices: &[u32], dimension: usize) -> Result<()> {
@@ -135,12 +113,11 @@ impl Portfolio {
     }
 
     /// Adds the inputs that are not members' scores, and brings all to one scale. `scale` is the target's.
-    #[inline]
-    fn complete(&self, scale: Affine, inputs: &mut [f64]) {
+    #[inline(always)]
+    fn complete(&self, scale: Affine, inputs: &mut [f64], outputs: usize) {
         let (Record { stack, labels, last_target, last_scores, .. }, task) = (&self.record, self.shape.task);
-        let outputs = last_scores.len();
-        let log_count = |class: usize| libm::log(labels.count(class) + 0.5);
-        for (place, scores) in inputs.chunks_exact_mut(outputs).enumerate() {
+        let log_count = |class: usize| f64::ln(labels.count(class) + 0.5);
+        for (place, scores) in inputs[..PLACES * outputs].chunks_exact_mut(outputs).enumerate() {
             let is_absent = FITTED.contains(&place) && self.fitted.members[place - FITTED.start].is_none();
             if !stack.is_active(place) || is_absent {
                 scores.fill(0.0);
@@ -148,9 +125,7 @@ impl Portfolio {
             }
             match task {
                 Task::Regression if place == BASE => scores[0] = 0.0,
-                Task::Binary if place == BASE => {
-                    scores[0] = libm::log((labels.count(1) + 0.5) / (labels.count(0) + 0.5))
-                }
+                Task::Binary if place == BASE => scores[0] = f64::ln((labels.count(1) + 0.5) / (labels.count(0) + 0.5)),
                 _ if place == BASE => {
                     scores.iter_mut().enumerate().for_each(|(class, score)| *score = log_count(class))
                 }
@@ -179,15 +154,15 @@ impl Portfolio {
             member.iter().for_each(|member| member.score(row.rows(), 0, work, scores));
         }
         let scale = self.streaming.target_scale();
-        self.complete(scale, inputs);
+        self.complete(scale, inputs, outputs);
         self.record.stack.mix(inputs, scores);
         scores.iter_mut().for_each(|score| *score = scale.undo(*score));
     }
 
     /// Each member scores `scratch.row` into `scratch.inputs`, and then learns from it.
-    #[inline]
-    fn teach(&mut self, scratch: &mut Scratch) -> Result<()> {
-        let (Scratch { row, views, work, inputs, .. }, outputs) = (scratch, self.shape.outputs());
+    #[inline(always)]
+    fn teach(&mut self, scratch: &mut Scratch, outputs: usize) -> Result<()> {
+        let Scratch { row, views, work, inputs, .. } = scratch;
         inputs.resize(PLACES * outputs, 0.0);
         let (row, scale) = (row.rows(), self.streaming.target_scale());
         let target = self.streaming.scaler().map_target(row.targets()[0]);
@@ -204,19 +179,22 @@ impl Portfolio {
         Ok(())
     }
 
+    #[inline(always)]
     fn round(&mut self, rows: Rows<'_>, at: usize, scratch: &mut Scratch, scores: &mut [f64]) -> Result<()> {
         let (row, task, outputs) = (rows.row(at), self.shape.task, scores.len());
         self.admit(row.indices, row.dimension())?;
         // Only the ratios of weights count, so that their unit cannot overwhelm the priors.
-        let (seen, mean_weight) = (self.record.labels.rows() as f64, &mut self.record.mean_weight);
-        *mean_weight += (row.weight - *mean_weight) / (seen + 1.0).min(1e4);
-        let weight = (row.weight / *mean_weight).clamp(1e-9, 1e4);
+        let (seen, mean_weight, mut weight) = (self.record.labels.rows() as f64, &mut self.record.mean_weight, 1.0);
+        if row.weight != *mean_weight {
+            *mean_weight += (row.weight - *mean_weight) / (seen + 1.0).min(1e4);
+            weight = (row.weight / *mean_weight).clamp(1e-9, 1e4);
+        }
         let (scale, scaled_target) = (self.streaming.target_scale(), self.streaming.scaler().map_target(row.target));
         self.numbering.renumber(rows, at, (row.target, weight), &mut scratch.order, &mut scratch.row);
-        self.teach(scratch)?;
-        self.complete(scale, &mut scratch.inputs);
+        self.teach(scratch, outputs)?;
+        self.complete(scale, &mut scratch.inputs, outputs);
         scratch.mixed.resize(outputs, 0.0);
-        self.record.stack.mix(&scratch.inputs, &mut scratch.mixed);
+        self.record.stack.mix(&scratch.inputs, &mut scratch.mixed[..outputs]);
         scores.iter_mut().zip(&scratch.mixed).for_each(|(score, &mixed)| *score = scale.undo(mixed));
 
         let (allowance, record) = (self.allowance(), &mut self.record);
@@ -235,7 +213,7 @@ impl Portfolio {
             let loss = record.stack.learn(
                 task,
                 &scratch.inputs,
-                &mut scratch.mixed,
+                &mut scratch.mixed[..outputs],
                 scaled_target.clamp(-LARGEST_INPUT, LARGEST_INPUT),
                 weight,
             );
@@ -248,22 +226,8 @@ impl Portfolio {
             self.restart()?;
         }
         self.fitted.offer(scratch.row.rows(), &self.shape, allowance, sorted, &mut self.record.stack);
-        if self.record.labels.rows().is_multiple_of(REVIEW_EVERY) {
-            self.fitted.retire_a_loser(&mut self.record.stack);
-        }
+        self.review();
         if sorted && !self.record.labels.are_all_alike() { self.rehearse(scratch) } else { Ok(()) }
-    }
-
-    fn restart(&mut self) -> Result<()> {
-        self.record.drifts = self.record.drifts.saturating_add(1);
-        self.fitted.restart(&mut self.record.stack);
-        if !self.record.is_cramped {
-            self.record.stack.retire(Member::Young.place());
-            self.streaming.start(Member::Young, &self.shape, self.max_memory)?;
-            self.record.stack.admit(Member::Young.place());
-        }
-        self.record.stack.doubt_all(0.5);
-        Ok(())
     }
 
     /// Learns some kept rows again, so that the members do not forget the classes that are over.
@@ -273,7 +237,7 @@ impl Portfolio {
             let Some(kept) = Some(self.fitted.kept()).filter(|kept| !kept.is_empty()) else { break };
             scratch.row.clear();
             scratch.row.push_row(kept, rng.below(kept.len()));
-            self.teach(scratch)?;
+            self.teach(scratch, self.shape.outputs())?;
         }
         Ok(())
     }
@@ -302,6 +266,8 @@ impl Learner for Portfolio {
         let mut scratch = self.scratch.take().unwrap_or_default();
         for (at, scores) in scores.chunks_exact_mut(self.shape.outputs()).enumerate().take(rows.len()) {
             match rows.weights()[at] > 0.0 {
+                // A copy for one output has no loops over outputs.
+                true if scores.len() == 1 => self.round(rows, at, &mut scratch, &mut scores[..1])?,
                 true => self.round(rows, at, &mut scratch, scores)?,
                 false => self.score(rows, at, &mut scratch, scores),
             }
@@ -319,6 +285,7 @@ impl Learner for Portfolio {
 
     fn add_class(&mut self) -> Result<()> {
         let (was_binary, classes) = (self.shape.task == Task::Binary, self.shape.classes + 1);
+        self.retire(Member::Paired.place());
         self.make_room(0, self.numbering.indices().len(), classes)?;
         self.streaming.add_class()?;
         self.fitted.members.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
@@ -357,7 +324,7 @@ impl Learner for Portfolio {
             streaming.chain(fitted).map(|(place, model)| Some((place, model?))).collect::<Option<_>>()?;
         let mut model = Weights { weights: vec![vec![0.0; dimension]; outputs], intercepts: vec![0.0; outputs] };
         let mut inputs = vec![0.0; PLACES * outputs];
-        self.complete(scale, &mut inputs);
+        self.complete(scale, &mut inputs, outputs);
         for (place, member) in members {
             inputs[place * outputs..][..outputs].copy_from_slice(&member.intercepts);
             for (sums, weights) in model.weights.iter_mut().zip(&member.weights) {
