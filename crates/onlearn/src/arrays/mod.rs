@@ -1,5 +1,6 @@
 //! Learning and predicting on arrays in memory.
 
+mod ahead;
 #[doc(hidden)]
 pub mod bindings;
 mod features;
@@ -14,6 +15,7 @@ pub(crate) use features::{Encoder, Scratch};
 use crate::model::State;
 use crate::trained::Trained;
 use crate::{Detail, Model};
+use ahead::Ahead;
 use features::with_scratch;
 use onlearn_core::{Error, ErrorKind, Family, Ranges, Result, Scale, Shape, Task};
 use onlearn_io::{LOOK_AHEAD_ROWS, ReadOptions};
@@ -132,7 +134,13 @@ impl Model {
             if is_long && !is_undone_on_error {
                 state.check(encoder, scratch)?;
             }
-            state.learn(encoder, labels, scratch, each)
+            if !is_long || self.runtime.threads == 1 || !state.trained.settings.algorithm.is_online() {
+                return state.learn(encoder, labels, None, scratch, each);
+            }
+            std::thread::scope(|scope| {
+                let ahead = Ahead::start(scope, features, &state.schema);
+                state.learn(encoder, labels, ahead, scratch, each)
+            })
         });
         if let Some(told) = told {
             notices(state).iter().skip(told).for_each(|notice| encoder.control.notice(notice));
@@ -185,6 +193,7 @@ impl State {
         &mut self,
         encoder: &Encoder<'_>,
         labels: &Labels<'_>,
+        ahead: Option<Ahead>,
         scratch: &mut Scratch,
         each: &mut dyn FnMut(f64),
     ) -> Result<()> {
@@ -193,7 +202,10 @@ impl State {
         scratch.batch.clear();
         for run in features.runs() {
             let is_last = run.end == rows;
-            encoder.append_learning(run, &mut self.schema, scratch)?;
+            match ahead.as_ref().filter(|_| run.start > 0) {
+                Some(ahead) => ahead.next(&mut scratch.batch)?,
+                None => encoder.append_learning(run, &mut self.schema, scratch)?,
+            }
             if !is_online && !is_last {
                 continue;
             }

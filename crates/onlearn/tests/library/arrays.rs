@@ -90,3 +90,18 @@ fn a_model_that_has_learned_nothing_says_so() {
     let model = Model::named("pa").unwrap();
     assert_eq!(model.predict(Matrix::dense(&[1.0], 1)).unwrap_err().to_string(), "the model has learned nothing yet");
 }
+
+#[test]
+fn a_large_matrix_gives_the_same_model_and_the_same_error_on_any_threads() {
+    let (values, labels) = digits();
+    let (mut values, labels) = (values.repeat(8), labels.repeat(8));
+    let learned = |values: &[f64], threads: usize| {
+        let mut model = Model::named("pa1").unwrap();
+        model.set_runtime(onlearn::Runtime::default().threads(threads));
+        let predicted = model.learn(Matrix::dense(values, 64), Labels::numbers(&labels));
+        predicted.map(|predicted| (predicted, model.to_bytes().unwrap())).map_err(|error| error.to_string())
+    };
+    assert!(learned(&values, 1).unwrap() == learned(&values, 2).unwrap());
+    values[12_000 * 64] = f64::INFINITY;
+    assert_eq!(learned(&values, 2).unwrap_err(), "row 12000: column 0 holds inf, which is not finite");
+}
