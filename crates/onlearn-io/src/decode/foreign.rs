@@ -26,6 +26,11 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
     (b"\x89HDF\r\n\x1a\n", "an HDF5 file with no MAT header", "save it with `save -v7`, or as CSV or Parquet"),
     (b"# Created by Octave", "in Octave's own text format", "save it with `save -v7`"),
     (b"Octave-1-", "in Octave's own binary format", "save it with `save -v7`"),
+    (
+        b"onlearn model\n",
+        "a model and not data",
+        "`predict` and `test` take the model first, and `train` takes it with --resume",
+    ),
     (b"%PDF-", "a PDF document", EXPORT),
     (b"version https://git-lfs", "a Git LFS pointer and not the data", "fetch the data with `git lfs pull`"),
 ];
