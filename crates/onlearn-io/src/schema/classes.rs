@@ -33,8 +33,8 @@ impl<'a> Label<'a> {
             Self::Number(value) => (!value.is_nan()).then_some(Key::Number(value + 0.0)),
             Self::Text(text) => Some(match number::parse(text.as_bytes()) {
                 Some(value) if value.is_nan() => Key::Word(text),
-                Some(value) if value.abs() >= INEXACT && text.bytes().all(|byte| byte.is_ascii_digit()) => {
-                    Key::Word(text)
+                Some(value) if value.abs() >= INEXACT && text[1..].bytes().all(|byte| byte.is_ascii_digit()) => {
+                    Key::Word(text.trim_start_matches('+'))
                 }
                 Some(value) => Key::Number(value + 0.0),
                 None if text.eq_ignore_ascii_case("true") => Key::Word("true"),
@@ -56,7 +56,7 @@ impl<'a> Label<'a> {
     pub(super) fn spelling(self) -> String {
         match self {
             // Written in full, it would be read back as a word.
-            Self::Number(value) if value >= INEXACT => format!("{value:e}"),
+            Self::Number(value) if value.abs() >= INEXACT => format!("{value:e}"),
             Self::Number(value) => number::spell(value),
             Self::Text(text) => text.to_owned(),
             Self::Missing => String::new(),
