@@ -39,6 +39,15 @@ def test_labels_come_back_as_they_were_given(classes):
     assert type(model.predict_one(X[0])) is type(classes.tolist()[0])
 
 
+@pytest.mark.parametrize("classes", [np.array([-128, 5, 127], np.int8), np.array([-(2**63), 2 - 2**63, 7 - 2**63])])
+def test_many_whole_labels_give_the_model_that_python_numbers_give(classes):
+    X, codes = blobs(classes=3)
+    X, y = np.tile(X, (20, 1)), np.tile(classes[codes], 20)
+    counted, plain = (onlearn.Classifier("pa1").partial_fit(X, labels) for labels in (y, y.astype(object)))
+    assert counted.classes_.tolist() == classes.tolist()
+    assert np.array_equal(counted.coef_, plain.coef_)
+
+
 @pytest.mark.parametrize("algorithm", ["arow", "m-arow"])
 @pytest.mark.parametrize("count", [2, 4])
 def test_classes_that_come_in_falling_order_are_sorted(algorithm, count):

@@ -188,7 +188,10 @@ impl<'a> Rows<'a> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'a>> + use<'a> {
         let rows = *self;
-        (0..rows.len).map(move |at| rows.row(at))
+        (0..rows.len).map(
+            #[inline(always)]
+            move |at| rows.row(at),
+        )
     }
 
     /// The indices of the missing cells of row `at`.

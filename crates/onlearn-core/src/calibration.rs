@@ -73,12 +73,29 @@ impl Calibrator {
     /// Writes what [`Self::probabilities`] would, and then learns that the row was of `class`.
     #[inline]
     pub fn observe(&mut self, scores: &[f64], class: usize, weight: f64, out: &mut [f64]) {
-        let out = &mut out[..self.classes];
-        self.fill(scores, out);
-        let Some(fit) = self.fit.as_mut().filter(|_| weight > 0.0 && class < out.len()) else { return };
-        if !fit.slopes[usize::from(self.binary && scores[0] >= 0.0)].takes_next_row() {
-            return;
+        self.probabilities(scores, out);
+        if self.takes(scores, class, weight) {
+            self.step(scores, class, weight, &out[..self.classes]);
         }
+    }
+
+    /// Learns as [`Self::observe`] does, and works out probabilities, in `scratch`, only where that needs them.
+    #[inline]
+    pub fn learn(&mut self, scores: &[f64], class: usize, weight: f64, scratch: &mut [f64]) {
+        if self.takes(scores, class, weight) {
+            self.probabilities(scores, scratch);
+            self.step(scores, class, weight, &scratch[..self.classes]);
+        }
+    }
+
+    #[inline]
+    fn takes(&mut self, scores: &[f64], class: usize, weight: f64) -> bool {
+        let fit = self.fit.as_mut().filter(|_| weight > 0.0 && class < self.classes);
+        fit.is_some_and(|fit| fit.slopes[usize::from(self.binary && scores[0] >= 0.0)].takes_next_row())
+    }
+
+    fn step(&mut self, scores: &[f64], class: usize, weight: f64, out: &[f64]) {
+        let Some(fit) = &mut self.fit else { return };
         let (side, size, gradient, curvature) = if self.binary {
             let (side, size) = (usize::from(scores[0] >= 0.0), scores[0].abs());
             let (lead, doubt) = (fit.scaled(size), out[1 - side]);
@@ -241,7 +258,11 @@ mod tests {
             for _ in 0..5000 {
                 let scores: Vec<f64> = (0..task.outputs(classes)).map(|_| extremes[rng.below(9)]).collect();
                 calibrator.probabilities(&scores, &mut before);
-                calibrator.observe(&scores, rng.below(classes), [5e-324, 1.0, 1e150][rng.below(3)], &mut out);
+                let (class, weight) = (rng.below(classes), [5e-324, 1.0, 1e150][rng.below(3)]);
+                let mut quicker = calibrator.clone();
+                quicker.learn(&scores, class, weight, &mut out);
+                calibrator.observe(&scores, class, weight, &mut out);
+                assert_eq!(quicker, calibrator);
                 assert_eq!(before, out);
                 assert_eq!(Task::Multiclass.decide(&out), task.decide(&scores));
                 assert!(out[..classes].iter().all(|&share| 0.0 < share && share < 1.0), "{out:?}");

@@ -1,6 +1,6 @@
 //! A learner with what every run puts around it: its classes, class balance and probabilities.
 
-use crate::{Runtime, Settings};
+use crate::{Detail, Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{Batch, Calibrator, Error, Family, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
 
@@ -12,7 +12,7 @@ pub(crate) struct Outcome<'a> {
     /// A class index or a number.
     pub prediction: f64,
     pub scores: &'a [f64],
-    /// Empty in regression.
+    /// Empty in regression, and while learning unless they were asked for.
     pub probabilities: &'a [f64],
 }
 
@@ -62,21 +62,21 @@ impl Trained {
     }
 
     /// Predicts each row and then learns it. `each` gets the row's position and what was predicted.
-    pub fn learn(&mut self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    pub fn learn(&mut self, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
         if !self.settings.algorithm.is_online() {
-            return self.fit(rows, each);
+            return self.fit(rows, detail, each);
         }
         let mut done = 0;
         while done < rows.len() {
             let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
             let familiar = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
             if familiar > 0 {
-                self.learn_run(run.slice(0..familiar), &mut |at, outcome| each(done + at, outcome))?;
+                self.learn_run(run.slice(0..familiar), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
                 self.predict(run.slice(0..1), |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
-                self.learn_run(run.slice(0..1), &mut |_, _| ())?;
+                self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
             done += familiar.max(1);
         }
@@ -160,34 +160,36 @@ impl Trained {
         Ok(())
     }
 
-    fn learn_run(&mut self, rows: Rows<'_>, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    fn learn_run(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
         self.feed(rows)?;
-        self.calibrate(rows, each);
+        self.calibrate(rows, detail, each);
         Ok(())
     }
 
     /// For a learner that is not online: it is fitted to the rows, and then scored on them.
-    fn fit(&mut self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    fn fit(&mut self, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
         let new_classes = rows.targets().iter().filter(|&&target| self.is_new_class(target));
         self.know_classes(new_classes.map(|&class| class as usize + 1).max().unwrap_or(0))?;
         self.feed(rows)?;
         self.learner.fit()?;
         self.learner.predict(rows, &mut self.scores);
-        self.calibrate(rows, &mut each);
+        self.calibrate(rows, detail, &mut each);
         Ok(())
     }
 
-    fn calibrate(&mut self, rows: Rows<'_>, each: &mut impl FnMut(usize, &Outcome<'_>)) {
+    fn calibrate(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) {
         self.probabilities.resize(self.shape.classes, 0.0);
+        let are_wanted = detail == Detail::Probabilities;
         let labels = rows.targets().iter().zip(rows.weights());
         for (at, (scores, (&target, &weight))) in self.scores.chunks_exact(self.shape.outputs()).zip(labels).enumerate()
         {
+            let (class, probabilities) = (target as usize, &mut self.probabilities);
             match self.shape.task {
                 Task::Regression => {}
-                _ if weight > 0.0 => self.calibrator.observe(scores, target as usize, weight, &mut self.probabilities),
-                _ => self.calibrator.probabilities(scores, &mut self.probabilities),
+                _ if are_wanted => self.calibrator.observe(scores, class, weight, probabilities),
+                _ => self.calibrator.learn(scores, class, weight, probabilities),
             }
-            each(at, &self.outcome(scores, &self.probabilities));
+            each(at, &self.outcome(scores, if are_wanted { &self.probabilities } else { &[] }));
         }
     }
 }

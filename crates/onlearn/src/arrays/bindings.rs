@@ -43,7 +43,9 @@ pub fn learn_plain(model: &mut Model, row: Row<'_>, label: Label<'_>) -> Option<
         Label::Number(value) if trained.task() == Task::Regression && is_usable(value) => value,
         _ => schema.classes().find(label).filter(|&class| class < trained.known_classes)? as f64,
     };
-    Some(with_scratch(|Scratch { batch, .. }| trained.learn(alone(Row { target, ..row }, batch), |_, _| ())))
+    Some(with_scratch(|Scratch { batch, .. }| {
+        trained.learn(alone(Row { target, ..row }, batch), crate::Detail::Label, |_, _| ())
+    }))
 }
 
 /// The prediction for one encoded row: a class's position, or a value.

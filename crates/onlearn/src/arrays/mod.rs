@@ -215,7 +215,7 @@ impl State {
             labels.attach(&scratch.targets, done, &mut scratch.batch);
             for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {
                 encoder.carry_on(done)?;
-                let learned = self.trained.learn(step, |_, outcome| each(outcome.prediction));
+                let learned = self.trained.learn(step, Detail::Label, |_, outcome| each(outcome.prediction));
                 self.schema.set_task(self.trained.task());
                 learned?;
                 done += step.len();

@@ -142,7 +142,7 @@ impl<'a> Run<'a> {
             let until_checkpoint = checkpoint_every.map_or(u64::MAX, |every| every - self.rows_fed % every);
             let run = rows.slice(0..until_checkpoint.min(rows.len() as u64) as usize);
             let (targets, is_first_pass) = (run.targets(), self.pass == 0);
-            trained.learn(run, |at, outcome| {
+            trained.learn(run, if is_first_pass { Detail::Probabilities } else { Detail::Label }, |at, outcome| {
                 predictions.push(outcome.prediction);
                 if is_first_pass {
                     self.metrics.record(task, outcome, targets[at]);
