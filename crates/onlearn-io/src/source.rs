@@ -71,6 +71,7 @@ pub(crate) trait RowSource: Send {
 
 /// What a file says that a column holds.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub(crate) enum Declared {
     Number,
     Date,
@@ -84,6 +85,7 @@ pub(crate) enum Declared {
 
 /// A run of one column's cells. A null is NaN or the empty text.
 #[derive(Debug)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub(crate) enum ColumnChunk {
     Absent,
     Numbers(Vec<f64>),

@@ -106,6 +106,8 @@ pub struct Streaming {
     /// The raw view's constant: a typical value of the first row that had any, since 1 would drown small values.
     constant: f64,
     members: [Option<Box<dyn Learner>>; Member::ALL.len()],
+    /// The rows before each member last started.
+    starts: [u64; Member::ALL.len()],
 }
 
 impl Streaming {
@@ -115,6 +117,7 @@ impl Streaming {
             rows: 0,
             constant: 0.0,
             members: Default::default(),
+            starts: Default::default(),
         };
         for member in Member::ALL.into_iter().filter(|member| member.does(shape.task)) {
             let is_wanted = match member {
@@ -133,6 +136,7 @@ impl Streaming {
     /// Starts a member afresh.
     pub fn start(&mut self, member: Member, shape: &Shape, max_memory: MemoryLimit) -> Result<()> {
         self.members[member as usize] = Some(member.build(shape, max_memory)?);
+        self.starts[member as usize] = self.rows;
         Ok(())
     }
 
@@ -236,6 +240,8 @@ impl Streaming {
             theirs.members().filter(|(member, _)| !matches!(member, Member::Young | Member::Paired))
         {
             if let Some(ours) = &mut self.members[member as usize] {
+                // A member that has started again holds none of the base's rows.
+                let base = base.filter(|base| base.starts[member as usize] == theirs.starts[member as usize]);
                 let base = base.and_then(|base| base.members[member as usize].as_deref());
                 ours.merge(Shard {
                     learner,
@@ -259,7 +265,7 @@ impl Streaming {
 
     pub fn save(&self, out: &mut StateWriter) {
         self.scaler.save(out);
-        out.put(&(self.rows, self.constant));
+        out.put(&(self.rows, self.constant, self.starts));
         for learner in &self.members {
             out.put(&learner.is_some());
             learner.iter().for_each(|learner| learner.save(out));
@@ -268,7 +274,7 @@ impl Streaming {
 
     pub fn load(&mut self, state: &mut StateReader<'_>, shape: &Shape, max_memory: MemoryLimit) -> Result<()> {
         self.scaler.load(state)?;
-        (self.rows, self.constant) = state.take()?;
+        (self.rows, self.constant, self.starts) = state.take()?;
         require((0.0..=1.0).contains(&self.constant), "a constant is out of range")?;
         for (member, seat) in Member::ALL.into_iter().zip(&mut self.members) {
             let present: bool = state.take()?;

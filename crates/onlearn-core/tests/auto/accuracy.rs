@@ -141,3 +141,37 @@ fn a_line_is_followed_along_a_trend_and_into_a_long_tail() {
     let error = run.train(data.rows().slice(1000..6000));
     assert!(error < 0.03, "{error}");
 }
+
+#[test]
+fn pairs_find_what_two_categories_mean_together() {
+    let (mut rng, mut data) = (onlearn_math::Rng::new(16, 0), Batch::default());
+    let signs: Vec<usize> = (0..40 * 40).map(|_| rng.below(2)).collect();
+    for _ in 0..9000 {
+        let [first, second] = [(); 2].map(|()| rng.below(40));
+        data.push(first as u32, 1.0);
+        data.push(40 + second as u32, 1.0);
+        data.end_row(signs[40 * first + second] as f64, 1.0);
+    }
+    let mut run = Run::new("auto", 2);
+    run.learn(data.rows().slice(0..8000));
+    let error = run.test(data.rows().slice(8000..9000));
+    assert!(error < 0.05, "{error}");
+}
+
+#[test]
+fn auto_linear_drops_members_that_add_nothing_and_still_recovers_from_a_drift() {
+    let mut run = Run::new("auto-linear", 2);
+    run.learn(documents(4000, 17, 2).rows());
+    let saved = |run: &Run| {
+        let mut state = onlearn_core::StateWriter::default();
+        run.learner.save(&mut state);
+        state.into_bytes().len()
+    };
+    let with_all = saved(&run);
+    run.learn(documents(6000, 18, 2).rows());
+    assert!(saved(&run) < with_all);
+    let mut reversed = documents(4000, 19, 2);
+    reversed.targets.iter_mut().for_each(|class| *class = 1.0 - *class);
+    run.learn(reversed.rows().slice(0..3000));
+    assert!(run.test(reversed.rows().slice(3000..4000)) < 0.05);
+}

@@ -56,3 +56,17 @@ fn merging_dense_models_takes_in_what_only_the_other_saw() {
         assert!(after < 0.1 * before, "{name}, {rows} rows: {before} became {after}");
     }
 }
+
+#[test]
+fn a_shard_whose_members_left_and_came_back_merges_with_its_base() {
+    let [mut base, mut ours, mut theirs] = [(); 3].map(|()| Run::new("auto-linear", 2));
+    for run in [&mut base, &mut ours, &mut theirs] {
+        run.learn(dense(1500, 9, plane).rows());
+    }
+    theirs.learn(dense(9000, 10, plane).rows());
+    theirs.learn(dense(300, 11, ring).rows());
+    assert!(theirs.says("drift"));
+    let (base, alignment) = (Some(&*base.learner), &Alignment::default());
+    ours.learner.merge(Shard { learner: &*theirs.learner, base, alignment }).unwrap();
+    assert!(ours.test(dense(500, 12, plane).rows()) < 0.3);
+}
