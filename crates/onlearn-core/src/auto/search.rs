@@ -24,8 +24,8 @@ const EVIDENCE_OUTPUTS: usize = 32;
 const EASY_ROW: f64 = 0.015;
 /// Beside a kernel, the linear features together have the kernel's prior variance divided by this.
 const LINEAR_PENALTY: f64 = 30.0;
-/// The hinge loss wants larger weights than the least-squares fit that the ridge was chosen for.
-const HINGE_RIDGE: f64 = 0.25;
+/// The evidence takes classes for noisy numbers, and so chooses a larger ridge than the one that classifies best.
+const CLASSIFIER_RIDGE: f64 = 0.25;
 /// The most axes of a full metric.
 const FULL_METRIC: usize = 64;
 /// The rows that go through one matrix product.
@@ -232,13 +232,14 @@ impl<'a> Search<'a> {
     /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
     fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
         let (task, outputs, side) = (self.shape.task, self.shape.outputs(), basis.len());
-        let (penalty, ridge) = (self.penalty(&basis, centres), setting.ridge(&basis));
+        let penalty = self.penalty(&basis, centres);
+        let ridge = setting.ridge(&basis) * if task == Task::Regression { 1.0 } else { CLASSIFIER_RIDGE };
         let (linear, count) = (basis.linear_len(), centres.len());
         let root = || cholesky(&Matrix::copy_of(penalty.view().submatrix(linear, linear, count, count)));
         let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
         let is_solved = task == Task::Regression || growth.is_some() && outputs <= EVIDENCE_OUTPUTS;
         let sums = self.sums(&basis, if is_solved { &self.order } else { &[] });
-        let precision = sums.precision(&penalty, if is_solved { ridge } else { HINGE_RIDGE * ridge });
+        let precision = sums.precision(&penalty, ridge);
         let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
         let target = match (self.target, self.rows.targets()[0]) {
             (Some(axis), _) => axis.scale,

@@ -5,6 +5,7 @@
 
 use super::{are_moderate, is_sampled, sigmoid, signed_target};
 use crate::Task;
+use crate::features::clipped;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
@@ -25,6 +26,8 @@ const DRIFT_EVERY: u64 = 16;
 /// A row is easy if the mixture gives its class these log-odds. One in `2^EASY_BITS` of those is learned from.
 const EASY_LOG_ODDS: f64 = 3.0;
 const EASY_BITS: u32 = 3;
+/// How many of its usual errors an input may stray from the leader's.
+const REINS: f64 = 4.0;
 
 type Vector = [f64; PLACES];
 
@@ -82,6 +85,14 @@ impl Stack {
     /// The member with the lowest recent loss.
     pub fn leader(&self) -> usize {
         self.best(STREAMING.start..PLACES).unwrap_or(STREAMING.start)
+    }
+
+    /// Holds each input near the leader's, so that one that extrapolates wildly cannot spoil a row by its small weight.
+    pub fn rein_in(&self, inputs: &mut [f64]) {
+        let lead = inputs[self.leader()];
+        for place in (STREAMING.start..PLACES).filter(|&place| self.active[place]) {
+            inputs[place] = lead + clipped(inputs[place] - lead, REINS * self.losses[place].abs().sqrt());
+        }
     }
 
     /// How surely the input helps: its weight, in standard deviations.
@@ -273,4 +284,20 @@ fn contrast(task: Task, inputs: &[f64], scores: &mut [f64], class: usize, direct
         *to = input[class] - onlearn_math::dot(input, scores) / total;
     }
     sigmoid(own - rival - f64::ln(total))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_input_is_held_to_its_usual_errors_from_the_leader() {
+        let (leader, other) = (FITTED.start, FITTED.start + 1);
+        let mut stack = Stack::new(Task::Regression, std::array::from_fn(|place| f64::from(place >= leader)));
+        stack.losses = std::array::from_fn(|place| if place == leader { 0.01 } else { 0.25 });
+        let mut inputs = [7.0; PLACES];
+        (inputs[other], inputs[other + 1]) = (-500.0, 8.0);
+        stack.rein_in(&mut inputs);
+        assert_eq!(inputs[leader..][..3], [7.0, 5.0, 8.0]);
+    }
 }

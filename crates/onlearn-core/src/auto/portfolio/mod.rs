@@ -143,6 +143,10 @@ impl Portfolio {
                 *score = if score.is_nan() { 0.0 } else { score.clamp(-LARGEST_INPUT, LARGEST_INPUT) }
             });
         }
+        // Without kernels the mixture stays linear, so that it has weights.
+        if task == Task::Regression && self.kernels {
+            stack.rein_in(inputs);
+        }
     }
 
     fn score(&self, rows: Rows<'_>, at: usize, scratch: &mut Scratch, scores: &mut [f64]) {
