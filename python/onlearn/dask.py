@@ -28,7 +28,7 @@ except ImportError as error:
 __all__ = ["compare", "fit"]
 
 #: The rows that are learned before the shards part. They fix the columns, the scale and a kernel's width for all.
-_COMMON_ROWS = 2000
+_COMMON_ROWS = 4096
 
 
 class _Part(NamedTuple):

@@ -97,8 +97,8 @@ def test_a_failure_says_where_and_leaves_the_model():
     with pytest.raises(onlearn.UsageError, match="cannot be merged"):
         onlearn.dask.fit(onlearn.Classifier("b-kons"), da.from_array(X, 3000), y)
     model = onlearn.Classifier("pa").fit(X[:10], y[:10])
-    X[2500, 0] = np.inf
-    with pytest.raises(onlearn.DataError, match="partition 0, row 2500: column 0"):
+    X[5500, 0] = np.inf
+    with pytest.raises(onlearn.DataError, match="partition 1, row 2500: column 0"):
         onlearn.dask.fit(model, da.from_array(X, 3000), y)
     assert model.describe()["rows"] == 10
 

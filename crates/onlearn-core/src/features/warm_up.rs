@@ -22,11 +22,13 @@ pub struct WarmUp {
     inner: Box<dyn Learner>,
     /// The rows learned so far, while they may be replayed.
     early: Option<Batch>,
+    /// The rows that `inner` previewed.
+    previewed: usize,
 }
 
 impl WarmUp {
     pub fn new(algorithm: &Algorithm, setup: &Setup, inner: Box<dyn Learner>) -> Self {
-        Self { algorithm: algorithm.clone(), setup: setup.clone(), inner, early: Some(Batch::default()) }
+        Self { algorithm: algorithm.clone(), setup: setup.clone(), inner, early: Some(Batch::default()), previewed: 0 }
     }
 
     fn is_blank(&self) -> bool {
@@ -43,7 +45,7 @@ impl WarmUp {
         let mut inner = super::scaled(&self.algorithm, &self.setup)?;
         inner.preview(early.rows())?;
         inner.learn(early.rows(), &mut vec![0.0; early.len() * self.setup.shape.outputs()])?;
-        self.inner = inner;
+        (self.inner, self.previewed) = (inner, early.len());
         Ok(())
     }
 
@@ -109,14 +111,14 @@ impl Learner for WarmUp {
     }
 
     fn save(&self, out: &mut StateWriter) {
-        out.put(&self.early);
+        out.put(&(&self.early, self.previewed));
         if !self.is_blank() {
             self.inner.save(out);
         }
     }
 
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        self.early = state.take()?;
+        (self.early, self.previewed) = state.take()?;
         if let Some(early) = &self.early {
             early.validate()?;
             let sound =
@@ -151,6 +153,8 @@ impl Learner for WarmUp {
             )));
         }
         self.finish()?;
+        // A shard that was built anew shares no state with the base, whose few rows then count again.
+        let base = base.filter(|base| base.previewed >= theirs.previewed);
         self.inner.merge(Shard { learner: &*theirs.inner, base: base.map(|base| &*base.inner), ..shard })?;
         self.early = None;
         Ok(())

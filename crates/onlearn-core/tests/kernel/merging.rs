@@ -108,3 +108,17 @@ fn what_cannot_be_merged_is_refused_and_left_as_it_was() {
     let wider = trained("fogd width=2", first.rows(), task);
     assert!(merge(&mut *trained("fogd width=1", first.rows(), task), &*wider, None, &Alignment::default()).is_err());
 }
+
+#[test]
+fn a_shard_that_outgrew_the_scale_of_a_short_base_still_merges() {
+    let (line, task) = ("krls standard intercept", Task::Regression);
+    let (first, mut later) = (stream(task, 300, 2, 10), stream(task, 800, 2, 11));
+    later.values.iter_mut().for_each(|value| *value *= 50.0);
+    let [mut ours, base, mut theirs] = [(); 3].map(|()| trained(line, first.rows(), task));
+    learn(&mut *ours, later.rows().slice(0..400), task);
+    learn(&mut *theirs, later.rows().slice(400..800), task);
+    let loss = |learner: &dyn Learner| error(task, later.rows(), &predict(learner, later.rows(), task));
+    let before = loss(&*ours);
+    merge(&mut *ours, &*theirs, Some(&*base), &Alignment::default()).unwrap();
+    assert!(loss(&*ours) < before);
+}
