@@ -54,8 +54,8 @@ pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, 
         let (four, outlines) = unsafe { indices_and_outlines(bytes, bounds, split == Split::Pairs) };
         (*indices, *values) = (four, cast(outlines));
     });
-    // SAFETY: as above.
     fields.for_each_group::<4, 5>(count, |bounds, _, values| {
+        // SAFETY: the same check covers the bytes before each bound.
         *values = cast(unsafe { decimals(bytes, bounds, cast(*values)) })
     });
     fields.for_each_group::<4, 5>(count, |_, _, values| *values = cast(floats(cast(*values))));
