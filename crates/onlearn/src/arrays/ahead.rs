@@ -21,7 +21,7 @@ impl Ahead {
     pub fn start<'a>(scope: &'a Scope<'a, '_>, features: Features<'a>, schema: &Schema) -> Option<Self> {
         let (Features::Matrix(matrix), true) = (features, features.runs().len() >= FEWEST_RUNS) else { return None };
         let ((spent, empty), (done, converted), schema) = (channel::<Batch>(), channel(), schema.clone());
-        (0..BATCHES_IN_FLIGHT).try_for_each(|_| spent.send(Batch::default())).ok()?;
+        (0..BATCHES_IN_FLIGHT).try_for_each(|_| spent.send(Batch::default()).ok())?;
         let convert = move || {
             features.runs().skip(1).zip(empty).try_for_each(|(run, mut batch)| {
                 batch.clear();
