@@ -18,7 +18,9 @@ impl Model {
         let task = state.trained.task();
         let mut reader = source.open(Some(state.schema.clone()), Purpose::Test, &self.runtime)?;
         while let Some(batch) = reader.next_batch()? {
-            state.trained.predict(batch.rows(), |at, outcome| metrics.record(task, outcome, batch.targets[at]));
+            state.trained.predict(batch.rows(), Detail::Probabilities, |at, outcome| {
+                metrics.record(task, outcome, batch.targets[at])
+            });
             progress.show(reader.fraction(), metrics.rows(), Some((task, &metrics)));
         }
         let skipped_rows = reader.skipped_rows();
@@ -60,7 +62,7 @@ impl Model {
         let (mut progress, mut rows) = (Progress::new(&self.runtime.control), 0);
         while reader.next_batch()?.is_some() {
             let mut gaps = reader.skipped_before();
-            state.trained.predict(reader.batch().rows(), |at, outcome| {
+            state.trained.predict(reader.batch().rows(), detail, |at, outcome| {
                 writer.push_gaps(&mut gaps, at);
                 writer.push(outcome, state.classes());
             });

@@ -12,7 +12,7 @@ pub(crate) struct Outcome<'a> {
     /// A class index or a number.
     pub prediction: f64,
     pub scores: &'a [f64],
-    /// Empty in regression, and while learning unless they were asked for.
+    /// Empty in regression, and unless they were asked for.
     pub probabilities: &'a [f64],
 }
 
@@ -74,7 +74,7 @@ impl Trained {
                 self.learn_run(run.slice(0..familiar), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
-                self.predict(run.slice(0..1), |_, outcome| each(done, outcome));
+                self.predict(run.slice(0..1), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
                 self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
@@ -83,15 +83,17 @@ impl Trained {
         Ok(())
     }
 
-    pub fn predict(&self, rows: Rows<'_>, mut each: impl FnMut(usize, &Outcome<'_>)) {
+    pub fn predict(&self, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) {
         let (outputs, at_once) = (self.shape.outputs(), self.rows_at_once());
-        let mut buffer = vec![0.0; self.shape.classes + rows.len().min(at_once) * outputs];
-        let (probabilities, scores) = buffer.split_at_mut(self.shape.classes);
+        let shares =
+            if detail == Detail::Probabilities && self.task() != Task::Regression { self.shape.classes } else { 0 };
+        let mut buffer = vec![0.0; shares + rows.len().min(at_once) * outputs];
+        let (probabilities, scores) = buffer.split_at_mut(shares);
         for (number, run) in rows.chunks(at_once).enumerate() {
             let scores = &mut scores[..run.len() * outputs];
             self.learner.predict(run, scores);
             for (at, scores) in scores.chunks_exact(outputs).enumerate() {
-                if self.task() != Task::Regression {
+                if shares > 0 {
                     self.calibrator.probabilities(scores, probabilities);
                 }
                 each(number * at_once + at, &self.outcome(scores, probabilities));

@@ -100,7 +100,7 @@ impl Model {
                 encoder.append(run.clone(), schema, scratch)?;
                 for (number, step) in scratch.batch.rows().chunks(ROWS_A_STEP).enumerate() {
                     encoder.carry_on(run.start + number * ROWS_A_STEP)?;
-                    trained.predict(step, |_, outcome| match detail {
+                    trained.predict(step, detail, |_, outcome| match detail {
                         Detail::Label => each(&[outcome.prediction]),
                         Detail::Scores => each(outcome.scores),
                         Detail::Probabilities if trained.known_classes == 1 => each(&[1.0]),
