@@ -15,6 +15,7 @@ from onlearn._features import Floats, Positions, is_instance, is_missing, shared
 
 _WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})?(\.[0-9]*)?([eE][+-]?[0-9]+)?")
+#: Whole labels are counted where there are more rows than this, and the labels span less.
 _FEW = 1000
 _TRUTHS = {"false": False, "true": True}
 
@@ -100,11 +101,11 @@ class Names:
 
     def encode(self, y: NDArray[Any]) -> tuple[Floats, list[str]]:
         """Each row's position in the names that are returned."""
-        if y.dtype.kind == "i" and len(y) > _FEW and int(y.max()) - int(y.min()) < _FEW:
+        if y.dtype.kind == "i" and len(y) > _FEW and int(y.max()) - (lowest := int(y.min())) < _FEW:
             # Counting is several times quicker than sorting or hashing.
-            offsets = y.astype(np.int64, copy=False) - int(y.min())
+            offsets = y.astype(np.int64, copy=False) - lowest
             occurs = np.bincount(offsets) > 0
-            codes, labels = (occurs.cumsum() - 1)[offsets], (np.flatnonzero(occurs) + int(y.min())).tolist()
+            codes, labels = (occurs.cumsum() - 1)[offsets], (np.flatnonzero(occurs) + lowest).tolist()
         elif y.dtype.kind in "biufU":
             distinct = np.unique(y)
             codes, labels = np.searchsorted(distinct, y), distinct.tolist()

@@ -67,7 +67,25 @@ impl Calibrator {
     /// Writes a probability for each class.
     #[inline]
     pub fn probabilities(&self, scores: &[f64], out: &mut [f64]) {
-        self.fill(scores, &mut out[..self.classes]);
+        let out = &mut out[..self.classes];
+        // The odds of a class that trails the predicted one by `gap`.
+        let odds = |gap: f64, side: usize| {
+            let log_odds = self.fit.as_ref().map_or(gap, |fit| fit.slopes[side].value * fit.scaled(gap));
+            (-log_odds.clamp(*LOG_ODDS.start(), *LOG_ODDS.end())).exp()
+        };
+        if self.binary {
+            let side = usize::from(scores[0] >= 0.0);
+            let against = odds(scores[0].abs(), side);
+            out[side] = 1.0 / (1.0 + against);
+            out[1 - side] = against * out[side];
+        } else {
+            let top = scores[Task::Multiclass.decide(scores) as usize];
+            for (out, &score) in out.iter_mut().zip(scores) {
+                *out = if score == top { 1.0 } else { odds(top - score, 0) };
+            }
+            let share = 1.0 / out.iter().sum::<f64>();
+            out.iter_mut().for_each(|out| *out *= share);
+        }
     }
 
     /// Writes what [`Self::probabilities`] would, and then learns that the row was of `class`.
@@ -137,28 +155,6 @@ impl Calibrator {
         require(fit.as_ref().is_none_or(Fit::is_sound), "the calibration is out of range")?;
         self.fit = fit;
         Ok(())
-    }
-
-    #[inline(always)]
-    fn fill(&self, scores: &[f64], out: &mut [f64]) {
-        // The odds of a class that trails the predicted one by `gap`.
-        let odds = |gap: f64, side: usize| {
-            let log_odds = self.fit.as_ref().map_or(gap, |fit| fit.slopes[side].value * fit.scaled(gap));
-            (-log_odds.clamp(*LOG_ODDS.start(), *LOG_ODDS.end())).exp()
-        };
-        if self.binary {
-            let side = usize::from(scores[0] >= 0.0);
-            let against = odds(scores[0].abs(), side);
-            out[side] = 1.0 / (1.0 + against);
-            out[1 - side] = against * out[side];
-        } else {
-            let top = scores[Task::Multiclass.decide(scores) as usize];
-            for (out, &score) in out.iter_mut().zip(scores) {
-                *out = if score == top { 1.0 } else { odds(top - score, 0) };
-            }
-            let share = 1.0 / out.iter().sum::<f64>();
-            out.iter_mut().for_each(|out| *out *= share);
-        }
     }
 }
 

@@ -189,16 +189,13 @@ impl Stack {
         self.rows = self.rows.saturating_add(1);
         // Early losses are forgotten faster than their number grows, because members improve fastest then.
         let (loss, rate) = (loss_of(scores), (3.0 / (self.rows as f64 + 2.0)).max(1.0 / WINDOW));
+        let follow = |recent: &mut f64, input: &[f64]| *recent += rate * (loss_of(input) - *recent);
         if task == Task::Binary {
-            let is_wrong = |input: f64| f64::from(u8::from((input >= 0.0) != (target == 1.0)));
-            self.losses
-                .iter_mut()
-                .zip(inputs)
-                .for_each(|(recent, &input)| *recent += rate * (is_wrong(input) - *recent));
+            // With the length of an input known, this vectorises.
+            self.losses.iter_mut().zip(inputs).for_each(|(recent, &input)| follow(recent, &[input]));
         } else {
-            for (recent, input) in self.losses.iter_mut().zip(inputs.chunks_exact(scores.len())) {
-                *recent += rate * (loss_of(input) - *recent);
-            }
+            let inputs = inputs.chunks_exact(scores.len());
+            self.losses.iter_mut().zip(inputs).for_each(|(recent, input)| follow(recent, input));
         }
         self.loss = (self.loss + rate * (loss - self.loss)).max(1e-18);
 

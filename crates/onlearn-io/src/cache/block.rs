@@ -1,13 +1,10 @@
 //! A batch as bytes. Each array takes the narrowest encoding that gives back every bit.
 
 use super::damaged;
+use crate::number::POWERS;
 use onlearn_core::{Batch, Result};
 
-/// The powers of ten that a float holds exactly. Dividing by one rounds as parsing the decimal does.
-const POWERS: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
-    1e21, 1e22,
-];
+/// A decimal is its digits over one of [`POWERS`], and that division rounds as parsing it does.
 const POWER_BITS: u32 = 5;
 /// A decimal's digits take the other 27 bits, with their sign.
 const DIGITS_LIMIT: f64 = (1 << 26) as f64;
