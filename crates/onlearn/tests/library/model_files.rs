@@ -1,6 +1,6 @@
 use crate::bundled;
 use onlearn::{Algorithm, Detail, ErrorKind, Model, rules};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 fn saved() -> Vec<u8> {
     let mut model = Model::new(Algorithm::of::<rules::Arow>()).unwrap();
@@ -40,28 +40,56 @@ fn a_model_of_a_rule_from_outside_is_not_saved_under_a_built_in_name() {
     assert!(model.to_bytes().unwrap_err().to_string().contains("not built in"));
 }
 
-#[test]
-fn the_files_of_every_format_open_predict_the_same_and_go_on_learning() {
+fn fixtures() -> Vec<PathBuf> {
     let entries = |folder: &Path| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let formats = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).filter(|path| path.is_dir());
+    let files: Vec<_> =
+        formats.flat_map(|folder| entries(&folder)).filter(|path| path.extension().unwrap() == "ol").collect();
+    assert!(files.len() >= 32);
+    files
+}
+
+/// The rows that a fixture predicts, and those that it resumes on.
+fn data_of(fixture: &Path) -> [PathBuf; 2] {
+    let names = match fixture.file_stem().unwrap().to_str().unwrap() {
+        "words" => ["words.tsv"; 2],
+        name if name.starts_with("orders-") => ["orders-rows.csv", "orders-more.csv"],
+        _ => ["rows.csv", "more.csv"],
+    };
+    names.map(|name| fixture.with_file_name(name))
+}
+
+fn assert_predicts(model: &Model, rows: &Path, expected: &Path, tolerance: f64) {
     let cells =
         |path: &Path| std::fs::read_to_string(path).unwrap().split_whitespace().map(str::to_owned).collect::<Vec<_>>();
-    let formats = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).filter(|path| path.is_dir());
-    let files = formats.flat_map(|folder| entries(&folder)).filter(|path| path.extension().unwrap() == "ol");
-    let (scratch, mut checked) = (tempfile::tempdir().unwrap(), 0);
-    for file in files {
-        let mut model = Model::load(&file).unwrap();
-        let rows = file.with_file_name(if file.ends_with("words.ol") { "words.tsv" } else { "rows.csv" });
-        model.write_predictions(&rows, Detail::Scores, scratch.path().join("scores")).unwrap();
-        let (found, expected) = (cells(&scratch.path().join("scores")), cells(&file.with_extension("scores")));
-        assert_eq!(found.len(), expected.len());
-        for (found, expected) in found.iter().zip(&expected) {
-            let close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-8 * (1.0 + b.abs());
-            let numbers = found.parse().ok().zip(expected.parse().ok());
-            assert!(numbers.map_or(found == expected, close), "{}: {found} for {expected}", file.display());
-        }
-        let before = model.rows();
-        assert_eq!(model.train(&rows).unwrap().rows(), model.rows() - before);
-        checked += 1;
+    let scratch = tempfile::tempdir().unwrap();
+    model.write_predictions(rows, Detail::Scores, scratch.path().join("scores")).unwrap();
+    let (found, wanted) = (cells(&scratch.path().join("scores")), cells(expected));
+    assert_eq!(found.len(), wanted.len());
+    for (found, wanted) in found.iter().zip(&wanted) {
+        let close = |(a, b): (f64, f64)| (a - b).abs() <= tolerance * (1.0 + b.abs());
+        let numbers = found.parse().ok().zip(wanted.parse().ok());
+        assert!(numbers.map_or(found == wanted, close), "{}: {found} for {wanted}", expected.display());
     }
-    assert!(checked >= 22);
+}
+
+#[test]
+fn released_models_predict_and_resume_as_their_release_did_also_once_saved_again() {
+    for file in fixtures() {
+        let ([rows, more], opened) = (data_of(&file), Model::load(&file).unwrap());
+        for mut model in [Model::from_bytes(&opened.to_bytes().unwrap()).unwrap(), opened] {
+            assert_predicts(&model, &rows, &file.with_extension("scores"), 1e-8);
+            model.train(&more).unwrap();
+            // Processors with other SIMD widths round differently.
+            assert_predicts(&model, &rows, &file.with_extension("resumed"), 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_released_cache_resumes_a_model_as_its_source_does() {
+    let file = fixtures().into_iter().find(|file| file.ends_with("format-1/orders-after-drift.ol")).unwrap();
+    let mut model = Model::load(&file).unwrap();
+    model.train(file.with_file_name("orders-more.olb")).unwrap();
+    assert_predicts(&model, &data_of(&file)[0], &file.with_extension("resumed"), 1e-5);
 }
