@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release -p onlearn-core --example full_covariance [FEATURES] [ROWS]
 
-use onlearn_core::{Algorithm, Batch, MemoryLimit, Recipe, Result, Shape, Task};
+use onlearn_core::{Algorithm, Batch, Build, MemoryLimit, Recipe, Result, Shape, Task};
 use onlearn_math::{Rng, dot, simd};
 use std::time::Instant;
 

@@ -1,35 +1,33 @@
 //! Learners, feature stages and the registry, with no I/O.
 //!
+//! Each folder imports only from those before it: `base`, `state`, `data`, `contract`, `stages`, `learners`, `registry`.
+//!
 //! This crate is internal and may change in any release. Depend on `onlearn`.
 
-mod algorithm;
-mod batch;
-mod control;
-mod error;
-mod learner;
-mod params;
+mod base;
+mod contract;
+mod data;
+mod learners;
 mod registry;
-mod setup;
-mod task;
 
-pub mod auto;
-pub mod calibration;
-pub mod features;
-pub mod kernel;
-pub mod limits;
-pub mod linear;
-pub mod merge;
+pub mod stages;
 pub mod state;
-pub mod text;
 
-pub use algorithm::{Algorithm, Family};
-pub use batch::{Batch, Row, Rows, is_canonical};
-pub use calibration::Calibrator;
-pub use control::{Control, Event};
-pub use error::{Error, ErrorKind, Result};
-pub use learner::{Learner, Status, Weights};
-pub use limits::MemoryLimit;
-pub use params::{Param, Params, Value, Values};
-pub use setup::{Embedding, Ranges, Recipe, Scale, Setup, Shape};
+pub use base::control::{Control, Event};
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::limits::{self, MemoryLimit};
+pub use base::params::{Param, Params, Value, Values};
+pub use base::task::Task;
+pub use base::text;
+pub use contract::algorithm::{Algorithm, Capabilities, Family, Scaling};
+pub use contract::alignment::Alignment;
+pub use contract::calibration::Calibrator;
+pub use contract::learner::{Learner, Shard, Status, Weights, cannot_merge};
+pub use contract::loss::Loss;
+pub use contract::setup::{Embedding, Ranges, Recipe, Scale, Setup, Shape};
+pub use data::affine::Affine;
+pub use data::batch::{Batch, Row, Rows, is_canonical};
+pub use data::columns::{Column, ColumnKind, Columns};
+pub use learners::{kernel, linear};
+pub use registry::assemble::Build;
 pub use state::{StateReader, StateWriter};
-pub use task::Task;

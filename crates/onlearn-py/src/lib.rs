@@ -32,7 +32,7 @@ fn algorithms_json() -> String {
 /// The parameters of every algorithm and embedding.
 #[pyfunction]
 fn parameter_names() -> BTreeSet<&'static str> {
-    let embeddings = [Embedding::Fourier, Embedding::Nystrom].map(onlearn_core::features::embedding_params);
+    let embeddings = [Embedding::Fourier, Embedding::Nystrom].map(onlearn_core::kernel::embedding_params);
     let lists = Algorithm::all().iter().map(Algorithm::params).chain(embeddings);
     lists.flatten().map(onlearn::Param::name).collect()
 }

@@ -2,8 +2,7 @@
 
 use crate::Model;
 use crate::model::State;
-use onlearn_core::merge::{Alignment, Shard, refusal};
-use onlearn_core::{Result, Task};
+use onlearn_core::{Alignment, Result, Shard, Task, cannot_merge};
 
 impl Model {
     /// Combines models of one algorithm and the same settings, which may have seen different classes, categories and
@@ -12,7 +11,7 @@ impl Model {
     /// If all of them went on from one model, give that as `base`, so that its rows count once.
     pub fn merge(shards: &[&Model], base: Option<&Model>) -> Result<Model> {
         let mut learned = shards.iter().filter(|shard| shard.state.is_some());
-        let first = learned.next().ok_or_else(|| refusal("none has learned anything"))?;
+        let first = learned.next().ok_or_else(|| cannot_merge("none has learned anything"))?;
         let mut merged = crate::model_file::decode(&first.to_bytes()?, &first.runtime)?;
         let base = base.and_then(|base| base.state.as_ref());
         for shard in learned {
@@ -27,9 +26,9 @@ impl State {
         [shard].into_iter().chain(base).try_for_each(|other| self.check_alike(other))?;
         let base_rows = base.map_or(0, |base| base.trained.rows);
         if shard.trained.rows < base_rows {
-            return Err(refusal("a shard holds fewer rows than the base that it should have gone on from"));
+            return Err(cannot_merge("a shard holds fewer rows than the base that it should have gone on from"));
         }
-        let (mut classes, indices) = self.schema.absorb(&shard.schema).map_err(|error| refusal(error.cause()))?;
+        let (mut classes, indices) = self.schema.absorb(&shard.schema).map_err(|error| cannot_merge(error.cause()))?;
         self.trained.know_classes(self.schema.classes().len())?;
         self.schema.set_task(self.trained.task());
         classes.truncate(shard.trained.known_classes);
@@ -46,7 +45,7 @@ impl State {
     fn check_alike(&self, other: &State) -> Result<()> {
         let (ours, theirs) = (&self.trained, &other.trained);
         if (ours.task() == Task::Regression) != (theirs.task() == Task::Regression) {
-            return Err(refusal("one predicts classes and another numbers"));
+            return Err(cannot_merge("one predicts classes and another numbers"));
         }
         // A shard that saw two classes of many has the binary form of the algorithm.
         let name = |state: &State| {
@@ -55,10 +54,10 @@ impl State {
             algorithm.for_task(task).unwrap_or(algorithm).name().to_owned()
         };
         if name(self) != name(other) {
-            return Err(refusal(&format!("one is {} and another is {}", name(self), name(other))));
+            return Err(cannot_merge(&format!("one is {} and another is {}", name(self), name(other))));
         }
         match ours.settings.contradiction(&theirs.settings).or(theirs.settings.contradiction(&ours.settings)) {
-            Some(flag) => Err(refusal(&format!("they differ in {flag}"))),
+            Some(flag) => Err(cannot_merge(&format!("they differ in {flag}"))),
             None => Ok(()),
         }
     }

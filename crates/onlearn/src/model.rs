@@ -96,16 +96,19 @@ impl Model {
         self.state.as_ref()?.trained.learner.status().support
     }
 
-    /// The weights, if the model has learned and its scores are linear in the features.
+    /// The weights, if the model has learned and its scores are linear in the features, and if a weight for every
+    /// column and class fits in memory.
     pub fn coefficients(&self) -> Option<Coefficients> {
         let state = self.state.as_ref()?;
-        let onlearn_core::Weights { mut weights, intercepts } = state.trained.learner.weights()?;
-        let first = state.schema.first_index() as usize;
-        for row in &mut weights {
-            row.resize(first + state.schema.features(), 0.0);
-            row.drain(..first);
+        let (model, first) = (state.trained.learner.weights()?, state.schema.first_index() as usize);
+        let (columns, outputs) = (state.schema.features(), model.weights.len());
+        self.runtime.max_memory.check(8.0 * columns as f64 * outputs as f64, "", "").ok()?;
+        let mut weights = vec![vec![0.0; columns]; outputs];
+        for (row, sparse) in weights.iter_mut().zip(&model.weights) {
+            let used = sparse.range(first as u32..(first + columns) as u32);
+            used.for_each(|(&index, &weight)| row[index as usize - first] = weight);
         }
-        Some(Coefficients { weights, intercepts })
+        Some(Coefficients { weights, intercepts: model.intercepts })
     }
 
     /// The name of the feature in a column of [`Coefficients::weights`], counted from 0.
@@ -117,18 +120,18 @@ impl Model {
     /// The `count` weights of greatest size.
     pub(crate) fn heaviest(&self, count: usize) -> Vec<NamedWeight> {
         let Some(state) = &self.state else { return Vec::new() };
-        let mut heaviest: Vec<(usize, usize, f64)> = Vec::new();
+        let mut heaviest: Vec<(usize, u32, f64)> = Vec::new();
         for (output, row) in state.trained.learner.weights().unwrap_or_default().weights.iter().enumerate() {
-            for (index, &weight) in row.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
-                let place = heaviest.partition_point(|other| other.2.abs() >= weight.abs());
-                if place < count {
-                    heaviest.insert(place, (output, index, weight));
+            for (&index, &weight) in row.iter().filter(|(_, weight)| **weight != 0.0) {
+                let rank = heaviest.partition_point(|other| other.2.abs() >= weight.abs());
+                if rank < count {
+                    heaviest.insert(rank, (output, index, weight));
                     heaviest.truncate(count);
                 }
             }
         }
-        let named = |(output, index, weight): (usize, usize, f64)| NamedWeight {
-            feature: state.schema.feature_name(index as u32),
+        let named = |(output, index, weight): (usize, u32, f64)| NamedWeight {
+            feature: state.schema.feature_name(index),
             class: (state.trained.task() == Task::Multiclass).then(|| state.classes()[output].clone()),
             weight,
         };
@@ -136,7 +139,6 @@ impl Model {
     }
 
     /// Refuses whatever `asked` sets that differs from the model's own settings, which a resumed run keeps.
-    #[doc(hidden)]
     pub fn check_resumed_with(&self, asked: &Settings) -> Result<()> {
         let (own, task) = (self.settings(), self.learned()?.trained.task());
         let same_algorithm = asked.algorithm.for_task(task).is_ok_and(|form| form.name() == own.algorithm.name());

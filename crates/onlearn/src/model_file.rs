@@ -5,7 +5,7 @@ use crate::model::State;
 use crate::trained::Trained;
 use crate::{Model, Runtime, Settings, files};
 use onlearn_core::limits::{MAX_CLASSES, MAX_FEATURE_INDEX};
-use onlearn_core::state::require;
+use onlearn_core::state::{FORMAT, require};
 use onlearn_core::{Algorithm, Error, Recipe, Result, Shape, StateReader, StateWriter};
 use onlearn_io::Schema;
 use serde::{Deserialize, Serialize};
@@ -13,11 +13,10 @@ use std::io::Read;
 use std::path::Path;
 
 const MAGIC: &[u8] = b"onlearn model\n";
-const FORMAT: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Header {
-    format: u64,
+    format: u32,
     algorithm: String,
     #[serde(flatten)]
     recipe: Recipe,
@@ -78,7 +77,6 @@ impl Model {
     }
 
     /// Whether `path` is a regular file that begins as a model does.
-    #[doc(hidden)]
     pub fn is_model_file(path: &Path) -> bool {
         let mut start = [0; MAGIC.len()];
         path.is_file()
@@ -102,7 +100,8 @@ fn encode(schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
         )));
     }
     let mut state = StateWriter::default();
-    state.put(&(schema, &trained.shape));
+    state.put("schema", schema);
+    state.put("shape", &trained.shape);
     trained.save(&mut state);
     let state = state.into_bytes();
     let header = Header {
@@ -121,7 +120,7 @@ fn encode(schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
 
 pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
     let (header, mut state) = unpack(bytes)?;
-    let (schema, shape): (Schema, Shape) = state.take()?;
+    let (schema, shape): (Schema, Shape) = (state.take("schema")?, state.take("shape")?);
     schema.validate()?;
     let shape_fits = shape.classes == Shape::new(shape.task, shape.classes, 0).classes
         && shape.classes <= MAX_CLASSES
@@ -153,7 +152,7 @@ fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
     };
     let (line, rest) = rest.split_at(1 + rest.iter().position(|&byte| byte == b'\n').ok_or_else(cut_short)?);
     let Version { format } = serde_json::from_slice(line).map_err(damaged)?;
-    if format != FORMAT {
+    if !(1..=FORMAT.into()).contains(&format) {
         return Err(Error::model(format!(
             "the model file has format {format}, and this onlearn reads up to format {FORMAT}; a newer onlearn may open it"
         )));
@@ -166,5 +165,6 @@ fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
     if crc32fast::hash(&bytes[..bytes.len() - checksum.len()]) != u32::from_le_bytes(*checksum) {
         return Err(Error::model("the model file is damaged: its checksum does not match"));
     }
-    Ok((header, StateReader::new(state)))
+    let state = StateReader::of_format(header.format, state);
+    Ok((header, state))
 }

@@ -1,6 +1,6 @@
 //! What a user chooses about a model.
 
-use onlearn_core::{Algorithm, Embedding, Recipe, Result, Scale, Task, Value};
+use onlearn_core::{Algorithm, Build, Embedding, Recipe, Result, Scale, Task, Value};
 
 /// An algorithm with its parameters and feature stages. What is not set takes the algorithm's default.
 #[derive(Clone, Debug)]

@@ -2,7 +2,7 @@
 
 use crate::{Detail, Runtime, Settings};
 use onlearn_core::state::require;
-use onlearn_core::{Batch, Calibrator, Error, Family, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
+use onlearn_core::{Batch, Build, Calibrator, Error, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
 
 /// The most scores that are held at a time.
 const SCORES_AT_ONCE: usize = 1 << 16;
@@ -42,7 +42,8 @@ impl Trained {
         let mut resolved = settings.clone().scale(setup.scale).intercept(setup.intercept);
         resolved.algorithm = algorithm.clone();
         resolved.recipe.params = setup.params.values().clone();
-        let calibrator = if algorithm.family() == Family::Auto { Calibrator::for_log_odds } else { Calibrator::new };
+        let calibrator =
+            if algorithm.capabilities().gives_log_odds { Calibrator::for_log_odds } else { Calibrator::new };
         Ok(Self {
             learner: algorithm.build(&setup)?,
             calibrator: calibrator(shape.task, shape.classes),
@@ -69,16 +70,16 @@ impl Trained {
         let mut done = 0;
         while done < rows.len() {
             let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
-            let familiar = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
-            if familiar > 0 {
-                self.learn_run(run.slice(0..familiar), detail, &mut |at, outcome| each(done + at, outcome))?;
+            let known = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
+            if known > 0 {
+                self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
                 self.predict(run.slice(0..1), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
                 self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
-            done += familiar.max(1);
+            done += known.max(1);
         }
         Ok(())
     }
@@ -118,13 +119,13 @@ impl Trained {
     }
 
     pub fn save(&self, out: &mut StateWriter) {
-        out.put(&(self.known_classes, self.rows, &self.class_weights));
+        out.put("counts", &(self.known_classes, self.rows, &self.class_weights));
         self.calibrator.save(out);
         self.learner.save(out);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        (self.known_classes, self.rows, self.class_weights) = state.take()?;
+        (self.known_classes, self.rows, self.class_weights) = state.take("counts")?;
         let classes = self.shape.classes;
         let fewest_known = if self.task() == Task::Binary { 1 } else { classes };
         require((fewest_known..=classes).contains(&self.known_classes), "the classes do not fit the task")?;

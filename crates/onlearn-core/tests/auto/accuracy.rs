@@ -109,7 +109,8 @@ fn the_weights_of_auto_linear_give_its_scores() {
         let (model, scores) = (run.learner.weights().unwrap(), run.predict(data.rows()));
         for (row, scores) in data.rows().iter().zip(scores.chunks(run.shape.outputs())) {
             for ((weights, intercept), score) in model.weights.iter().zip(&model.intercepts).zip(scores) {
-                let sum: f64 = row.entries().map(|(index, value)| weights[index] * value).sum();
+                let sum: f64 =
+                    row.entries().map(|(index, value)| weights.get(&(index as u32)).unwrap_or(&0.0) * value).sum();
                 assert!((intercept + sum - score).abs() < 1e-8);
             }
         }

@@ -4,7 +4,7 @@ mod accuracy;
 mod order;
 mod state;
 
-use onlearn_core::{Algorithm, Batch, Learner, MemoryLimit, Recipe, Rows, Shape, Task};
+use onlearn_core::{Algorithm, Batch, Build, Learner, MemoryLimit, Recipe, Rows, Shape, Task};
 use onlearn_math::Rng;
 
 const BOTH: [&str; 2] = ["auto", "auto-linear"];

@@ -1,7 +1,7 @@
 //! Saving, resuming and merging.
 
 use crate::{BOTH, Run, dense, documents, plane, ring};
-use onlearn_core::merge::{Alignment, Shard};
+use onlearn_core::{Alignment, Shard};
 use onlearn_core::{Batch, StateReader, StateWriter};
 
 #[test]

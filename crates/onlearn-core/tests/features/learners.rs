@@ -1,10 +1,10 @@
 //! Real learners behind the stages.
 
 use crate::table;
-use onlearn_core::merge::{Alignment, Shard};
 use onlearn_core::{
-    Algorithm, Batch, Learner, MemoryLimit, Recipe, Rows, Scale, Shape, StateReader, StateWriter, Task,
+    Algorithm, Batch, Build, Learner, MemoryLimit, Recipe, Rows, Scale, Shape, StateReader, StateWriter, Task,
 };
+use onlearn_core::{Alignment, Shard};
 use onlearn_math::Rng;
 
 fn build(name: &str, task: Task, classes: usize) -> Box<dyn Learner> {
@@ -73,7 +73,7 @@ fn weights_are_in_the_units_of_the_input() {
         learn(&mut *learner, data.rows());
         let model = learner.weights().unwrap();
         for (row, score) in data.rows().iter().zip(predict(&*learner, data.rows())) {
-            let sum: f64 = row.entries().map(|(index, value)| model.weights[0][index] * value).sum();
+            let sum: f64 = row.entries().map(|(index, value)| model.get(0, index) * value).sum();
             assert!((model.intercepts[0] + sum - score).abs() < 1e-6, "{name}");
         }
     }

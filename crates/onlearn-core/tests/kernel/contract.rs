@@ -156,7 +156,7 @@ fn the_newton_learners_on_features_show_the_weights_that_they_score_with() {
         let learner = trained(line, batch.rows(), Task::Multiclass);
         let model = learner.weights().unwrap();
         let score = |row: Row<'_>, class: usize| {
-            model.intercepts[class] + row.entries().map(|(index, x)| model.weights[class][index] * x).sum::<f64>()
+            model.intercepts[class] + row.entries().map(|(index, x)| model.get(class, index) * x).sum::<f64>()
         };
         let expected: Vec<f64> = batch.rows().iter().flat_map(|row| [0, 1, 2].map(|class| score(row, class))).collect();
         assert_near(&predict(&*learner, batch.rows(), Task::Multiclass), &expected, 1e-12, line);

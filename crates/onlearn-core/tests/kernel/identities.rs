@@ -1,8 +1,9 @@
 //! What follows from the mathematics.
 
 use super::*;
+use onlearn_core::Loss;
 use onlearn_core::Value;
-use onlearn_core::kernel::{Loss, median_distance};
+use onlearn_core::kernel::median_distance;
 use onlearn_math::{Matrix, dot, eigen, inverse};
 
 const NEWTON: &str = "alpha=0.5 clip=0.6 curvature=0.7";

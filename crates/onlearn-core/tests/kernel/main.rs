@@ -5,7 +5,7 @@ mod identities;
 mod merging;
 mod streams;
 
-use onlearn_core::{Algorithm, Batch, Family, Learner, MemoryLimit, Recipe, Result, Row, Rows, Scale, Shape};
+use onlearn_core::{Algorithm, Batch, Build, Family, Learner, MemoryLimit, Recipe, Result, Row, Rows, Scale, Shape};
 use onlearn_core::{StateReader, StateWriter, Task};
 use onlearn_math::Rng;
 

@@ -1,7 +1,7 @@
 //! Shards that are merged give what one run would have.
 
 use super::*;
-use onlearn_core::merge::{Alignment, Conversion, Shard};
+use onlearn_core::{Affine, Alignment, Shard};
 
 fn merge(
     ours: &mut dyn Learner,
@@ -70,8 +70,8 @@ fn a_shard_in_other_units_and_columns_is_converted() {
     }
     let alignment = Alignment {
         indices: vec![0, 2, 1],
-        units: [(2, Conversion { gain: 2.0, shift: 3.0 })].into(),
-        target: Conversion { gain: 5.0, shift: -1.0 },
+        units: [(2, Affine { offset: -1.5, factor: 2.0 })].into(),
+        target: Affine { offset: 0.2, factor: 5.0 },
         ..Alignment::default()
     };
     let mut ours = trained(line, batch.rows().slice(0..100), task);

@@ -1,7 +1,9 @@
 //! An algorithm with a task and options, and the list of those that the checks run over.
 
 use crate::streams::CLASSES;
-use onlearn_core::{Algorithm, Embedding, Family, Learner, MemoryLimit, Ranges, Recipe, Result, Rows, Scale, Shape};
+use onlearn_core::{
+    Algorithm, Build, Embedding, Family, Learner, MemoryLimit, Ranges, Recipe, Result, Rows, Scale, Shape,
+};
 use onlearn_core::{StateReader, StateWriter, Task};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -133,7 +135,9 @@ impl Run {
 
     /// The weights of each output, on the features from 1.
     pub fn weights(&self) -> Vec<Vec<f64>> {
-        self.learner.weights().unwrap().weights.iter().map(|weights| weights[1..].to_vec()).collect()
+        let model = self.learner.weights().unwrap();
+        let last = model.weights[0].keys().last().map_or(0, |&last| last as usize);
+        (0..model.weights.len()).map(|output| (1..=last).map(|index| model.get(output, index)).collect()).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::case::{assert_close, check_all};
 use crate::streams::{CLASSES, concept, mapped, picked};
-use onlearn_core::{Algorithm, Batch, Family, Shape, Task};
+use onlearn_core::{Algorithm, Batch, Build, Family, Shape, Task};
 
 /// Past the rows that fix a scale.
 const ROWS: usize = 330;
@@ -154,7 +154,9 @@ fn reported_weights_give_the_scores() {
         let mut scores = Vec::new();
         for row in near.rows().iter() {
             let outputs = model.weights.iter().zip(&model.intercepts);
-            scores.extend(outputs.map(|(w, b)| b + row.entries().map(|(index, x)| w[index] * x).sum::<f64>()));
+            scores.extend(outputs.map(|(w, b)| {
+                b + row.entries().map(|(index, x)| w.get(&(index as u32)).unwrap_or(&0.0) * x).sum::<f64>()
+            }));
         }
         assert_close(&scores, &run.predict(near.rows()), 1e-9);
     });

@@ -51,7 +51,7 @@ fn unsound_steps_are_dropped_with_a_notice() {
     let run =
         Case::of(&Algorithm::from_rule::<Broken>("broken"), "", Binary).trained(concept(Binary, 9, 2, 1.0).rows());
     let status = run.learner.status();
-    assert_eq!((run.weights(), status.updates, status.notices.len()), (vec![vec![0.0; 2]], Some(0), 1));
+    assert_eq!((run.weights(), status.updates, status.notices.len()), (vec![vec![]], Some(0), 1));
 }
 
 #[test]

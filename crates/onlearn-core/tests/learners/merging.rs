@@ -3,7 +3,7 @@
 use crate::case::{Case, Run, assert_close, check_all};
 use crate::streams::{concept, mapped, picked};
 use onlearn_core::Task::{self, Binary, Multiclass, Regression};
-use onlearn_core::merge::{Alignment, Shard};
+use onlearn_core::{Alignment, Shard};
 use onlearn_core::{Batch, Family, Result, Rows};
 
 fn merge(ours: &mut Run, other: &Run, base: Option<&Run>, alignment: &Alignment) -> Result<()> {

@@ -11,7 +11,13 @@ fn assert_finite(case: &Case, stream: &str, batch: &Batch) {
     let mut numbers = run.learn(rows);
     numbers.extend(run.predict(rows.slice(0..20)));
     numbers.extend(
-        run.learner.weights().into_iter().flat_map(|model| [model.weights.concat(), model.intercepts]).flatten(),
+        run.learner
+            .weights()
+            .into_iter()
+            .flat_map(|model| {
+                [model.weights.iter().flat_map(|weights| weights.values().copied()).collect(), model.intercepts]
+            })
+            .flatten(),
     );
     assert!(numbers.iter().all(|number| number.is_finite()), "not finite on {stream}");
     case.load(&run.bytes()).unwrap_or_else(|error| panic!("after {stream}: {error}"));

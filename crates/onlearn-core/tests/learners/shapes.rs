@@ -3,7 +3,7 @@
 use crate::case::{Case, assert_close};
 use crate::streams::{concept, literal, mapped, noise};
 use onlearn_core::Task::{self, Binary, Multiclass, Regression};
-use onlearn_core::{Algorithm, ErrorKind, Family, MemoryLimit};
+use onlearn_core::{Algorithm, ErrorKind, Family, MemoryLimit, StateReader, StateWriter};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
@@ -85,12 +85,34 @@ fn a_model_past_the_memory_limit_is_refused_with_the_way_out() {
     let refusal = |case: Case| case.try_start().err().unwrap();
     let error = refusal(sized("arow covariance=full", Binary, 100_000));
     assert!(error.kind() == ErrorKind::Limit && error.cause().contains("covariance=diagonal"), "{error}");
-    assert!(refusal(sized("pa1", Multiclass, 1 << 27)).cause().contains("--hash-bits"));
+    let mut case = sized("pa1", Multiclass, 1 << 20);
+    case.max_memory = MemoryLimit(1 << 20);
+    assert!(refusal(case).cause().contains("--hash-bits"));
 
     let mut case = Case::new("arow covariance=full", Binary);
     case.max_memory = MemoryLimit::NONE;
     let far = mapped(literal(&[(&[1.0], 0.0)]).rows(), |_, _, value| (1 << 27, value));
     assert_eq!(case.start().learner.learn(far.rows(), &mut [0.0]).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn memory_and_saved_state_follow_the_features_in_use() {
+    for (line, task) in
+        [("pa1", Binary), ("alma", Multiclass), ("arow covariance=diagonal", Multiclass), ("auto", Binary)]
+    {
+        let near = concept(task, 200, 6, 1.0);
+        let far = mapped(near.rows(), |_, index, value| (index * 20_000_000, value));
+        let (near_run, mut run) =
+            (Case::new(line, task).trained(near.rows()), Case::new(line, task).trained(far.rows()));
+        assert!(run.learner.status().memory < near_run.learner.status().memory + 10_000, "{line}");
+        let mut state = StateWriter::default();
+        run.learner.save(&mut state);
+        let bytes = state.into_bytes();
+        assert!(line == "auto" || bytes.len() < 1000, "{line}");
+        run = Case::new(line, task).start();
+        run.learner.load(&mut StateReader::new(&bytes)).unwrap();
+        assert_close(&run.predict(far.rows()), &near_run.predict(near.rows()), 1e-9);
+    }
 }
 
 #[test]

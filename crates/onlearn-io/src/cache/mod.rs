@@ -9,15 +9,16 @@ pub(crate) use spool::{Spool, scratch_file};
 use crate::Schema;
 use crate::source::{Request, RowSource};
 use frame::FrameReader;
+use onlearn_core::state::{FORMAT, StateReader};
 use onlearn_core::{Batch, Error, Result, Task};
 use std::io::Read;
 
 /// As in PNG, the bytes after the name show a transfer that changed line ends.
 pub(crate) const MAGIC: &[u8; 8] = b"\x89OLB\r\n\x1a\n";
-const VERSION: u32 = 1;
 
 pub(crate) struct CacheSource {
     frames: FrameReader<Box<dyn Read + Send>>,
+    version: u32,
     schema: Schema,
     rows: u64,
     delivered: u64,
@@ -32,18 +33,19 @@ impl CacheSource {
         }
         let version = start.get(MAGIC.len()..).and_then(|rest| rest.try_into().ok()).ok_or_else(truncated)?;
         let version = u32::from_le_bytes(version);
-        if version != VERSION {
+        if !(1..=FORMAT).contains(&version) {
             return Err(Error::data(format!(
-                "the cache has format {version}, and this release reads format {VERSION}; upgrade onlearn, or run \
+                "the cache has format {version}, and this release reads up to format {FORMAT}; upgrade onlearn, or run \
                  `onlearn convert` again"
             )));
         }
         let mut frames = FrameReader::new(bytes, request.resources.max_memory);
         let (rows, schema) = frames.next()?.ok_or_else(truncated)?.split_first_chunk().ok_or_else(truncated)?;
         let rows = u64::from_le_bytes(*rows);
-        let schema: Schema = postcard::from_bytes(schema).map_err(damaged)?;
+        let schema: Schema =
+            StateReader::of_format(version, schema).take("schema").map_err(|error| damaged(error.cause()))?;
         schema.validate().map_err(|error| damaged(error.cause()))?;
-        Ok(Self { frames, schema, rows, delivered: 0 })
+        Ok(Self { frames, version, schema, rows, delivered: 0 })
     }
 
     fn fits_schema(&self, batch: &Batch) -> bool {
@@ -82,7 +84,7 @@ impl RowSource for CacheSource {
     }
 
     fn describe(&self) -> Vec<(String, String)> {
-        vec![("cache version".to_owned(), VERSION.to_string())]
+        vec![("cache version".to_owned(), self.version.to_string())]
     }
 }
 

@@ -1,8 +1,9 @@
 //! Rows kept on disk until the last is in. Every output format starts with what is known only then.
 
 use super::frame::{self, FrameReader};
-use super::{MAGIC, VERSION, block};
+use super::{MAGIC, block};
 use crate::Schema;
+use onlearn_core::state::{FORMAT, StateWriter};
 use onlearn_core::{Batch, Error, MemoryLimit, Result, Rows};
 use std::fs::File;
 use std::io::{self, Seek, Write};
@@ -63,10 +64,11 @@ impl Spool {
 
     pub fn write_cache(mut self, schema: &Schema, out: &mut dyn Write) -> Result<()> {
         self.rewind()?;
-        let header =
-            postcard::to_extend(schema, self.rows.to_le_bytes().to_vec()).expect("plain data always serialises");
+        let mut state = StateWriter::default();
+        state.put("schema", schema);
+        let header = [&self.rows.to_le_bytes()[..], &state.into_bytes()].concat();
         out.write_all(MAGIC)?;
-        out.write_all(&VERSION.to_le_bytes())?;
+        out.write_all(&FORMAT.to_le_bytes())?;
         frame::write(0, &header, out)?;
         io::copy(&mut io::BufReader::with_capacity(BLOCK_BYTES, self.file), out)?;
         Ok(())

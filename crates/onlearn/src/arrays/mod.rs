@@ -17,7 +17,7 @@ use crate::trained::Trained;
 use crate::{Detail, Model};
 use ahead::Ahead;
 use features::with_scratch;
-use onlearn_core::{Error, ErrorKind, Family, Ranges, Result, Scale, Shape, Task};
+use onlearn_core::{Build, Error, ErrorKind, Ranges, Result, Scale, Shape, Task};
 use onlearn_io::{LOOK_AHEAD_ROWS, ReadOptions};
 
 /// The listener hears of progress, and the stop flag is looked at, after this many rows.
@@ -119,7 +119,7 @@ impl Model {
         // that would take nearly as long as learning them, and the model is easily put back.
         let is_long = features.runs().len() > 1;
         let is_undone_on_error = is_long
-            && self.settings().algorithm.family() == Family::Linear
+            && self.settings().algorithm.capabilities().takes_stages
             && self.settings().algorithm.is_built_in()
             && bindings::memory(self) < features.size() / 4;
         let way_back = (is_undone_on_error && !is_new).then(|| self.to_bytes()).transpose()?;

@@ -2,7 +2,9 @@
 
 use super::pass::Contender;
 use crate::{Dataset, Runtime, Settings, Source};
-use onlearn_core::{Algorithm, Embedding, Error, Family, Recipe, Result, Scale, Shape, Task, Value, Values, text};
+use onlearn_core::{
+    Algorithm, Build, Embedding, Error, Family, Recipe, Result, Scale, Shape, Task, Value, Values, text,
+};
 
 const DEFAULT_RUNS: usize = 20;
 const MOST_RUNS: usize = 10_000;
@@ -179,12 +181,12 @@ impl Experiment {
         for algorithm in self.algorithms(shape.task)? {
             let task = if algorithm.tasks().contains(&shape.task) { shape.task } else { Task::Multiclass };
             let mut recipe = Recipe { params: Values::new(), ..shared.clone() };
-            if algorithm.family() != Family::Linear {
+            if !algorithm.capabilities().takes_stages {
                 (recipe.embed, recipe.pairs) = (None, false);
             }
             contenders.push(Contender::new(algorithm.clone(), recipe, Shape { task, ..shape.clone() }));
         }
-        let none_is_linear = contenders.iter().all(|contender| contender.algorithm.family() != Family::Linear);
+        let none_is_linear = contenders.iter().all(|contender| !contender.algorithm.capabilities().takes_stages);
         if none_is_linear && (shared.embed.is_some() || shared.pairs) {
             return Err(Error::usage("--embed and --pairs are for linear learners, and none is being compared"));
         }

@@ -4,8 +4,7 @@ use super::bench::Bench;
 use super::pass::{Contender, Course, Mark, Order, Pass, Trace};
 use crate::table::rounded;
 use crate::{Dataset, Runtime, Settings};
-use onlearn_core::kernel::Loss;
-use onlearn_core::{Error, MemoryLimit, Result, Setup, Task, Value, Values};
+use onlearn_core::{Build, Error, Loss, MemoryLimit, Result, Setup, Task, Value, Values};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -32,7 +31,7 @@ impl RegretLoss {
             _ if !contender.algorithm.is_online() => None,
             Task::Regression => Some(Self::SquaredError),
             task => {
-                let own = Loss::of(&contender.algorithm, &setup.params, task)?;
+                let own = contender.algorithm.capabilities().loss_under(&setup.params, task).ok()??;
                 CURVED_LOSSES.iter().position(|&loss| loss == own).map(Self::Curved)
             }
         }

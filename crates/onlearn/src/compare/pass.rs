@@ -4,7 +4,7 @@ use super::hindsight::{self, LossSums};
 use super::stopwatch::timed;
 use crate::{Dataset, Settings};
 use onlearn_core::{
-    Algorithm, Batch, Error, Learner, MemoryLimit, Param, Recipe, Result, Rows, Setup, Shape, Task, Values,
+    Algorithm, Batch, Build, Error, Learner, MemoryLimit, Param, Recipe, Result, Rows, Setup, Shape, Task, Values,
 };
 use onlearn_math::Rng;
 

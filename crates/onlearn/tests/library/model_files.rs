@@ -30,7 +30,7 @@ fn the_header_is_json_that_holds_the_defaults() {
     let bytes = saved();
     let header = bytes.split(|&byte| byte == b'\n').nth(1).unwrap();
     let header: serde_json::Value = serde_json::from_slice(header).unwrap();
-    assert_eq!((&header["format"], &header["params"]["r"], &header["scale"]), (&1.into(), &1.0.into(), &"none".into()));
+    assert_eq!((&header["format"], &header["params"]["r"], &header["scale"]), (&2.into(), &1.0.into(), &"none".into()));
 }
 
 #[test]

@@ -1,0 +1,33 @@
+//! The stated limits, and the check that is made before memory is taken.
+
+use crate::{Error, Result, text::byte_size};
+
+/// The highest feature index.
+pub const MAX_FEATURE_INDEX: u32 = 1 << 27;
+/// The most classes that a model holds.
+pub const MAX_CLASSES: usize = 10_000;
+
+/// Whether a feature value, target or weight may reach a learner: its square must be finite.
+#[inline]
+pub fn is_usable(value: f64) -> bool {
+    (value * value).is_finite()
+}
+
+/// A cap on memory, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryLimit(pub u64);
+
+impl MemoryLimit {
+    /// No cap.
+    pub const NONE: Self = Self(u64::MAX);
+
+    /// Refuses `bytes` past the cap. The size is a float so that products of sizes cannot overflow.
+    #[inline]
+    pub fn check(self, bytes: f64, what: &str, way_out: &str) -> Result<()> {
+        if bytes <= self.0 as f64 {
+            return Ok(());
+        }
+        let (needed, cap) = (byte_size(bytes), byte_size(self.0 as f64));
+        Err(Error::limit(format!("{what} needs {needed}, over the limit of {cap}; {way_out}, or raise --max-memory")))
+    }
+}

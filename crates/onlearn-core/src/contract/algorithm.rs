@@ -1,0 +1,197 @@
+//! An entry of the registry. It drives help, tuning, the bindings, the docs' table and the checks on every learner.
+
+use crate::{Learner, Loss, Param, Params, Result, Setup, Task};
+use std::borrow::Cow;
+use std::sync::Arc;
+
+/// A group of algorithms, by which they are listed and chosen for a comparison.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Family {
+    /// Linear learners. They take `--embed` and `--pairs`, and their classifiers run on raw features by default.
+    Linear,
+    /// Newton and kernel learners.
+    Kernel,
+    /// Portfolios that need no tuning.
+    Auto,
+}
+
+/// What an algorithm can do and what it needs. Code asks this, and never the family.
+#[derive(Clone, Copy, Debug)]
+pub struct Capabilities {
+    /// Whether `--embed`, `--pairs` and the intercept are stages around it.
+    pub takes_stages: bool,
+    /// Whether it classifies unscaled rows without an intercept by default, as its paper does.
+    pub classifies_raw: bool,
+    pub scaling: Scaling,
+    /// Whether its scores are log-odds already.
+    pub gives_log_odds: bool,
+    /// The loss that it minimises for classes, unless its parameter `loss` names another.
+    pub loss: Option<Loss>,
+    pub is_online: bool,
+}
+
+impl Capabilities {
+    pub const LINEAR: Self = Self {
+        takes_stages: true,
+        classifies_raw: true,
+        scaling: Scaling::Moving,
+        gives_log_odds: false,
+        loss: None,
+        is_online: true,
+    };
+    pub const KERNEL: Self = Self {
+        takes_stages: false,
+        classifies_raw: false,
+        scaling: Scaling::Fixed,
+        loss: Some(Loss::Squared),
+        ..Self::LINEAR
+    };
+    /// For a learner that takes rows as they are, and gives calibrated scores.
+    pub const SELF_TUNING: Self = Self { scaling: Scaling::Own, gives_log_odds: true, loss: None, ..Self::KERNEL };
+
+    /// The loss that it minimises under those parameters, if it has one.
+    pub fn loss_under(self, params: &Params, task: Task) -> Result<Option<Loss>> {
+        self.loss.map(|default| Loss::chosen(params, task, default)).transpose()
+    }
+}
+
+/// What `--scale standard` does for a learner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scaling {
+    /// The scale follows the rows.
+    Moving,
+    /// The early rows fix the scale, since the learner stores rows.
+    Fixed,
+    /// Nothing: the learner scales for itself.
+    Own,
+}
+
+type Builder = dyn Fn(&Setup) -> Result<Box<dyn Learner>> + Send + Sync;
+
+/// A learning algorithm: its names, tasks and parameters.
+#[derive(Clone)]
+pub struct Algorithm {
+    name: Cow<'static, str>,
+    aliases: &'static [&'static str],
+    summary: &'static str,
+    paper: &'static str,
+    family: Family,
+    tasks: &'static [Task],
+    params: Vec<Param>,
+    multiclass_form: Option<&'static str>,
+    pub(crate) can: Capabilities,
+    pub(crate) rule: Option<std::any::TypeId>,
+    builder: Arc<Builder>,
+}
+
+impl Algorithm {
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Other names that it answers to.
+    pub fn aliases(&self) -> &'static [&'static str] {
+        self.aliases
+    }
+
+    /// What it does, in a line.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// The paper that describes it; empty if there is none.
+    pub fn paper(&self) -> &'static str {
+        self.paper
+    }
+
+    /// The group that it belongs to.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// The tasks that it does under this name.
+    pub fn tasks(&self) -> &'static [Task] {
+        self.tasks
+    }
+
+    /// Its parameters. One that has another default in regression comes a second time, for that task.
+    pub fn params(&self) -> &[Param] {
+        &self.params
+    }
+
+    /// False for `batch`, which is fitted to all the rows and then scored on them.
+    pub fn is_online(&self) -> bool {
+        self.can.is_online
+    }
+
+    /// Declares further parameters, for a learner from [`Algorithm::from_update`]. A name that is taken is left as it is.
+    #[must_use]
+    pub fn with_params(mut self, params: &[Param]) -> Self {
+        let is_new = |new: &&Param| self.params.iter().all(|old| old.name() != new.name());
+        let added: Vec<Param> = params.iter().filter(is_new).cloned().collect();
+        self.params.extend(added);
+        self
+    }
+
+    /// `builder` makes the bare learner; the feature stages are put around it.
+    pub(crate) fn new(
+        name: impl Into<Cow<'static, str>>,
+        family: Family,
+        can: Capabilities,
+        tasks: &'static [Task],
+        builder: impl Fn(&Setup) -> Result<Box<dyn Learner>> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            aliases: &[],
+            summary: "",
+            paper: "",
+            family,
+            tasks,
+            params: Vec::new(),
+            multiclass_form: None,
+            can,
+            rule: None,
+            builder: Arc::new(builder),
+        }
+    }
+
+    pub(crate) fn with_aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub(crate) fn described(self, summary: &'static str, paper: &'static str) -> Self {
+        Self { summary, paper, ..self }
+    }
+
+    /// Names the entry that stands in on multiclass data.
+    pub(crate) fn with_multiclass_form(self, name: &'static str) -> Self {
+        Self { multiclass_form: Some(name), ..self }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.builder, &other.builder)
+    }
+
+    /// Itself, or the one among `others` that stands in for it in `task`.
+    pub(crate) fn form_for<'a>(&'a self, task: Task, others: &'a [Self]) -> Option<&'a Self> {
+        match self.multiclass_form {
+            _ if self.tasks.contains(&task) => Some(self),
+            Some(name) if task == Task::Multiclass => others.iter().find(|other| other.name == name),
+            _ => None,
+        }
+    }
+
+    /// The learner with no stage around it.
+    pub(crate) fn build_bare(&self, setup: &Setup) -> Result<Box<dyn Learner>> {
+        (self.builder)(setup)
+    }
+}
+
+impl std::fmt::Debug for Algorithm {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_tuple("Algorithm").field(&self.name).finish()
+    }
+}

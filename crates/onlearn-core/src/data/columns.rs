@@ -1,0 +1,34 @@
+//! What a row's features stand for, for the learners that ask.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ColumnKind {
+    /// One feature. A row that lacks it holds 0 there, unless the cell is marked missing.
+    Number,
+    /// A number that counts days since 1970.
+    Time,
+    /// A feature for each value, of which a row has at most one.
+    Category,
+    /// Hashed features, such as words. All of them count as one column.
+    Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Column {
+    /// The same for every feature of the column, and for no other.
+    pub id: u32,
+    pub kind: ColumnKind,
+}
+
+impl Column {
+    pub fn number(index: u32) -> Self {
+        Self { id: index, kind: ColumnKind::Number }
+    }
+}
+
+/// The columns behind some rows.
+pub trait Columns: std::fmt::Debug + Sync {
+    /// The column of a feature that has had a value. The answer never changes but may take a search, so keep it.
+    fn column_of(&self, index: u32) -> Column;
+}

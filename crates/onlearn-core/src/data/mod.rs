@@ -1,0 +1,7 @@
+//! Rows, the columns that they came from, and what is kept for each feature.
+
+pub mod affine;
+pub mod batch;
+pub mod columns;
+pub mod feature_map;
+pub mod slots;

@@ -1,0 +1,36 @@
+//! `auto` and `auto-linear`: portfolios that need no tuning. `docs/auto.md` describes the design.
+//!
+//! Members score each row, and a [`mixer`] whose weights follow their recent losses combines the scores. The
+//! [`members`] that stream suit rows of any width. Where the columns are few enough, Newton members on linear and kernel
+//! features are fitted to the early rows, again and again as those grow, and learn online in between and afterwards.
+
+mod adaptive;
+mod basis;
+mod bayes;
+mod budget;
+mod common;
+mod fitted;
+mod members;
+mod mixer;
+mod newton;
+mod order;
+mod portfolio;
+mod renumber;
+mod scaler;
+mod search;
+mod setting;
+mod streaming;
+
+use crate::{Algorithm, Capabilities, Family, Task};
+use portfolio::Portfolio;
+
+pub fn algorithms() -> Vec<Algorithm> {
+    let portfolio = |name, kernels| {
+        let build = move |setup: &_| Ok(Box::new(Portfolio::new(setup, kernels)?) as _);
+        Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, Task::ALL, build)
+    };
+    vec![
+        portfolio("auto", true).described("Races linear, fast-adapting and kernel learners, and mixes the leaders", ""),
+        portfolio("auto-linear", false).described("The same without kernels, for when speed matters most", ""),
+    ]
+}

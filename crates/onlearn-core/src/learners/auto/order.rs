@@ -1,0 +1,118 @@
+//! What the order of the rows reveals: a change of concept, labels in streaks, a file sorted by class.
+
+use super::common::are_moderate;
+use serde::{Deserialize, Serialize};
+
+/// Page's cumulative sum test for a lasting rise in the loss.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct DriftDetector {
+    rows: u64,
+    mean: f64,
+    square: f64,
+    excess: f64,
+}
+
+impl DriftDetector {
+    const WINDOW: f64 = 2000.0;
+    /// The rows after a start or an alarm in which the usual loss is still being learned.
+    const QUIET: u64 = 400;
+    /// In standard deviations of the loss: the most that a row adds, the rise that is let pass, and the threshold.
+    const LARGEST: f64 = 3.0;
+    const SLACK: f64 = 0.25;
+    const THRESHOLD: f64 = 40.0;
+
+    /// Whether the loss has now been too high for too long.
+    #[inline]
+    pub fn detects(&mut self, loss: f64) -> bool {
+        self.rows = self.rows.saturating_add(1);
+        if self.rows > Self::QUIET {
+            let deviation = (self.square - self.mean * self.mean).max(1e-60).sqrt();
+            self.excess = (self.excess + ((loss - self.mean) / deviation).min(Self::LARGEST) - Self::SLACK).max(0.0);
+        }
+        let rate = (2.0 / (self.rows as f64 + 1.0)).max(1.0 / Self::WINDOW);
+        self.mean += rate * (loss - self.mean);
+        self.square += rate * (loss * loss - self.square);
+        let has_drifted = self.excess > Self::THRESHOLD;
+        if has_drifted {
+            *self = Self::default();
+        }
+        has_drifted
+    }
+
+    pub fn is_valid(&self) -> bool {
+        are_moderate([&self.mean, &self.square, &self.excess])
+    }
+}
+
+/// The classes so far, and how each follows the last. A numeric target counts as above or below its mean.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LabelOrder {
+    counts: Vec<u64>,
+    rows: u64,
+    last: usize,
+    /// The classes seen, and the runs of one class.
+    seen: u64,
+    runs: u64,
+    /// The recent repeats beyond what chance would give, and the variance of that number.
+    surplus: f64,
+    variance: f64,
+}
+
+impl LabelOrder {
+    const KEPT: f64 = 1.0 - 1.0 / 2000.0;
+
+    #[inline]
+    pub fn observe(&mut self, class: usize) {
+        if self.counts.len() <= class {
+            self.counts.resize(class + 1, 0);
+        }
+        if self.rows > 0 {
+            let chance = self.count(self.last) / self.rows as f64;
+            self.surplus = Self::KEPT * self.surplus + f64::from(u8::from(class == self.last)) - chance;
+            self.variance = Self::KEPT * Self::KEPT * self.variance + chance * (1.0 - chance);
+        }
+        self.runs += u64::from(self.rows == 0 || class != self.last);
+        self.seen += u64::from(self.counts[class] == 0);
+        self.counts[class] += 1;
+        (self.rows, self.last) = (self.rows + 1, class);
+    }
+
+    #[inline]
+    pub fn count(&self, class: usize) -> f64 {
+        self.counts.get(class).map_or(0.0, |&count| count as f64)
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// Whether the classes have come in long runs and none has come back.
+    #[inline]
+    pub fn are_sorted(&self) -> bool {
+        self.runs == self.seen && self.rows >= 6 * self.seen.max(1)
+    }
+
+    /// Counts rows of `class` that another model learned.
+    pub fn take_in(&mut self, class: usize, rows: u64) {
+        self.counts.resize(self.counts.len().max(class + 1), 0);
+        self.seen += u64::from(rows > 0 && self.counts[class] == 0);
+        self.runs += rows;
+        self.counts[class] += rows;
+        self.rows += rows;
+    }
+
+    pub fn are_all_alike(&self) -> bool {
+        self.seen <= 1
+    }
+
+    /// Whether the last label says more about the next than chance can explain.
+    #[inline]
+    pub fn run_in_streaks(&self) -> bool {
+        self.surplus * self.surplus > 30.0 * (self.variance + 4.0)
+    }
+
+    pub fn is_valid(&self) -> bool {
+        let counts = self.counts.iter().chain([&self.rows, &self.seen, &self.runs]);
+        counts.into_iter().all(|&count| count < 1 << 60) && are_moderate([&self.surplus, &self.variance])
+    }
+}

@@ -1,0 +1,95 @@
+//! Who is in a portfolio: members leave when they add little or memory runs short, and join after a drift.
+
+use super::Portfolio;
+use crate::Result;
+use crate::learners::auto::members::{Starts, View};
+use crate::learners::auto::mixer::FITTED;
+use crate::learners::auto::streaming::Streaming;
+
+/// Losers are looked for every this many rows.
+const REVIEW_EVERY: u64 = 2048;
+/// Beside kernels, a member with no more features than this costs too little to be worth retiring.
+const CHEAP: usize = 64;
+/// The deviations by which a member's weight must pass 0 for it to stay. `auto-linear` asks for more.
+const SIGNIFICANCE_BESIDE_KERNELS: f64 = 2.0;
+const SIGNIFICANCE_FOR_SPEED: f64 = 4.0;
+
+impl Portfolio {
+    /// Retires members, the least needed first, until so many features and outputs fit in memory.
+    pub(super) fn make_room(&mut self, features: usize, outputs: usize) -> Result<()> {
+        loop {
+            let streaming = Streaming::memory_for(self.streaming.active().count(), features, outputs);
+            let bytes = self.slots.memory() as f64 + streaming + self.fitted.memory() as f64;
+            if bytes <= self.setup.max_memory.0 as f64 {
+                return Ok(());
+            }
+            let streaming = self.streaming.active().skip(1).last().map(|(input, ..)| input);
+            let fitted = self.fitted.members.iter().rposition(Option::is_some).map(|slot| FITTED.start + slot);
+            match streaming.or(fitted) {
+                Some(input) => self.retire(input),
+                None => {
+                    return self.setup.max_memory.check(
+                        bytes,
+                        "the smallest portfolio",
+                        "use fewer features (--hash-bits)",
+                    );
+                }
+            }
+            self.record.is_short_of_memory = true;
+        }
+    }
+
+    /// Now and then, once the fits are over, drops the member that adds least, unless it clearly adds something.
+    #[inline]
+    pub(super) fn review(&mut self) {
+        let (rows, mixer) = (self.record.labels.rows(), &self.mixer);
+        if !rows.is_multiple_of(REVIEW_EVERY) || rows == REVIEW_EVERY || !self.fitted.is_finished() {
+            return;
+        }
+        let enough = if self.kernels { SIGNIFICANCE_BESIDE_KERNELS } else { SIGNIFICANCE_FOR_SPEED };
+        let losers =
+            (FITTED.start..mixer.inputs()).filter(|&input| self.may_go(input) && mixer.significance(input) < enough);
+        if let Some(input) = losers.min_by(|&a, &b| mixer.significance(a).total_cmp(&mixer.significance(b))) {
+            self.retire(input);
+        }
+    }
+
+    /// The best streaming member always stays, since only those can take in new features.
+    fn may_go(&self, input: usize) -> bool {
+        let mixer = &self.mixer;
+        match FITTED.contains(&input).then(|| &self.fitted.members[input - FITTED.start]) {
+            Some(Some(member)) if self.kernels => member.basis.len() > CHEAP && mixer.best(FITTED) != Some(input),
+            Some(member) => member.is_some() && mixer.leader() != input,
+            None if self.kernels => {
+                self.streaming.member(input).view == View::Pairs && mixer.is_active(input) && mixer.leader() != input
+            }
+            None => mixer.is_active(input) && mixer.best(mixer.streaming()) != Some(input),
+        }
+    }
+
+    pub(super) fn retire(&mut self, input: usize) {
+        if FITTED.contains(&input) {
+            return self.fitted.retire(input - FITTED.start, &mut self.mixer);
+        }
+        self.streaming.retire(input);
+        self.mixer.retire(input);
+    }
+
+    /// After a change of concept, starts the fits again, and gives the streaming members that lost another chance.
+    pub(super) fn restart(&mut self) -> Result<()> {
+        self.record.drifts = self.record.drifts.saturating_add(1);
+        self.fitted.restart(&mut self.mixer);
+        for input in self.mixer.streaming().rev().filter(|_| !self.record.is_short_of_memory) {
+            let member = self.streaming.member(input);
+            if member.starts == Starts::AfterDrift {
+                self.mixer.retire(input);
+            }
+            if member.starts != Starts::First && member.does(self.setup.shape.task) && !self.mixer.is_active(input) {
+                self.streaming.start(input, &self.setup)?;
+                self.mixer.admit(input);
+            }
+        }
+        self.mixer.widen_all(0.5);
+        Ok(())
+    }
+}

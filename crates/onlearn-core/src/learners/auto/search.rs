@@ -1,0 +1,251 @@
+//! Fitting a Newton member to the rows that were kept.
+//!
+//! The width and the ridge start from their last values and take a step toward a greater marginal
+//! likelihood of the least-squares fit. The metric stretches the directions along which the last fit was steep.
+
+use super::basis::{Basis, Metric, Work};
+use super::newton::{Growth, JITTER, Newton, margin};
+use super::scaler::{Axis, Scaler};
+use super::setting::Setting;
+use crate::Affine;
+use crate::contract::loss::signed_target;
+use crate::{Rows, Shape, Task};
+use onlearn_math::{Matrix, Part, Rng, Symmetric, add_product, add_tiles, cholesky, dot, eigen, inverse, product};
+use onlearn_math::{solve_lower, solve_lower_transposed};
+
+/// The most rows that the marginal likelihood, and the slopes, are taken over.
+const LIKELIHOOD_ROWS: usize = 2048;
+const SLOPE_ROWS: usize = 512;
+/// The most centres while the setting is sought.
+const LIKELIHOOD_CENTRES: usize = 160;
+/// Classes beyond these share targets in the marginal likelihood.
+const LIKELIHOOD_OUTPUTS: usize = 32;
+/// The chance of a row that is classified with a margin to become a centre, beside that of a mistake.
+const EASY_ROW: f64 = 0.015;
+/// Beside a kernel, the linear features together have the kernel's prior variance divided by this.
+const LINEAR_PENALTY: f64 = 30.0;
+/// The marginal likelihood takes classes for noisy numbers, and so chooses a larger ridge than the one that classifies best.
+const CLASSIFIER_RIDGE: f64 = 0.25;
+/// The most axes of a full metric.
+const FULL_METRIC: usize = 64;
+/// The rows that go through one matrix product.
+const BLOCK: usize = 128;
+
+/// The kept rows, and what every member's fit to them shares.
+pub struct Search<'a> {
+    shape: &'a Shape,
+    rows: Rows<'a>,
+    /// Rows are taken in a random order, since a file's own may be sorted.
+    order: Vec<usize>,
+    scaler: Scaler,
+    target: Option<Axis>,
+    rng: Rng,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(shape: &'a Shape, rows: Rows<'a>, wanted: &[bool], seed: u64) -> Self {
+        let mut rng = Rng::new(seed, rows.len() as u64);
+        let target = (shape.task == Task::Regression).then(|| Axis::new(&mut rows.targets().to_vec(), 0)).flatten();
+        Self { shape, rows, order: rng.permutation(rows.len()), scaler: Scaler::new(rows, wanted), target, rng }
+    }
+
+    pub fn axes(&self) -> usize {
+        self.scaler.len()
+    }
+
+    pub fn linear(&self, last: Setting) -> Option<Newton> {
+        let mut basis = Basis { scaler: self.scaler.clone(), kernel: None };
+        basis.scaler.is_exact = self.shape.task == Task::Regression;
+        let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]), last)?;
+        self.fit(basis, &[], 0, setting)
+    }
+
+    /// A member whose centres are the first `most` rows of `order`, or that will grow to so many.
+    pub fn kernel(&self, metric: Metric, order: &[usize], most: usize, last: Setting) -> Option<Newton> {
+        let all_centres = &order[..most.min(order.len())];
+        let centres = &all_centres[..all_centres.len().min(LIKELIHOOD_CENTRES)];
+        let mut basis = Basis::with_kernel(self.scaler.clone(), metric.clone(), self.rows, centres);
+        let (rate, mut best) = (basis.kernel.as_ref()?.rate, None::<(f64, Setting)>);
+        for step in [0, 1, -1] {
+            let setting = Setting { sharpness: last.sharpness + step, ..last };
+            basis.kernel.as_mut()?.rate = rate * setting.sharpness();
+            let found = self.best_ridge(&basis, &self.penalty(&basis, centres), setting);
+            if found.is_some_and(|found| best.is_none_or(|best| found.0 < best.0)) {
+                best = found;
+                if step == 1 {
+                    break;
+                }
+            }
+        }
+        let (_, setting) = best?;
+        let mut basis = Basis::with_kernel(basis.scaler, metric, self.rows, all_centres);
+        basis.kernel.as_mut()?.rate = rate * setting.sharpness();
+        self.fit(basis, all_centres, most, setting)
+    }
+
+    /// Draws `count` rows to be centres. Those that `teacher` finds hard to classify are likelier.
+    pub fn centres(&mut self, count: usize, teacher: Option<&Newton>) -> Vec<usize> {
+        let mut order = self.order.clone();
+        if let Some(teacher) = teacher.filter(|_| self.shape.task != Task::Regression && count < order.len()) {
+            let (mut work, mut scores) = (Work::default(), vec![0.0; self.shape.outputs()]);
+            let mut wait = |at: usize| {
+                teacher.score(self.rows, at, &mut work, &mut scores);
+                let loss = (1.0 - margin(self.shape.task, &scores, self.rows.targets()[at])).clamp(0.0, 1.0);
+                -libm::log(1.0 - self.rng.uniform()) / (loss + EASY_ROW)
+            };
+            let waits: Vec<f64> = (0..order.len()).map(&mut wait).collect();
+            order.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
+        }
+        order.truncate(count);
+        order
+    }
+
+    /// Only the warp, for when there are too few rows to learn more.
+    pub fn even_metric(&self) -> Metric {
+        Metric::Diagonal(vec![1.0; self.axes()])
+    }
+
+    /// The root of the mean outer product of the teacher's slopes, drawn toward its diagonal and toward the identity.
+    pub fn learned_metric(&self, teacher: &Newton) -> Option<Metric> {
+        let (axes, sample, mut work) = (self.axes(), self.sample(SLOPE_ROWS), Work::default());
+        let positions: Vec<_> = teacher.basis.scaler.axes().map(|(feature, _)| self.scaler.position(feature)).collect();
+        let mut slopes = Matrix::zeros(sample.len(), axes);
+        for (row, &at) in sample.iter().enumerate() {
+            let output = if self.shape.task == Task::Multiclass { self.rows.targets()[at] as usize } else { 0 };
+            teacher.basis.expand(self.rows, at, &mut work);
+            for (slope, position) in
+                teacher.basis.slope(&teacher.weights[output], &mut work).into_iter().zip(&positions)
+            {
+                position.iter().for_each(|&axis| slopes[(row, axis)] = slope);
+            }
+        }
+        let squares: Vec<f64> =
+            (0..axes).map(|axis| (0..sample.len()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
+        let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
+        // The fewer the rows, the less the slopes are believed.
+        let floor = 0.003 + 4.0 * axes as f64 / self.rows.len() as f64;
+        let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
+        if axes > FULL_METRIC {
+            return Some(Metric::Diagonal(squares.into_iter().map(stretch).collect()));
+        }
+        let mut outer = Matrix::zeros(axes, axes);
+        add_tiles(&mut outer, Part::Lower, 0.5, slopes.view().transpose(), &slopes);
+        (0..axes).for_each(|axis| outer[(axis, axis)] = squares[axis]);
+        let (values, vectors) = eigen(&outer)?;
+        let stretched = Matrix::from_fn(axes, axes, |i, j| stretch(values[i]) * vectors[(i, j)]);
+        Some(Metric::Full(product(vectors.view().transpose(), stretched.view())))
+    }
+
+    fn sample(&self, most: usize) -> &[usize] {
+        &self.order[..most.min(self.order.len())]
+    }
+
+    /// The prior's precision for a ridge of 1, as a lower triangle.
+    fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
+        let (linear, mut work) = (basis.linear_len(), Work::default());
+        let mut penalty =
+            Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { LINEAR_PENALTY * self.axes() as f64 });
+        penalty[(0, 0)] = if centres.is_empty() { 0.1 } else { 1.0 };
+        for (centre, &at) in centres.iter().enumerate() {
+            basis.expand(self.rows, at, &mut work);
+            penalty.row_mut(linear + centre)[linear..].copy_from_slice(&work.features[linear..]);
+            penalty[(linear + centre, linear + centre)] = 1.0 + JITTER;
+        }
+        penalty
+    }
+
+    /// The sums of a least-squares fit to `sample`.
+    fn sums(&self, basis: &Basis, sample: &[usize]) -> Sums {
+        let (side, outputs, task) = (basis.len(), self.shape.outputs().min(LIKELIHOOD_OUTPUTS), self.shape.task);
+        let mut sums = Sums { gram: Matrix::zeros(side, side), moments: Matrix::zeros(side, outputs), squares: 0.0 };
+        let (mut features, mut targets, mut work) = (Matrix::default(), Matrix::default(), Work::default());
+        for block in sample.chunks(BLOCK) {
+            features.reshape(block.len(), side);
+            targets.reshape(block.len(), outputs);
+            for (row, &at) in block.iter().enumerate() {
+                let (target, root) = (self.rows.targets()[at], self.rows.weights()[at].sqrt());
+                basis.expand(self.rows, at, &mut work);
+                features.row_mut(row).iter_mut().zip(&work.features).for_each(|(to, value)| *to = root * value);
+                for (output, to) in targets.row_mut(row).iter_mut().enumerate() {
+                    *to = root
+                        * match task {
+                            Task::Regression => self.target.map_or(0.0, |axis| axis.exact_coordinate(target)),
+                            _ => signed_target(task, target % LIKELIHOOD_OUTPUTS as f64, output),
+                        };
+                }
+                sums.squares += dot(targets.row(row), targets.row(row));
+            }
+            add_tiles(&mut sums.gram, Part::Lower, 1.0, features.view().transpose(), &features);
+            add_product(sums.moments.view_mut(), 1.0, features.view().transpose(), targets.view());
+        }
+        sums
+    }
+
+    /// The best of the ridges next to that of `last`, with twice the negative log of its marginal likelihood.
+    fn best_ridge(&self, basis: &Basis, penalty: &Matrix, last: Setting) -> Option<(f64, Setting)> {
+        let sample = self.sample(LIKELIHOOD_ROWS);
+        let (sums, side) = (self.sums(basis, sample), basis.len());
+        let log_determinant = |root: &Matrix| (0..side).map(|i| 2.0 * libm::log(root[(i, i)])).sum::<f64>();
+        let prior = log_determinant(&cholesky(penalty)?);
+        let cost = |step: i8| {
+            let setting = Some(Setting { ridge: last.ridge + step, ..last }).filter(|setting| setting.is_valid())?;
+            let root = cholesky(&sums.precision(penalty, setting.ridge(basis)))?;
+            let mut whitened = sums.moments.clone();
+            solve_lower(root.view(), whitened.view_mut());
+            let explained: f64 = (0..side).map(|i| dot(whitened.row(i), whitened.row(i))).sum();
+            let misfit = sample.len() as f64 * libm::log((sums.squares - explained).max(1e-10 * sums.squares + 1e-30));
+            let complexity = log_determinant(&root) - prior - side as f64 * libm::log(setting.ridge(basis));
+            Some((misfit + complexity + setting.prior_cost(), setting)).filter(|(cost, _)| cost.is_finite())
+        };
+        [0, 1, -1].into_iter().filter_map(cost).min_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
+    /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
+    fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
+        let (task, outputs, side) = (self.shape.task, self.shape.outputs(), basis.len());
+        let penalty = self.penalty(&basis, centres);
+        let ridge = setting.ridge(&basis) * if task == Task::Regression { 1.0 } else { CLASSIFIER_RIDGE };
+        let (linear, count) = (basis.linear_len(), centres.len());
+        let root = || cholesky(&Matrix::copy_of(penalty.view().submatrix(linear, linear, count, count)));
+        let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
+        let is_solved = task == Task::Regression || growth.is_some() && outputs <= LIKELIHOOD_OUTPUTS;
+        let sums = self.sums(&basis, if is_solved { &self.order } else { &[] });
+        let precision = sums.precision(&penalty, ridge);
+        let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
+        let target = match (self.target, self.rows.targets()[0]) {
+            (Some(axis), _) => axis.scale,
+            (None, constant) if task == Task::Regression => Affine::new(constant, constant.abs().max(1.0)),
+            _ => Affine::IDENTITY,
+        };
+        let mut member =
+            Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None, near_misses: 0 };
+        if is_solved {
+            let (root, mut solution) = (cholesky(&precision)?, sums.moments);
+            solve_lower(root.view(), solution.view_mut());
+            solve_lower_transposed(root.view(), solution.view_mut());
+            member.weights = (0..outputs).map(|output| (0..side).map(|i| solution[(i, output)]).collect()).collect();
+        } else {
+            member.weights = vec![member.blank_weights(task); outputs];
+            let (mut work, mut scores) = (Work::default(), vec![0.0; outputs]);
+            for &at in &self.order {
+                member.score(self.rows, at, &mut work, &mut scores);
+                member.learn(task, self.rows.row(at), &mut work, &scores);
+            }
+        }
+        Some(Newton { growth, ..member })
+    }
+}
+
+struct Sums {
+    gram: Matrix,
+    moments: Matrix,
+    squares: f64,
+}
+
+impl Sums {
+    fn precision(&self, penalty: &Matrix, ridge: f64) -> Matrix {
+        let mut precision = self.gram.clone();
+        (0..penalty.rows()).for_each(|i| onlearn_math::axpy(ridge, penalty.row(i), precision.row_mut(i)));
+        precision
+    }
+}

@@ -1,0 +1,140 @@
+//! The predict-then-learn loop that every linear learner shares.
+
+use super::form::{COVARIANCE, Form, LARGEST_SIDE, Policy};
+use super::merge::{Merging, merged};
+use super::model::Model;
+use crate::{
+    Error, Learner, Result, Row, Rows, Setup, StateReader, StateWriter, Status, Task, Weights, state::require,
+};
+use crate::{Shard, cannot_merge};
+use serde::{Deserialize, Serialize};
+
+/// What one learner does with a labelled row that has been scored.
+pub trait Update: Send + Sync {
+    /// The row's indices are lines of the model's table. Returns whether the round counts as an update.
+    fn update(&self, model: &mut Model, task: Task, row: Row<'_>, scores: &[f64], clock: Clock) -> bool;
+
+    fn merging(&self) -> Merging {
+        Merging::Average
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Clock {
+    /// The rows learned from, with the current one.
+    pub rows: u64,
+    pub updates: u64,
+}
+
+pub struct Linear {
+    model: Model,
+    task: Task,
+    clock: Clock,
+    update: Box<dyn Update>,
+    lines: Vec<u32>,
+}
+
+impl Linear {
+    pub fn build(setup: &Setup, policy: Policy, update: Box<dyn Update>) -> Result<Box<dyn Learner>> {
+        let model = Model::new(policy, &setup.shape)?;
+        Ok(Box::new(Self { model, task: setup.shape.task, clock: Clock::default(), update, lines: Vec::new() }))
+    }
+}
+
+impl Learner for Linear {
+    fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
+        for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.model.table.outputs())) {
+            self.model.table.score(row, &mut self.lines, scores);
+            if row.weight > 0.0 {
+                if self.model.table.lacks_lines_for(row) {
+                    self.model.admit(row)?;
+                }
+                let row = self.model.table.locate(row, &mut self.lines);
+                self.clock.rows += 1;
+                self.clock.updates +=
+                    u64::from(self.update.update(&mut self.model, self.task, row, scores, self.clock));
+            }
+        }
+        Ok(())
+    }
+
+    fn predict(&self, rows: Rows<'_>, scores: &mut [f64]) {
+        let (table, lines) = (&self.model.table, &mut Vec::new());
+        rows.iter()
+            .zip(scores.chunks_exact_mut(table.outputs()))
+            .for_each(|(row, scores)| table.score(row, lines, scores));
+    }
+
+    fn add_class(&mut self) -> Result<()> {
+        if self.task == Task::Regression {
+            return Err(Error::usage("a regression model has no classes"));
+        }
+        self.model.add_class(self.task == Task::Binary)?;
+        self.task = Task::Multiclass;
+        Ok(())
+    }
+
+    fn status(&self) -> Status {
+        let Model { form, policy, strained, .. } = self.model;
+        let mut status = Status { updates: Some(self.clock.updates), memory: self.model.memory(), ..Status::default() };
+        let name = match form {
+            Form::Diagonal => "diagonal",
+            Form::Shared if self.task == Task::Multiclass => "shared",
+            _ => "full",
+        };
+        if policy.narrows {
+            status.chosen.insert(COVARIANCE.name().to_owned(), name.into());
+        }
+        if form != policy.preferred {
+            status.notices.push(format!(
+                "using covariance={name}, since a matrix would have over {LARGEST_SIDE} rows; -p covariance=full insists on one"
+            ));
+        }
+        if strained {
+            status.notices.push(
+                "some updates were skipped because their numbers were too large or too small; try --scale standard"
+                    .into(),
+            );
+        }
+        status
+    }
+
+    fn save(&self, out: &mut StateWriter) {
+        out.put("clock", &self.clock);
+        self.model.save(out);
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        let clock: Clock = state.take("clock")?;
+        require(clock.updates <= clock.rows && clock.rows < 1 << 62, "the count of rows is out of range")?;
+        self.model.load(state)?;
+        self.clock = clock;
+        Ok(())
+    }
+
+    fn needs_fixed_scale(&self) -> bool {
+        self.update.merging() == Merging::Exact
+    }
+
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let (other, base) = shard.downcast::<Self>()?;
+        let start = base.map_or_else(Clock::default, |base| base.clock);
+        if [self.clock, other.clock].iter().any(|clock| clock.rows < start.rows || clock.updates < start.updates) {
+            return Err(cannot_merge("the base has learned more than a model that should have started from it"));
+        }
+        let (our_rows, their_rows) = (self.clock.rows - start.rows, other.clock.rows - start.rows);
+        let share = their_rows as f64 / (our_rows + their_rows).max(1) as f64;
+        let (ours, theirs) = ((&self.model, self.task), (&other.model, other.task));
+        let base = base.map(|base| (&base.model, base.task));
+        self.model = merged(ours, theirs, base, shard.alignment, self.update.merging(), share)?;
+        self.clock.rows += their_rows;
+        self.clock.updates += other.clock.updates - start.updates;
+        Ok(())
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        let (table, features) = (&self.model.table, self.model.table.features());
+        let of_output = |output| features.iter().map(|&index| (index as u32, table.weight(index, output))).collect();
+        Some(Weights { weights: (0..table.outputs()).map(of_output).collect(), intercepts: vec![0.0; table.outputs()] })
+    }
+}

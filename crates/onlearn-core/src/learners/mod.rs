@@ -1,0 +1,5 @@
+//! The learners. `auto` is built from the others.
+
+pub mod auto;
+pub mod kernel;
+pub mod linear;

@@ -1,0 +1,103 @@
+//! Puts the stages around a learner: warm-up, scaling, pairs, embedding and intercept, in that order.
+
+use crate::kernel::{embed, embedding_params};
+use crate::stages::{Intercept, MinMax, Pairs, Policy, Stage, Standard, WarmUp};
+use crate::{Algorithm, Embedding, Error, Learner, MemoryLimit, Param, Params, Recipe, Result, Scale, Scaling, Setup};
+use crate::{Capabilities, Shape, Task};
+
+/// What `onlearn` does with an algorithm, and does not offer to its own users.
+pub trait Build {
+    fn capabilities(&self) -> Capabilities;
+
+    /// Checks `recipe` and makes the choices that it leaves open. Call it on the result of [`Algorithm::for_task`].
+    fn setup(&self, recipe: &Recipe, shape: Shape, max_memory: MemoryLimit) -> Result<Setup>;
+
+    /// The learner inside the stages that `setup` asks for, and no others.
+    fn build(&self, setup: &Setup) -> Result<Box<dyn Learner>>;
+
+    /// The same entry with another learner inside its stages, which shows what the stages do.
+    fn around(&self, learner: impl Fn() -> Box<dyn Learner> + Send + Sync + 'static) -> Algorithm;
+}
+
+impl Algorithm {
+    /// The parameters that apply in `task`, with those of the embedding.
+    pub fn params_for(&self, task: Task, embed: Option<Embedding>) -> Vec<Param> {
+        let embedding = embed.map_or(&[][..], embedding_params);
+        self.params().iter().chain(embedding).filter(|param| param.applies_to(task)).cloned().collect()
+    }
+}
+
+impl Build for Algorithm {
+    fn capabilities(&self) -> Capabilities {
+        self.can
+    }
+
+    fn around(&self, learner: impl Fn() -> Box<dyn Learner> + Send + Sync + 'static) -> Algorithm {
+        Self::new(self.name().to_owned(), self.family(), self.can, self.tasks(), move |_| Ok(learner()))
+    }
+
+    fn setup(&self, recipe: &Recipe, shape: Shape, max_memory: MemoryLimit) -> Result<Setup> {
+        if !self.can.takes_stages && (recipe.embed.is_some() || recipe.pairs) {
+            let name = self.name();
+            return Err(Error::usage(format!("--embed and --pairs are for linear learners, and {name} is not one")));
+        }
+        let raw = self.can.classifies_raw && shape.task != Task::Regression && recipe.embed.is_none();
+        Ok(Setup {
+            params: Params::resolve(self.name(), &self.params_for(shape.task, recipe.embed), &recipe.params)?,
+            shape,
+            scale: recipe.scale.unwrap_or(if raw { Scale::None } else { Scale::Standard }),
+            intercept: recipe.intercept.unwrap_or(!raw),
+            embed: recipe.embed,
+            pairs: recipe.pairs,
+            seed: recipe.seed,
+            max_memory,
+        })
+    }
+
+    fn build(&self, setup: &Setup) -> Result<Box<dyn Learner>> {
+        let (learner, algorithm) = (scaled(self, setup)?, self.clone());
+        if !learner.needs_preview() {
+            return Ok(learner);
+        }
+        Ok(Box::new(WarmUp::new(learner, setup, Box::new(move |setup| scaled(&algorithm, setup)))))
+    }
+}
+
+fn scaled(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
+    let inner = paired(algorithm, setup)?;
+    let policy = match (setup.scale, algorithm.can.scaling) {
+        (Scale::None, _) | (Scale::Standard, Scaling::Own) => return Ok(inner),
+        (Scale::MinMax, _) => return Ok(Stage::around(inner, MinMax::new(setup)?)),
+        (_, scaling) if scaling == Scaling::Fixed || setup.embed.is_some() => Policy::Fixed,
+        _ if inner.needs_fixed_scale() => Policy::Affine,
+        _ => Policy::Moving,
+    };
+    Ok(Stage::around(inner, Standard::new(policy, setup.shape.task, setup.max_memory)))
+}
+
+fn paired(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
+    if !setup.pairs {
+        return embedded(algorithm, setup);
+    }
+    Ok(Stage::around(embedded(algorithm, &widened(setup, Pairs::dimension(setup.shape.dimension)))?, Pairs::default()))
+}
+
+fn embedded(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
+    match setup.embed {
+        Some(embedding) => embed(embedding, setup, |setup| with_intercept(algorithm, setup)),
+        None => with_intercept(algorithm, setup),
+    }
+}
+
+fn with_intercept(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
+    if !setup.intercept || !algorithm.can.takes_stages {
+        return algorithm.build_bare(setup);
+    }
+    Ok(Stage::around(algorithm.build_bare(&widened(setup, Intercept::dimension(setup.shape.dimension)))?, Intercept))
+}
+
+fn widened(setup: &Setup, dimension: usize) -> Setup {
+    let mut setup = setup.clone();
+    setup.shape.dimension = dimension;
+    setup
+}

@@ -1,0 +1,4 @@
+//! From a name to a running learner.
+
+pub mod assemble;
+mod catalogue;

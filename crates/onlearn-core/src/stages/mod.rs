@@ -1,0 +1,17 @@
+//! The stages between rows and a learner. Each is a learner that wraps another.
+
+mod intercept;
+mod minmax;
+mod moments;
+mod pairs;
+mod stage;
+mod standard;
+mod warm_up;
+
+pub(crate) use intercept::Intercept;
+pub(crate) use minmax::MinMax;
+pub use pairs::{EXACT as UNHASHED_PAIRS, Pairs};
+pub use stage::RowMap;
+pub(crate) use stage::Stage;
+pub use standard::{Policy, Standard};
+pub(crate) use warm_up::WarmUp;

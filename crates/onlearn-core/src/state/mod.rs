@@ -1,0 +1,6 @@
+//! The saved state of models and caches. `docs/model-files.md` describes the formats.
+
+mod legacy;
+mod stream;
+
+pub use stream::{FORMAT, StateReader, StateWriter, require};
