@@ -4,6 +4,14 @@
 //!
 //! This crate is internal and may change in any release. Depend on `onlearn`.
 
+macro_rules! knob {
+    ($name:literal, $default:expr) => {{
+        static VALUE: std::sync::LazyLock<f64> =
+            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |v| v.parse().unwrap()));
+        *VALUE
+    }};
+}
+
 mod base;
 mod contract;
 mod data;
@@ -26,7 +34,7 @@ pub use contract::learner::{Learner, Shard, Status, Weights, cannot_merge};
 pub use contract::loss::Loss;
 pub use contract::setup::{Embedding, Ranges, Recipe, Scale, Setup, Shape};
 pub use data::affine::Affine;
-pub use data::batch::{Batch, Row, Rows, is_canonical};
+pub use data::batch::{Batch, Horizon, Row, Rows, is_canonical};
 pub use data::columns::{Column, ColumnKind, Columns};
 pub use learners::{kernel, linear};
 pub use registry::assemble::Build;

@@ -34,6 +34,19 @@ pub fn cos_sin(angles: &mut [f64], sines: &mut [f64], scale: f64) {
     cos_sin_at(simd::arch(), angles, sines, scale);
 }
 
+/// `eˣ` to five digits, with `x` held within ±30. A loop that calls it vectorises.
+#[inline(always)]
+pub fn exp_f32(x: f32) -> f32 {
+    const ROUNDER: f32 = (3u32 << 22) as f32;
+    let x = if x > 30.0 { 30.0 } else { x };
+    let x = if x > -30.0 { x } else { -30.0 };
+    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let rest = x - (shifted - ROUNDER) * std::f32::consts::LN_2;
+    let series =
+        INVERSE_FACTORIALS[..5].iter().rfold(INVERSE_FACTORIALS[5] as f32, |sum, &term| sum * rest + term as f32);
+    f32::from_bits(series.to_bits().wrapping_add(shifted.to_bits() << 23))
+}
+
 /// `x = factor · x`.
 pub fn scale(factor: f64, values: &mut [f64]) {
     simd::vectorised(
@@ -139,6 +152,14 @@ fn cos_sin_at(arch: Arch, angles: &mut [f64], sines: &mut [f64], scale: f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_short_exponential_has_five_digits() {
+        for x in (-3000..=3000).map(|step| step as f32 / 100.0) {
+            assert!((exp_f32(x) / x.exp() - 1.0).abs() < 1e-5, "{x}");
+        }
+        assert_eq!([exp_f32(1e30), exp_f32(-1e30)], [exp_f32(30.0), exp_f32(-30.0)]);
+    }
     use crate::Rng;
 
     #[test]

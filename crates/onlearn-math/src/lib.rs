@@ -14,7 +14,7 @@ mod vector;
 pub mod simd;
 
 pub use dense::*;
-pub use elementary::{cos_sin, decay, has_cancelled, scale, squared_distances};
+pub use elementary::{cos_sin, decay, exp_f32, has_cancelled, scale, squared_distances};
 pub use matrix::{Matrix, View, ViewMut};
 pub use random::Rng;
 pub use symmetric::Symmetric;

@@ -2,7 +2,9 @@
 
 use crate::{Detail, Runtime, Settings};
 use onlearn_core::state::require;
-use onlearn_core::{Batch, Build, Calibrator, Error, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
+use onlearn_core::{
+    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task,
+};
 
 /// The most scores that are held at a time.
 const SCORES_AT_ONCE: usize = 1 << 16;
@@ -75,7 +77,7 @@ impl Trained {
                 self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
-                self.predict(run.slice(0..1), detail, |_, outcome| each(done, outcome));
+                self.predict(run.slice(0..1).at_horizon(Horizon::Fresh), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
                 self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }

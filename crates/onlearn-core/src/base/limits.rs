@@ -13,6 +13,11 @@ pub fn is_usable(value: f64) -> bool {
     (value * value).is_finite()
 }
 
+/// Whether loaded numbers are finite, and small enough that sums of their products are too.
+pub fn are_moderate<'a>(values: impl IntoIterator<Item = &'a f64>) -> bool {
+    values.into_iter().all(|value| value.abs() <= 1e60)
+}
+
 /// A cap on memory, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MemoryLimit(pub u64);

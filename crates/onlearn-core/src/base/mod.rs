@@ -1,7 +1,8 @@
-//! What everything else speaks in: errors, limits, tasks and parameters.
+//! What everything else speaks in: errors, limits, jobs, tasks and parameters.
 
 pub mod control;
 pub mod error;
+pub mod job;
 pub mod limits;
 pub mod params;
 pub mod task;

@@ -14,6 +14,10 @@ pub enum Family {
     Kernel,
     /// Portfolios that need no tuning.
     Auto,
+    /// Boosted trees.
+    Trees,
+    /// Learners that follow the gradient of the log loss or the squared loss, with a step size for each feature.
+    Gradient,
 }
 
 /// What an algorithm can do and what it needs. Code asks this, and never the family.
@@ -23,6 +27,8 @@ pub struct Capabilities {
     pub takes_stages: bool,
     /// Whether it classifies unscaled rows without an intercept by default, as its paper does.
     pub classifies_raw: bool,
+    /// Whether it keeps state for every index up to the highest, so that features must be numbered as they come.
+    pub needs_slots: bool,
     pub scaling: Scaling,
     /// Whether its scores are log-odds already.
     pub gives_log_odds: bool,
@@ -35,11 +41,13 @@ impl Capabilities {
     pub const LINEAR: Self = Self {
         takes_stages: true,
         classifies_raw: true,
+        needs_slots: false,
         scaling: Scaling::Moving,
         gives_log_odds: false,
         loss: None,
         is_online: true,
     };
+    pub const GRADIENT: Self = Self { classifies_raw: false, needs_slots: true, gives_log_odds: true, ..Self::LINEAR };
     pub const KERNEL: Self = Self {
         takes_stages: false,
         classifies_raw: false,

@@ -66,6 +66,21 @@ impl Alignment {
         out
     }
 
+    /// Another model's outputs as ours, given its task and ours. A binary output `s` stands for the two outputs `−s` and `s`.
+    pub fn outputs(&self, theirs: &[f64], tasks: [Task; 2], unknown: f64, ours: &mut [f64]) {
+        if tasks[1] == Task::Regression {
+            return ours.copy_from_slice(theirs);
+        }
+        let (pair, mut classes) = ([-theirs[0], theirs[0]], vec![unknown; ours.len().max(2)]);
+        for (class, &score) in if tasks[0] == Task::Binary { &pair } else { theirs }.iter().enumerate() {
+            classes.get_mut(self.class(class)).into_iter().for_each(|ours| *ours = score);
+        }
+        match tasks[1] {
+            Task::Binary => ours[0] = (classes[1] - classes[0]) / 2.0,
+            _ => ours.copy_from_slice(&classes[..ours.len()]),
+        }
+    }
+
     /// The alignment after both sides put a constant at `constant`, and move the features from there on up by one.
     pub fn with_constant_at(&self, constant: u32) -> Self {
         let moved = |index: u32| index + u32::from(index >= constant);

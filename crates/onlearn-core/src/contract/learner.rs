@@ -29,6 +29,11 @@ pub trait Learner: Any + Send + Sync {
     /// whatever passes must be safe to learn and predict with.
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()>;
 
+    /// A copy that predicts at [`Horizon::Frozen`](crate::Horizon::Frozen) as this does now, and will never learn.
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        None
+    }
+
     /// The weights on the input features, if the scores are linear in them.
     fn weights(&self) -> Option<Weights> {
         None

@@ -60,6 +60,22 @@ impl Loss {
         }
     }
 
+    /// The squared loss for numbers, and for classes the log loss of scores that are log-odds.
+    #[inline]
+    pub fn of_likelihood(task: Task, scores: &[f64], target: f64) -> f64 {
+        match task {
+            Task::Regression => Self::Squared.value(scores[0], target),
+            Task::Binary => {
+                let margin = signed_target(task, target, 0) * scores[0];
+                (-margin).max(0.0) + f64::ln(1.0 + f64::exp(-margin.abs()))
+            }
+            Task::Multiclass => {
+                let top = scores.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+                top - scores[target as usize] + f64::ln(scores.iter().map(|score| f64::exp(score - top)).sum())
+            }
+        }
+    }
+
     /// Half the squared loss for numbers and the log loss for classes have one gradient: the expectation that the
     /// scores stand for, less the target. This replaces `scores` by its negative, and returns the probability that
     /// they gave the true class, or 1 for a number.

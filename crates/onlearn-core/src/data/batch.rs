@@ -124,7 +124,7 @@ impl Batch {
 
     #[inline]
     pub fn rows(&self) -> Rows<'_> {
-        Rows { batch: self, first: 0, len: self.len(), columns: None }
+        Rows { batch: self, first: 0, len: self.len(), columns: None, horizon: Horizon::Frozen }
     }
 
     /// The bytes that the rows take.
@@ -155,6 +155,15 @@ impl Batch {
     }
 }
 
+/// How far the rows to be predicted are from the last label that was learned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Horizon {
+    /// Each is the next row of the stream. Rows that are learned always are.
+    Fresh,
+    /// They may come long after it.
+    Frozen,
+}
+
 /// A run of a batch's rows.
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a> {
@@ -162,12 +171,23 @@ pub struct Rows<'a> {
     first: usize,
     len: usize,
     columns: Option<&'a dyn Columns>,
+    horizon: Horizon,
 }
 
 impl<'a> Rows<'a> {
     #[inline]
     pub fn with_columns(self, columns: &'a dyn Columns) -> Self {
         Self { columns: Some(columns), ..self }
+    }
+
+    #[inline]
+    pub fn at_horizon(self, horizon: Horizon) -> Self {
+        Self { horizon, ..self }
+    }
+
+    #[inline]
+    pub fn horizon(&self) -> Horizon {
+        self.horizon
     }
 
     /// The column of one of the rows' features. Where none is known, as in an array, each feature is a number.

@@ -1,7 +1,7 @@
 //! Puts the stages around a learner: warm-up, scaling, pairs, embedding and intercept, in that order.
 
 use crate::kernel::{embed, embedding_params};
-use crate::stages::{Intercept, MinMax, Pairs, Policy, Stage, Standard, WarmUp};
+use crate::stages::{Intercept, MinMax, Pairs, Policy, Renumbered, Stage, Standard, WarmUp};
 use crate::{Algorithm, Embedding, Error, Learner, MemoryLimit, Param, Params, Recipe, Result, Scale, Scaling, Setup};
 use crate::{Capabilities, Shape, Task};
 
@@ -91,9 +91,14 @@ fn embedded(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
 
 fn with_intercept(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
     if !setup.intercept || !algorithm.can.takes_stages {
-        return algorithm.build_bare(setup);
+        return bare(algorithm, setup);
     }
-    Ok(Stage::around(algorithm.build_bare(&widened(setup, Intercept::dimension(setup.shape.dimension)))?, Intercept))
+    Ok(Stage::around(bare(algorithm, &widened(setup, Intercept::dimension(setup.shape.dimension)))?, Intercept))
+}
+
+fn bare(algorithm: &Algorithm, setup: &Setup) -> Result<Box<dyn Learner>> {
+    let learner = algorithm.build_bare(setup)?;
+    Ok(if algorithm.can.needs_slots { Box::new(Renumbered::new(learner)) } else { learner })
 }
 
 fn widened(setup: &Setup, dimension: usize) -> Setup {

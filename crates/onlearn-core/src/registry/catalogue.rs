@@ -1,12 +1,14 @@
 //! Every built-in algorithm, and finding one.
 
-use crate::learners::{auto, kernel, linear};
+use crate::learners::{auto, boost, gradient, kernel, linear};
 use crate::{Algorithm, Error, Result, Task, text};
 use std::any::{TypeId, type_name};
 use std::sync::LazyLock;
 
-static ALGORITHMS: LazyLock<Vec<Algorithm>> =
-    LazyLock::new(|| [auto::algorithms(), linear::algorithms(), kernel::algorithms()].concat());
+static ALGORITHMS: LazyLock<Vec<Algorithm>> = LazyLock::new(|| {
+    [auto::algorithms(), vec![boost::algorithm()], gradient::algorithms(), linear::algorithms(), kernel::algorithms()]
+        .concat()
+});
 
 impl Algorithm {
     /// Every built-in algorithm.

@@ -137,7 +137,8 @@ impl Learner for Stage {
         for at in 0..rows.len() {
             self.map.push_row(rows, at, &mut mapped);
             if mapped.indices.len() >= RUN_ENTRIES || at + 1 == rows.len() {
-                self.inner.predict(mapped.rows(), &mut scores[from * outputs..(at + 1) * outputs]);
+                self.inner
+                    .predict(mapped.rows().at_horizon(rows.horizon()), &mut scores[from * outputs..(at + 1) * outputs]);
                 mapped.clear();
                 from = at + 1;
             }

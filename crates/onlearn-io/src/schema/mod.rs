@@ -1,6 +1,7 @@
 //! What a model remembers of its data: the task, the classes, and what each feature stands for.
 
 mod classes;
+mod columns;
 mod dictionary;
 mod features;
 mod mapping;
@@ -139,16 +140,21 @@ impl Schema {
         }
     }
 
+    /// The column that is this one feature.
+    fn scalar_column(&self, index: u32) -> Option<usize> {
+        let columns = &self.features.columns;
+        // Indices ascend with the columns, and are never far ahead of them in a wide table.
+        let near = (index as usize).saturating_sub(1).min(columns.len());
+        (near..columns.len()).chain(0..near).find(|&at| columns[at].kind.is_scalar() && columns[at].index == index)
+    }
+
     /// Such as `age`, `city=Lille` or `message:free`; else the hash bucket or the bare index.
     pub fn feature_name(&self, index: u32) -> String {
         let features = &self.features;
         if let Some(name) = features.bucket_name(index) {
             return decode::text(name).into_owned();
         }
-        let is_it = |column: &features::Column| column.kind.is_scalar() && column.index == index;
-        // Indices ascend with the columns, and are never far ahead of them in a wide table.
-        let near = (index as usize).saturating_sub(1).min(features.columns.len());
-        if let Some(column) = (near..features.columns.len()).chain(0..near).find(|&at| is_it(&features.columns[at])) {
+        if let Some(column) = self.scalar_column(index) {
             return if self.has_names() { features.name(column) } else { format!("column {}", features.name(column)) };
         }
         if let Ok(at) = features.category_indices.binary_search(&index) {

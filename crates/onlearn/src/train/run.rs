@@ -142,12 +142,16 @@ impl<'a> Run<'a> {
             let until_checkpoint = checkpoint_every.map_or(u64::MAX, |every| every - self.rows_fed % every);
             let run = rows.slice(0..until_checkpoint.min(rows.len() as u64) as usize);
             let (targets, is_first_pass) = (run.targets(), self.pass == 0);
-            trained.learn(run, if is_first_pass { Detail::Probabilities } else { Detail::Label }, |at, outcome| {
-                predictions.push(outcome.prediction);
-                if is_first_pass {
-                    self.metrics.record(task, outcome, targets[at]);
-                }
-            })?;
+            trained.learn(
+                run.with_columns(schema),
+                if is_first_pass { Detail::Probabilities } else { Detail::Label },
+                |at, outcome| {
+                    predictions.push(outcome.prediction);
+                    if is_first_pass {
+                        self.metrics.record(task, outcome, targets[at]);
+                    }
+                },
+            )?;
             self.rows_fed += run.len() as u64;
             if let Some(output) = self.options.output.as_ref().filter(|_| run.len() as u64 == until_checkpoint) {
                 model_file::save(schema, trained, output)?;

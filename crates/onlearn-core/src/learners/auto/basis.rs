@@ -2,9 +2,9 @@
 //!
 //! The kernel is `(1 + rate · distance² / 4)⁻⁴`: close to the Gaussian, with a longer tail and no exponential.
 
-use super::common::are_moderate;
 use super::scaler::Scaler;
 use crate::Rows;
+use crate::limits::are_moderate;
 use onlearn_math::{Matrix, axpy, combine_rows, dot};
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +115,11 @@ impl Basis {
 
     pub fn len(&self) -> usize {
         self.linear_len() + self.centres()
+    }
+
+    /// About the nanoseconds that [`Self::expand`] takes.
+    pub fn cost(&self) -> usize {
+        100 + 10 * self.scaler.len() + self.centres() * (8 + self.scaler.len().min(64)) / 12
     }
 
     /// Leaves the features of row `at` in `work`.

@@ -20,6 +20,7 @@ struct ClassCounts {
     total: f64,
 }
 
+#[derive(Clone)]
 pub struct Bayes {
     binary: bool,
     classes: Vec<ClassCounts>,
@@ -97,6 +98,10 @@ impl Learner for Bayes {
             }
         }
         Ok(())
+    }
+
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(self.clone()))
     }
 
     fn status(&self) -> Status {

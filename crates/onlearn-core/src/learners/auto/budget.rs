@@ -1,6 +1,7 @@
 //! Which Newton members the shape of the data and the memory limit leave room for.
 
 use crate::{Batch, Rows};
+use serde::{Deserialize, Serialize};
 
 const MOST_CENTRES: usize = 400;
 /// Fewer centres than this are not worth having.
@@ -13,7 +14,7 @@ const MOST_KEPT_BYTES: f64 = (16 << 20) as f64;
 /// A fit holds about this many square matrices at once, with those of the members.
 const MATRICES: f64 = 12.0;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Budget {
     pub kernels: bool,
     pub bytes: f64,

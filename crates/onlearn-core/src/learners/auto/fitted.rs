@@ -1,22 +1,19 @@
 //! The Newton members, the rows that they are fitted to, and when that happens.
 
-use super::basis::Metric;
+use super::basis::Work;
 use super::budget::Budget;
 use super::mixer::{FITTED, Mixer};
 use super::newton::Newton;
-use super::search::Search;
+use super::refit::{Fits, LEARNED, PLAIN, Refit};
+use crate::base::job::Job;
 use crate::{Batch, Rows, Shape};
 use serde::{Deserialize, Serialize};
 
-pub const LINEAR: usize = 0;
-pub const PLAIN: usize = 1;
-pub const LEARNED: usize = 2;
 /// The best member from before the last change of concept, in case the alarm was false.
 pub const VETERAN: usize = 3;
 
-/// The rows of the first fit, and of the first that learns a metric.
+/// The rows of the first fit.
 const FIRST_FIT: usize = 4;
-const FIRST_METRIC: usize = 48;
 /// The most that stays after the last fit.
 const SAMPLE_ROWS: usize = 1024;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -31,10 +28,15 @@ pub struct Fitted {
     stride: u64,
     offered: u64,
     next_fit: usize,
+    /// Whether a fit is spread over the rows that follow it.
+    #[serde(default)]
+    is_paced: bool,
+    #[serde(default)]
+    job: Option<Job<Refit>>,
 }
 
 impl Fitted {
-    pub fn new() -> Self {
+    pub fn new(is_paced: bool) -> Self {
         Self {
             members: Default::default(),
             kept: Batch::default(),
@@ -42,6 +44,8 @@ impl Fitted {
             stride: 1,
             offered: 0,
             next_fit: FIRST_FIT,
+            is_paced,
+            job: None,
         }
     }
 
@@ -65,7 +69,7 @@ impl Fitted {
 
     /// Ends the fits.
     pub fn finish(&mut self) {
-        self.is_finished = true;
+        (self.is_finished, self.job) = (true, None);
         match self.members.iter().any(Option::is_some) {
             true => self.thin(self.kept.len().div_ceil(SAMPLE_ROWS).max(self.kept.memory().div_ceil(SAMPLE_BYTES))),
             false => self.kept = Batch::default(),
@@ -80,15 +84,20 @@ impl Fitted {
     /// Keeps the one `row`, and fits the members anew if the time has come.
     pub fn offer(&mut self, row: Rows<'_>, shape: &Shape, budget: Budget, sorted: bool, mixer: &mut Mixer) {
         self.offered = self.offered.wrapping_add(1);
-        if self.is_finished || !self.offered.is_multiple_of(self.stride) {
-            return;
+        let is_full = |kept: &Batch| budget.is_filled_by(kept);
+        if !self.is_finished && self.offered.is_multiple_of(self.stride) && !(self.job.is_some() && is_full(&self.kept))
+        {
+            self.kept.push_row(row, 0);
+            if self.job.is_none() && (is_full(&self.kept) || self.kept.len() >= self.next_fit) {
+                self.job = Some(Job::new(self.refit(shape, budget, mixer)));
+            }
         }
-        self.kept.push_row(row, 0);
-        let full = budget.is_filled_by(&self.kept);
-        if !full && self.kept.len() < self.next_fit {
-            return;
-        }
-        let wanted = self.fit(shape, budget, mixer);
+        let Some(job) = &mut self.job else { return };
+        let Some(fits) = (if self.is_paced { job.advance() } else { Some(job.finish()) }) else { return };
+        let (fitted_rows, full, wanted) = (job.work().rows.len(), is_full(&job.work().rows), fits.has_prospects);
+        self.job = None;
+        self.adopt(fits, mixer);
+        self.catch_up(shape, fitted_rows);
         if full && sorted {
             // The classes still to come must be fitted beside these, so every second row makes way.
             self.thin(2);
@@ -96,38 +105,44 @@ impl Fitted {
         } else if !sorted && (full || !wanted) {
             self.finish();
         }
-        self.next_fit = match self.kept.len() {
+        self.next_fit = match fitted_rows.min(self.kept.len()) {
             rows if sorted => rows + rows.div_ceil(4),
             rows @ ..2048 => (rows + 1).next_power_of_two(),
             rows => 4 * rows,
         };
     }
 
-    /// Returns whether a later fit could give any member.
-    fn fit(&mut self, shape: &Shape, budget: Budget, mixer: &mut Mixer) -> bool {
-        let (rows, mut fresh) = (self.kept.rows(), [None, None, None]);
-        let plan = budget.plan(rows, shape.outputs());
-        if plan.has_linear || plan.centres.is_some() {
-            let mut search = Search::new(shape, rows, &plan.wanted, budget.seed);
-            let last = |slot: usize| self.members[slot].as_ref().map(|member| member.setting).unwrap_or_default();
-            fresh[LINEAR] = plan.has_linear.then(|| search.linear(last(LINEAR))).flatten();
-            if let Some(count) = plan.centres.filter(|_| search.axes() > 0) {
-                let best = mixer.best(FITTED.start + PLAIN..FITTED.start + LEARNED + 1);
-                let teacher = best.and_then(|input| self.members[input - FITTED.start].as_ref());
-                let centres = search.centres(count, teacher);
-                let learned =
-                    teacher.filter(|_| rows.len() >= FIRST_METRIC).and_then(|last| search.learned_metric(last));
-                for (slot, metric) in
-                    [(PLAIN, Metric::Plain), (LEARNED, learned.unwrap_or_else(|| search.even_metric()))]
-                {
-                    // The kernel that trails gets half of the centres, which is a quarter of the cost.
-                    let trails = rows.len() > 2 * count && best != Some(FITTED.start + slot);
-                    fresh[slot] = search.kernel(metric, &centres, if trails { count / 2 } else { count }, last(slot));
-                }
+    fn refit(&self, shape: &Shape, budget: Budget, mixer: &Mixer) -> Refit {
+        let settings =
+            std::array::from_fn(|slot| self.members[slot].as_ref().map(|member| member.setting).unwrap_or_default());
+        let best = mixer.best(FITTED.start + PLAIN..FITTED.start + LEARNED + 1).map(|input| input - FITTED.start);
+        let teacher = best.and_then(|slot| self.members[slot].as_ref()).map(Newton::snapshot);
+        Refit { shape: shape.clone(), rows: self.kept.clone(), budget, settings, best, teacher }
+    }
+
+    /// Teaches new members the last few of the rows that came while they were being fitted.
+    fn catch_up(&mut self, shape: &Shape, fitted_rows: usize) {
+        let (rows, mut work, mut scores) = (self.kept.rows(), Work::default(), vec![0.0; shape.outputs()]);
+        for member in self.members[..VETERAN].iter_mut().flatten() {
+            for at in fitted_rows.max(rows.len().saturating_sub(knob!("CATCHUP", 16.0) as usize))..rows.len() {
+                member.score(rows, at, &mut work, &mut scores);
+                member.learn(shape.task, rows.row(at), &mut work, &scores);
             }
         }
-        for (slot, member) in fresh.into_iter().enumerate() {
-            let is_planned = if slot == LINEAR { plan.has_linear } else { plan.centres.is_some() };
+    }
+
+    pub fn add_class(&mut self, was_binary: bool) {
+        self.members.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
+        self.job = None;
+    }
+
+    /// Starts the fits again, and keeps the members until then.
+    pub fn reopen(&mut self, first_fit: usize) {
+        *self = Self { members: std::mem::take(&mut self.members), next_fit: first_fit, ..Self::new(self.is_paced) };
+    }
+
+    fn adopt(&mut self, fits: Fits, mixer: &mut Mixer) {
+        for (slot, (member, is_planned)) in fits.members.into_iter().zip(fits.are_planned).enumerate() {
             if !is_planned {
                 self.members[slot] = None;
                 mixer.withdraw(FITTED.start + slot);
@@ -138,7 +153,6 @@ impl Fitted {
         }
         // The members have changed under their weights.
         mixer.widen_all(0.03);
-        plan.has_prospects
     }
 
     pub fn retire(&mut self, slot: usize, mixer: &mut Mixer) {
@@ -153,7 +167,7 @@ impl Fitted {
             mixer.swap(best, FITTED.start + VETERAN);
         }
         (0..VETERAN).for_each(|slot| self.retire(slot, mixer));
-        *self = Self { members: std::mem::take(&mut self.members), next_fit: 32, ..Self::new() };
+        self.reopen(32);
     }
 
     pub fn memory(&self) -> usize {
@@ -162,9 +176,17 @@ impl Fitted {
 
     pub fn is_valid(&self, shape: &Shape, features: usize) -> bool {
         let fits = |row: crate::Row<'_>| shape.can_learn(row) && row.weight < 1e9 && row.dimension() <= features + 1;
+        let are_kept = |rows: &Batch| rows.validate().is_ok() && rows.rows().iter().all(fits);
+        let can_run = |refit: &Refit| {
+            refit.shape == *shape
+                && !refit.rows.is_empty()
+                && are_kept(&refit.rows)
+                && refit.settings.iter().all(|setting| setting.is_valid())
+                && refit.teacher.as_ref().is_none_or(|teacher| teacher.can_score(shape.outputs(), features))
+        };
         self.stride > 0
-            && self.kept.validate().is_ok()
-            && self.kept.rows().iter().all(fits)
+            && are_kept(&self.kept)
+            && self.job.as_ref().is_none_or(|job| can_run(job.work()))
             && self.members.iter().flatten().all(|member| member.is_valid(shape.outputs(), features))
     }
 }

@@ -1,39 +1,68 @@
 //! The streaming members of a portfolio. A model saves its own list, so a change here does not touch older models.
 
-use super::adaptive::Adaptive;
 use super::bayes::Bayes;
-use crate::learners::linear;
+use crate::learners::{boost, gradient, linear};
 use crate::{Algorithm, Capabilities, Error, Family, Learner, Params, Result, Setup, Task, Values};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
-/// The memory limit beside which the weights of all pairs, some 2 MB, need no counting.
-const ROOM_FOR_PAIRS: u64 = 64 << 20;
+/// Under a lower memory limit there are no pairs and no trees.
+const ROOM: u64 = 64 << 20;
+/// The cost of trees grows with the classes.
+pub const MOST_CLASSES_OF_TREES: usize = 128;
 
 /// The algorithms that a member may have. A saved model names them, so none is ever taken away.
 static ALGORITHMS: LazyLock<Vec<Algorithm>> = LazyLock::new(|| {
     let own = |name, tasks, build: fn(&Setup) -> Box<dyn Learner>| {
         Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, tasks, move |setup| Ok(build(setup)))
     };
-    let adaptive = own("adaptive", Task::ALL, |setup| Box::new(Adaptive::new(&setup.shape, 0.5)));
+    let adaptive = own("adaptive", Task::ALL, |setup| gradient::adaptive(setup, 0.5));
     let bayes = own("bayes", &[Task::Binary, Task::Multiclass], |setup| Box::new(Bayes::new(&setup.shape)));
-    [vec![adaptive, bayes], linear::algorithms()].concat()
+    [vec![adaptive, bayes, boost::algorithm()], gradient::algorithms(), linear::algorithms()].concat()
 });
 
 /// The members of a new portfolio, each with the trust that it starts with.
 pub fn roster(setup: &Setup, is_linear: bool) -> Vec<(Member, f64)> {
     use {Starts::*, View::*};
-    let has_pairs = setup.shape.task == Task::Binary && !is_linear && setup.max_memory.0 >= ROOM_FOR_PAIRS;
+    let (task, has_room) = (setup.shape.task, !is_linear && setup.max_memory.0 >= ROOM);
+    let has_table = has_room && setup.shape.classes <= MOST_CLASSES_OF_TREES;
     let arow = |r| [("covariance", "diagonal"), ("r", r)];
+    let (prior, interaction) = (knob!("FMPRIOR", 0.1).to_string(), knob!("FMINT", 0.2).to_string());
     let members = [
-        Some((Member::new("adaptive linear", "adaptive", &[], Scaled, First), 0.3)),
-        Some((Member::new("pa1", "pa1", &[("C", "0.1")], Scaled, FirstAndAfterDrift), 0.05)),
-        Some((Member::new("diagonal arow", "arow", &arow("0.5"), Raw, FirstAndAfterDrift), 0.05)),
-        (!is_linear).then(|| (Member::new("naive Bayes", "bayes", &[], Scaled, First), 0.05)),
-        has_pairs.then(|| (Member::new("diagonal arow on pairs", "arow", &arow("1"), Pairs, First), 0.05)),
-        Some((Member::new("adaptive linear, restarted", "adaptive", &[], Scaled, AfterDrift), 0.0)),
+        (true, Member::new("adaptive linear", "adaptive", &[], Scaled, First), [0.3, 0.05]),
+        (true, Member::new("pa1", "pa1", &[("C", "0.1")], Scaled, FirstAndAfterDrift), [0.05, 0.0]),
+        (true, Member::new("diagonal arow", "arow", &arow("0.5"), Raw, FirstAndAfterDrift), [0.05, 0.02]),
+        (!is_linear, Member::new("naive Bayes", "bayes", &[], Scaled, First), [0.05, 0.02]),
+        (
+            has_room && task == Task::Binary,
+            Member::new("diagonal arow on pairs", "arow", &arow("1"), Pairs, First),
+            [0.05, 0.02],
+        ),
+        (
+            has_table,
+            Member::new("boosted trees", "boost", &[("words", "none")], Input, First),
+            [knob!("TREESHARE", 0.3), 1.0],
+        ),
+        (
+            has_table && task != Task::Multiclass,
+            Member::new(
+                "factorisation machine",
+                "fm",
+                &[("prior", &prior), ("interaction", &interaction)],
+                Tokens,
+                First,
+            ),
+            [0.05, 0.05],
+        ),
+        (
+            has_table && task == Task::Multiclass,
+            Member::new("logistic on binned columns", "logistic", &[("prior", &prior)], Tokens, First),
+            [0.05, 0.05],
+        ),
+        (true, Member::new("adaptive linear, restarted", "adaptive", &[], Scaled, AfterDrift), [0.0, 0.0]),
     ];
-    members.into_iter().flatten().filter(|(member, _)| member.does(setup.shape.task)).collect()
+    let wanted = members.into_iter().filter(|(is_wanted, member, _)| *is_wanted && member.does(task));
+    wanted.map(|(_, member, [fresh, frozen])| (Member { frozen_trust: frozen, ..member }, fresh)).collect()
 }
 
 /// What a member sees of a row.
@@ -44,6 +73,16 @@ pub enum View {
     Scaled,
     /// Products of the earliest features, which catch what kernels on a few hundred centres miss in sparse rows.
     Pairs,
+    /// A feature for each category, identifier, range of a number and phase of a time.
+    Tokens,
+    /// The portfolio's own input, with its columns.
+    Input,
+}
+
+impl View {
+    pub fn is_tabular(self) -> bool {
+        matches!(self, Self::Tokens | Self::Input)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +103,9 @@ pub struct Member {
     pub starts: Starts,
     /// The rows before it last started.
     pub started_at: u64,
+    /// Its share of the mixture for the frozen horizon at the start. With none, it stays out of that.
+    #[serde(default)]
+    pub frozen_trust: f64,
     /// `None` while it is out of the portfolio.
     #[serde(skip)]
     pub learner: Option<Box<dyn Learner>>,
@@ -72,7 +114,27 @@ pub struct Member {
 impl Member {
     fn new(name: &str, algorithm: &str, params: &[(&str, &str)], view: View, starts: Starts) -> Self {
         let params = params.iter().map(|&(name, value)| (name.to_owned(), value.into())).collect();
-        Self { name: name.into(), algorithm: algorithm.into(), params, view, starts, started_at: 0, learner: None }
+        Self {
+            name: name.into(),
+            algorithm: algorithm.into(),
+            params,
+            view,
+            starts,
+            started_at: 0,
+            frozen_trust: 0.0,
+            learner: None,
+        }
+    }
+
+    pub fn snapshot(&self) -> Self {
+        let learner = self.learner.as_ref().filter(|_| self.frozen_trust > 0.0).and_then(|learner| learner.snapshot());
+        Self {
+            name: self.name.clone(),
+            algorithm: self.algorithm.clone(),
+            params: self.params.clone(),
+            learner,
+            ..*self
+        }
     }
 
     fn algorithm(&self, task: Task) -> Option<&'static Algorithm> {

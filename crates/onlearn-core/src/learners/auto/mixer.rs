@@ -3,9 +3,10 @@
 //! The weights are taken to drift a little at every row, so they follow recent losses. In classification the mixture is
 //! log-odds, and fitting it calibrates it. In regression the weights add up to 1.
 
-use super::common::{are_moderate, is_sampled};
+use super::sampling::is_sampled;
 use crate::contract::loss::{sigmoid, signed_target};
 use crate::data::affine::clipped;
+use crate::limits::are_moderate;
 use crate::{Loss, Task};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -49,14 +50,10 @@ pub struct Mixer {
 }
 
 impl Mixer {
-    /// Starts with the inputs whose `shares` are above zero, trusted in those proportions.
-    pub fn new(task: Task, shares: &[f64]) -> Self {
-        // Members aim at scores of ±1, which stand for larger log-odds.
-        let total = match task {
-            Task::Regression => 1.0,
-            Task::Binary => 2.0,
-            Task::Multiclass => 4.0,
-        } / shares.iter().sum::<f64>();
+    /// Starts with the inputs whose `shares` are above zero, trusted in those proportions. For classes, the weights add
+    /// up to `boldness`.
+    pub fn new(task: Task, shares: &[f64], boldness: f64) -> Self {
+        let total = if task == Task::Regression { 1.0 } else { boldness } / shares.iter().sum::<f64>();
         let mut mixer = Self {
             regression: task == Task::Regression,
             active: (0..shares.len()).filter(|&input| input == BASE || shares[input] > 0.0).collect(),
@@ -197,8 +194,16 @@ impl Mixer {
     }
 
     /// Learns from a row that [`Self::mix`] gave `scores`, which are overwritten. Returns the mixture's loss.
+    /// `drift` is the share of their first variance that the weights gain with each row.
     #[inline]
-    pub fn learn(&mut self, task: Task, inputs: &[f64], scores: &mut [f64], target: f64, weight: f64) -> f64 {
+    pub fn learn(
+        &mut self,
+        task: Task,
+        inputs: &[f64],
+        scores: &mut [f64],
+        (target, weight): (f64, f64),
+        drift: f64,
+    ) -> f64 {
         let loss_of = |scores: &[f64]| match task {
             Task::Regression => (scores[0] - target).powi(2),
             _ => f64::from(u8::from(task.decide(scores) != target)),
@@ -223,9 +228,19 @@ impl Mixer {
             self.step(&direction, weight * (1.0 - right), weight * Loss::curvature(task, right, 0.02), 1.0);
         }
         if self.rows.is_multiple_of(DRIFT_EVERY) {
-            self.widen_all(DRIFT_EVERY as f64 * 1e-5);
+            self.widen_all(DRIFT_EVERY as f64 * drift);
         }
         loss
+    }
+
+    /// Takes each weight that is below 0 up to it, and the others along as they vary with it.
+    pub fn keep_weights_positive(&mut self) {
+        for &input in self.active.iter().filter(|&&input| self.regression || input != BASE) {
+            let (row, lack) = (&self.covariance[input], -self.weights[input]);
+            if lack > 0.0 && row[input] > 1e-12 {
+                self.active.iter().for_each(|&other| self.weights[other] += lack * row[other] / row[input]);
+            }
+        }
     }
 
     /// Rows that the mixture was sure of, and rightly, teach it little, so one of them stands for several.
@@ -310,7 +325,7 @@ mod tests {
     #[test]
     fn an_input_is_held_to_its_usual_errors_from_the_leader() {
         let (leader, other) = (FITTED.start, FITTED.start + 1);
-        let mut mixer = Mixer::new(Task::Regression, &[0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0]);
+        let mut mixer = Mixer::new(Task::Regression, &[0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0], 1.0);
         mixer.losses = vec![0.25, 0.25, 0.25, 0.01, 0.25, 0.25, 0.25];
         let mut inputs = [7.0; STREAMING];
         (inputs[other], inputs[other + 1]) = (-500.0, 8.0);

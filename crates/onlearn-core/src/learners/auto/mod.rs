@@ -4,18 +4,16 @@
 //! [`members`] that stream suit rows of any width. Where the columns are few enough, Newton members on linear and kernel
 //! features are fitted to the early rows, again and again as those grow, and learn online in between and afterwards.
 
-mod adaptive;
 mod basis;
 mod bayes;
 mod budget;
-mod common;
 mod fitted;
 mod members;
 mod mixer;
 mod newton;
-mod order;
 mod portfolio;
-mod renumber;
+mod refit;
+mod sampling;
 mod scaler;
 mod search;
 mod setting;
@@ -30,7 +28,8 @@ pub fn algorithms() -> Vec<Algorithm> {
         Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, Task::ALL, build)
     };
     vec![
-        portfolio("auto", true).described("Races linear, fast-adapting and kernel learners, and mixes the leaders", ""),
-        portfolio("auto-linear", false).described("The same without kernels, for when speed matters most", ""),
+        portfolio("auto", true).described("Races trees, kernels and linear learners, and mixes the leaders", ""),
+        portfolio("auto-linear", false)
+            .described("The same with only the linear learners, for when speed matters most", ""),
     ]
 }

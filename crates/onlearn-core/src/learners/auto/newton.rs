@@ -3,10 +3,11 @@
 //! The classes share one covariance, and a row that is classified with a margin costs no update.
 
 use super::basis::{Basis, Work};
-use super::common::{are_moderate, is_sampled};
+use super::sampling::is_sampled;
 use super::setting::Setting;
 use crate::Affine;
 use crate::contract::loss::signed_target;
+use crate::limits::are_moderate;
 use crate::{Row, Rows, Task, Weights};
 use onlearn_math::{Matrix, Symmetric, as_row_mut, axpy, dot, solve_lower, solve_lower_transposed};
 use serde::{Deserialize, Serialize};
@@ -147,6 +148,17 @@ impl Newton {
         Some(model)
     }
 
+    /// A copy that only scores.
+    pub fn snapshot(&self) -> Self {
+        Self {
+            basis: self.basis.clone(),
+            weights: self.weights.clone(),
+            covariance: Symmetric::default(),
+            growth: None,
+            ..*self
+        }
+    }
+
     pub fn memory(&self) -> usize {
         self.basis.memory() + self.covariance.memory() + 8 * self.weights.len() * self.basis.len()
     }
@@ -157,11 +169,15 @@ impl Newton {
             centres > 0 && sides == (centres, centres) && growth.ridge > 1e-9 && growth.most <= 1 << 10
         };
         self.growth.as_ref().is_none_or(can_grow)
-            && self.basis.is_valid()
+            && self.covariance.side() == self.basis.len()
+            && self.can_score(outputs, features)
+    }
+
+    pub fn can_score(&self, outputs: usize, features: usize) -> bool {
+        self.basis.is_valid()
             && self.basis.scaler.axes().all(|(feature, _)| feature as usize <= features)
             && self.setting.is_valid()
             && self.target.is_valid()
-            && self.covariance.side() == self.basis.len()
             && self.weights.len() == outputs
             && self.weights.iter().all(|weights| weights.len() == self.basis.len() && are_moderate(weights))
     }

@@ -3,10 +3,11 @@
 //! Columns are centred on their medians, which keeps a sparse column sparse. For distances they are also warped by
 //! asinh, which turns a long tail into a logarithmic one.
 
-use super::common::are_moderate;
 use crate::Affine;
 use crate::Rows;
+use crate::base::job::Pace;
 use crate::data::affine::clipped;
+use crate::limits::are_moderate;
 use serde::{Deserialize, Serialize};
 
 /// A value this many times further from the median than most others is an outlier.
@@ -79,18 +80,23 @@ pub struct Scaler {
 
 impl Scaler {
     /// A scaler for the features that are `wanted`, by index.
-    pub fn new(rows: Rows<'_>, wanted: &[bool]) -> Self {
+    pub async fn new(rows: Rows<'_>, wanted: &[bool], pace: &Pace) -> Self {
         let mut columns = vec![(Vec::new(), rows.len()); rows.dimension()];
         for (at, row) in rows.iter().enumerate() {
             row.entries().filter(|&(index, _)| wanted[index]).for_each(|(index, value)| columns[index].0.push(value));
             rows.missing(at)
                 .for_each(|index| columns.get_mut(index as usize).into_iter().for_each(|column| column.1 -= 1));
+            pace.spend(4 * row.indices.len()).await;
         }
-        let axis = |(index, (mut values, cells)): (u32, (Vec<f64>, usize))| {
+        let (mut features, mut axes) = (Vec::new(), Vec::new());
+        for (index, (mut values, cells)) in (0..).zip(columns) {
+            pace.spend(30 * values.len()).await;
             let zeros = cells.saturating_sub(values.len());
-            Some((index, Axis::new(&mut values, zeros)?))
-        };
-        let (features, axes): (Vec<u32>, Vec<Axis>) = (0..).zip(columns).filter_map(axis).unzip();
+            if let Some(axis) = Axis::new(&mut values, zeros) {
+                features.push(index);
+                axes.push(axis);
+            }
+        }
         let shifted = features.iter().zip(&axes).filter(|(_, axis)| axis.scale.offset != 0.0);
         let mut positions = vec![0; features.last().map_or(0, |&last| last as usize + 1)];
         features.iter().zip(1..).for_each(|(&feature, position)| positions[feature as usize] = position);

@@ -8,6 +8,7 @@ use super::newton::{Growth, JITTER, Newton, margin};
 use super::scaler::{Axis, Scaler};
 use super::setting::Setting;
 use crate::Affine;
+use crate::base::job::Pace;
 use crate::contract::loss::signed_target;
 use crate::{Rows, Shape, Task};
 use onlearn_math::{Matrix, Part, Rng, Symmetric, add_product, add_tiles, cholesky, dot, eigen, inverse, product};
@@ -40,28 +41,37 @@ pub struct Search<'a> {
     scaler: Scaler,
     target: Option<Axis>,
     rng: Rng,
+    pace: &'a Pace,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(shape: &'a Shape, rows: Rows<'a>, wanted: &[bool], seed: u64) -> Self {
+    pub async fn new(shape: &'a Shape, rows: Rows<'a>, wanted: &[bool], seed: u64, pace: &'a Pace) -> Self {
         let mut rng = Rng::new(seed, rows.len() as u64);
         let target = (shape.task == Task::Regression).then(|| Axis::new(&mut rows.targets().to_vec(), 0)).flatten();
-        Self { shape, rows, order: rng.permutation(rows.len()), scaler: Scaler::new(rows, wanted), target, rng }
+        Self {
+            shape,
+            rows,
+            order: rng.permutation(rows.len()),
+            scaler: Scaler::new(rows, wanted, pace).await,
+            target,
+            rng,
+            pace,
+        }
     }
 
     pub fn axes(&self) -> usize {
         self.scaler.len()
     }
 
-    pub fn linear(&self, last: Setting) -> Option<Newton> {
+    pub async fn linear(&self, last: Setting) -> Option<Newton> {
         let mut basis = Basis { scaler: self.scaler.clone(), kernel: None };
         basis.scaler.is_exact = self.shape.task == Task::Regression;
-        let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]), last)?;
-        self.fit(basis, &[], 0, setting)
+        let (_, setting) = self.best_ridge(&basis, &self.penalty(&basis, &[]).await, last).await?;
+        self.fit(basis, &[], 0, setting).await
     }
 
     /// A member whose centres are the first `most` rows of `order`, or that will grow to so many.
-    pub fn kernel(&self, metric: Metric, order: &[usize], most: usize, last: Setting) -> Option<Newton> {
+    pub async fn kernel(&self, metric: Metric, order: &[usize], most: usize, last: Setting) -> Option<Newton> {
         let all_centres = &order[..most.min(order.len())];
         let centres = &all_centres[..all_centres.len().min(LIKELIHOOD_CENTRES)];
         let mut basis = Basis::with_kernel(self.scaler.clone(), metric.clone(), self.rows, centres);
@@ -69,7 +79,7 @@ impl<'a> Search<'a> {
         for step in [0, 1, -1] {
             let setting = Setting { sharpness: last.sharpness + step, ..last };
             basis.kernel.as_mut()?.rate = rate * setting.sharpness();
-            let found = self.best_ridge(&basis, &self.penalty(&basis, centres), setting);
+            let found = self.best_ridge(&basis, &self.penalty(&basis, centres).await, setting).await;
             if found.is_some_and(|found| best.is_none_or(|best| found.0 < best.0)) {
                 best = found;
                 if step == 1 {
@@ -80,20 +90,21 @@ impl<'a> Search<'a> {
         let (_, setting) = best?;
         let mut basis = Basis::with_kernel(basis.scaler, metric, self.rows, all_centres);
         basis.kernel.as_mut()?.rate = rate * setting.sharpness();
-        self.fit(basis, all_centres, most, setting)
+        self.fit(basis, all_centres, most, setting).await
     }
 
     /// Draws `count` rows to be centres. Those that `teacher` finds hard to classify are likelier.
-    pub fn centres(&mut self, count: usize, teacher: Option<&Newton>) -> Vec<usize> {
+    pub async fn centres(&mut self, count: usize, teacher: Option<&Newton>) -> Vec<usize> {
         let mut order = self.order.clone();
         if let Some(teacher) = teacher.filter(|_| self.shape.task != Task::Regression && count < order.len()) {
             let (mut work, mut scores) = (Work::default(), vec![0.0; self.shape.outputs()]);
-            let mut wait = |at: usize| {
+            let mut waits = Vec::new();
+            for at in 0..order.len() {
+                self.pace.spend(teacher.basis.cost()).await;
                 teacher.score(self.rows, at, &mut work, &mut scores);
                 let loss = (1.0 - margin(self.shape.task, &scores, self.rows.targets()[at])).clamp(0.0, 1.0);
-                -libm::log(1.0 - self.rng.uniform()) / (loss + EASY_ROW)
-            };
-            let waits: Vec<f64> = (0..order.len()).map(&mut wait).collect();
+                waits.push(-libm::log(1.0 - self.rng.uniform()) / (loss + EASY_ROW));
+            }
             order.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
         }
         order.truncate(count);
@@ -106,12 +117,13 @@ impl<'a> Search<'a> {
     }
 
     /// The root of the mean outer product of the teacher's slopes, drawn toward its diagonal and toward the identity.
-    pub fn learned_metric(&self, teacher: &Newton) -> Option<Metric> {
+    pub async fn learned_metric(&self, teacher: &Newton) -> Option<Metric> {
         let (axes, sample, mut work) = (self.axes(), self.sample(SLOPE_ROWS), Work::default());
         let positions: Vec<_> = teacher.basis.scaler.axes().map(|(feature, _)| self.scaler.position(feature)).collect();
         let mut slopes = Matrix::zeros(sample.len(), axes);
         for (row, &at) in sample.iter().enumerate() {
             let output = if self.shape.task == Task::Multiclass { self.rows.targets()[at] as usize } else { 0 };
+            self.pace.spend(3 * teacher.basis.cost()).await;
             teacher.basis.expand(self.rows, at, &mut work);
             for (slope, position) in
                 teacher.basis.slope(&teacher.weights[output], &mut work).into_iter().zip(&positions)
@@ -141,12 +153,13 @@ impl<'a> Search<'a> {
     }
 
     /// The prior's precision for a ridge of 1, as a lower triangle.
-    fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
+    async fn penalty(&self, basis: &Basis, centres: &[usize]) -> Matrix {
         let (linear, mut work) = (basis.linear_len(), Work::default());
         let mut penalty =
             Matrix::diagonal(basis.len(), if centres.is_empty() { 1.0 } else { LINEAR_PENALTY * self.axes() as f64 });
         penalty[(0, 0)] = if centres.is_empty() { 0.1 } else { 1.0 };
         for (centre, &at) in centres.iter().enumerate() {
+            self.pace.spend(basis.cost()).await;
             basis.expand(self.rows, at, &mut work);
             penalty.row_mut(linear + centre)[linear..].copy_from_slice(&work.features[linear..]);
             penalty[(linear + centre, linear + centre)] = 1.0 + JITTER;
@@ -155,11 +168,12 @@ impl<'a> Search<'a> {
     }
 
     /// The sums of a least-squares fit to `sample`.
-    fn sums(&self, basis: &Basis, sample: &[usize]) -> Sums {
+    async fn sums(&self, basis: &Basis, sample: &[usize]) -> Sums {
         let (side, outputs, task) = (basis.len(), self.shape.outputs().min(LIKELIHOOD_OUTPUTS), self.shape.task);
         let mut sums = Sums { gram: Matrix::zeros(side, side), moments: Matrix::zeros(side, outputs), squares: 0.0 };
         let (mut features, mut targets, mut work) = (Matrix::default(), Matrix::default(), Work::default());
         for block in sample.chunks(BLOCK) {
+            self.pace.spend(block.len() * (basis.cost() + side * side / 64)).await;
             features.reshape(block.len(), side);
             targets.reshape(block.len(), outputs);
             for (row, &at) in block.iter().enumerate() {
@@ -182,9 +196,9 @@ impl<'a> Search<'a> {
     }
 
     /// The best of the ridges next to that of `last`, with twice the negative log of its marginal likelihood.
-    fn best_ridge(&self, basis: &Basis, penalty: &Matrix, last: Setting) -> Option<(f64, Setting)> {
+    async fn best_ridge(&self, basis: &Basis, penalty: &Matrix, last: Setting) -> Option<(f64, Setting)> {
         let sample = self.sample(LIKELIHOOD_ROWS);
-        let (sums, side) = (self.sums(basis, sample), basis.len());
+        let (sums, side) = (self.sums(basis, sample).await, basis.len());
         let log_determinant = |root: &Matrix| (0..side).map(|i| 2.0 * libm::log(root[(i, i)])).sum::<f64>();
         let prior = log_determinant(&cholesky(penalty)?);
         let cost = |step: i8| {
@@ -197,20 +211,26 @@ impl<'a> Search<'a> {
             let complexity = log_determinant(&root) - prior - side as f64 * libm::log(setting.ridge(basis));
             Some((misfit + complexity + setting.prior_cost(), setting)).filter(|(cost, _)| cost.is_finite())
         };
-        [0, 1, -1].into_iter().filter_map(cost).min_by(|a, b| a.0.total_cmp(&b.0))
+        let mut costs = Vec::new();
+        for step in [0, 1, -1] {
+            self.pace.spend(factoring_cost(side)).await;
+            costs.extend(cost(step));
+        }
+        costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
     /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
-    fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
+    async fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
         let (task, outputs, side) = (self.shape.task, self.shape.outputs(), basis.len());
-        let penalty = self.penalty(&basis, centres);
+        let penalty = self.penalty(&basis, centres).await;
         let ridge = setting.ridge(&basis) * if task == Task::Regression { 1.0 } else { CLASSIFIER_RIDGE };
         let (linear, count) = (basis.linear_len(), centres.len());
         let root = || cholesky(&Matrix::copy_of(penalty.view().submatrix(linear, linear, count, count)));
         let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
         let is_solved = task == Task::Regression || growth.is_some() && outputs <= LIKELIHOOD_OUTPUTS;
-        let sums = self.sums(&basis, if is_solved { &self.order } else { &[] });
+        let sums = self.sums(&basis, if is_solved { &self.order } else { &[] }).await;
         let precision = sums.precision(&penalty, ridge);
+        self.pace.spend(3 * factoring_cost(side)).await;
         let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
         let target = match (self.target, self.rows.targets()[0]) {
             (Some(axis), _) => axis.scale,
@@ -219,6 +239,7 @@ impl<'a> Search<'a> {
         };
         let mut member =
             Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None, near_misses: 0 };
+        self.pace.spend(factoring_cost(side)).await;
         if is_solved {
             let (root, mut solution) = (cholesky(&precision)?, sums.moments);
             solve_lower(root.view(), solution.view_mut());
@@ -228,12 +249,18 @@ impl<'a> Search<'a> {
             member.weights = vec![member.blank_weights(task); outputs];
             let (mut work, mut scores) = (Work::default(), vec![0.0; outputs]);
             for &at in &self.order {
+                self.pace.spend(member.basis.cost() + side * side / 16).await;
                 member.score(self.rows, at, &mut work, &mut scores);
                 member.learn(task, self.rows.row(at), &mut work, &scores);
             }
         }
         Some(Newton { growth, ..member })
     }
+}
+
+/// About the nanoseconds that a Cholesky factor takes.
+fn factoring_cost(side: usize) -> usize {
+    side * side * (side + 300) / 100
 }
 
 struct Sums {

@@ -8,6 +8,7 @@ use crate::{
 };
 use crate::{Shard, cannot_merge};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// What one learner does with a labelled row that has been scored.
 pub trait Update: Send + Sync {
@@ -26,18 +27,25 @@ pub struct Clock {
     pub updates: u64,
 }
 
+#[derive(Clone)]
 pub struct Linear {
     model: Model,
     task: Task,
     clock: Clock,
-    update: Box<dyn Update>,
+    update: Arc<dyn Update>,
     lines: Vec<u32>,
 }
 
 impl Linear {
     pub fn build(setup: &Setup, policy: Policy, update: Box<dyn Update>) -> Result<Box<dyn Learner>> {
         let model = Model::new(policy, &setup.shape)?;
-        Ok(Box::new(Self { model, task: setup.shape.task, clock: Clock::default(), update, lines: Vec::new() }))
+        Ok(Box::new(Self {
+            model,
+            task: setup.shape.task,
+            clock: Clock::default(),
+            update: update.into(),
+            lines: Vec::new(),
+        }))
     }
 }
 
@@ -110,6 +118,10 @@ impl Learner for Linear {
         self.model.load(state)?;
         self.clock = clock;
         Ok(())
+    }
+
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(self.clone()))
     }
 
     fn needs_fixed_scale(&self) -> bool {

@@ -5,11 +5,10 @@
 
 use super::Portfolio;
 use crate::learners::auto::basis::Work;
-use crate::learners::auto::common::carry_over;
 use crate::learners::auto::mixer::FITTED;
 use crate::learners::auto::newton::margin;
 use crate::{Alignment, cannot_merge};
-use crate::{Learner, Result, Task};
+use crate::{Result, Task};
 
 /// What a row that is classified with a margin counts for, beside one that is not.
 const EASY_ROW: f64 = 0.05;
@@ -28,8 +27,12 @@ impl Portfolio {
         // Our bases should also cover their rows, if we are still choosing them.
         if holds_all || !self.fitted.is_finished() {
             let rows = as_input.rows(kept.slice(if holds_all { shared as usize } else { 0 }..kept.len()), task);
-            self.learn(rows.rows(), &mut vec![0.0; rows.len() * self.setup.shape.outputs()])?;
+            self.learn_rows(rows.rows(), false, &mut vec![0.0; rows.len() * self.setup.shape.outputs()])?;
         }
+        let tasks = [task, theirs.setup.shape.task, base.map_or(task, |base| base.setup.shape.task)];
+        let inputs =
+            Alignment { indices: outer.indices.clone(), classes: outer.classes.clone(), ..Alignment::default() };
+        self.streaming.merge_tabular(&theirs.streaming, base.map(|base| &base.streaming), tasks, &inputs)?;
         if holds_all {
             return Ok(());
         }
@@ -40,10 +43,9 @@ impl Portfolio {
         let alignment = Alignment { indices: numbers, ..as_input };
         self.streaming.merge(&theirs.streaming, base.map(|base| &base.streaming), &alignment)?;
         self.imitate(theirs, (theirs.record.labels.rows() - shared) as f64, &alignment);
-        for class in 0..theirs.setup.shape.classes {
-            let before = base.map_or(0.0, |base| base.record.labels.count(class));
-            self.record.labels.take_in(outer.class(class), (theirs.record.labels.count(class) - before) as u64);
-        }
+        self.record
+            .labels
+            .merge(&theirs.record.labels, base.map(|base| &base.record.labels), |class| outer.class(class));
         Ok(())
     }
 
@@ -57,7 +59,7 @@ impl Portfolio {
         let Some(teacher) = best else { return };
         for at in 0..kept.len() {
             teacher.score(kept, at, &mut work, &mut taught);
-            carry_over(&taught, tasks, alignment, -1.0, &mut wanted);
+            alignment.outputs(&taught, tasks, -1.0, &mut wanted);
             let is_easy = tasks[0] != Task::Regression && margin(tasks[0], &taught, kept.targets()[at]) >= 1.0;
             let weight = rows / kept.len() as f64 * kept.weights()[at] * if is_easy { EASY_ROW } else { 1.0 };
             for member in self.fitted.members.iter_mut().flatten() {

@@ -1,13 +1,16 @@
 //! Who is in a portfolio: members leave when they add little or memory runs short, and join after a drift.
 
 use super::Portfolio;
-use crate::Result;
-use crate::learners::auto::members::{Starts, View};
+use crate::learners::auto::members::{MOST_CLASSES_OF_TREES, Member, Starts, View};
 use crate::learners::auto::mixer::FITTED;
 use crate::learners::auto::streaming::Streaming;
+use crate::{Result, Task};
 
 /// Losers are looked for every this many rows.
 const REVIEW_EVERY: u64 = 2048;
+/// The row of the first new trial, and the most rows between two.
+pub const FIRST_TRIAL: u64 = 1 << 17;
+const LONGEST_EXILE: u64 = 1 << 20;
 /// Beside kernels, a member with no more features than this costs too little to be worth retiring.
 const CHEAP: usize = 64;
 /// The deviations by which a member's weight must pass 0 for it to stay. `auto-linear` asks for more.
@@ -18,12 +21,17 @@ impl Portfolio {
     /// Retires members, the least needed first, until so many features and outputs fit in memory.
     pub(super) fn make_room(&mut self, features: usize, outputs: usize) -> Result<()> {
         loop {
-            let streaming = Streaming::memory_for(self.streaming.active().count(), features, outputs);
+            let streaming = Streaming::memory_for(
+                self.streaming.active().filter(|member| !member.1.is_tabular()).count(),
+                features,
+                outputs,
+            );
             let bytes = self.slots.memory() as f64 + streaming + self.fitted.memory() as f64;
             if bytes <= self.setup.max_memory.0 as f64 {
                 return Ok(());
             }
-            let streaming = self.streaming.active().skip(1).last().map(|(input, ..)| input);
+            let streaming =
+                self.streaming.active().skip(1).filter(|member| !member.1.is_tabular()).last().map(|(input, ..)| input);
             let fitted = self.fitted.members.iter().rposition(Option::is_some).map(|slot| FITTED.start + slot);
             match streaming.or(fitted) {
                 Some(input) => self.retire(input),
@@ -41,10 +49,13 @@ impl Portfolio {
 
     /// Now and then, once the fits are over, drops the member that adds least, unless it clearly adds something.
     #[inline]
-    pub(super) fn review(&mut self) {
+    pub(super) fn review(&mut self) -> Result<()> {
         let (rows, mixer) = (self.record.labels.rows(), &self.mixer);
         if !rows.is_multiple_of(REVIEW_EVERY) || rows == REVIEW_EVERY || !self.fitted.is_finished() {
-            return;
+            return Ok(());
+        }
+        if self.tabular.as_ref().is_some_and(|tabular| rows >= tabular.next_trial) {
+            return self.give_another_trial();
         }
         let enough = if self.kernels { SIGNIFICANCE_BESIDE_KERNELS } else { SIGNIFICANCE_FOR_SPEED };
         let losers =
@@ -52,16 +63,55 @@ impl Portfolio {
         if let Some(input) = losers.min_by(|&a, &b| mixer.significance(a).total_cmp(&mixer.significance(b))) {
             self.retire(input);
         }
+        Ok(())
+    }
+
+    /// Data can change without the loss rising, so members that were dropped, or never fitted, start again.
+    fn give_another_trial(&mut self) -> Result<()> {
+        let rows = self.record.labels.rows();
+        self.tabular.iter_mut().for_each(|tabular| tabular.next_trial = rows + (3 * rows).min(LONGEST_EXILE));
+        if self.record.is_short_of_memory {
+            return Ok(());
+        }
+        if self.fitted.members.iter().flatten().all(|member| member.basis.centres() == 0) {
+            self.fitted.reopen(2048);
+        }
+        for input in self.mixer.streaming() {
+            let member = self.streaming.member(input);
+            if member.starts != Starts::AfterDrift && self.suits(member) && !self.mixer.is_active(input) {
+                self.streaming.start(input, &self.setup)?;
+                self.mixer.admit(input);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn suits(&self, member: &Member) -> bool {
+        let shape = &self.setup.shape;
+        member.does(shape.task)
+            && (member.view != View::Pairs || shape.task == Task::Binary)
+            && (!member.view.is_tabular() || shape.classes <= MOST_CLASSES_OF_TREES)
     }
 
     /// The best streaming member always stays, since only those can take in new features.
     fn may_go(&self, input: usize) -> bool {
         let mixer = &self.mixer;
         match FITTED.contains(&input).then(|| &self.fitted.members[input - FITTED.start]) {
-            Some(Some(member)) if self.kernels => member.basis.len() > CHEAP && mixer.best(FITTED) != Some(input),
+            Some(Some(member)) if self.kernels => {
+                let is_outdone = self.trees().is_some()
+                    && mixer.significance(input) < knob!("OUTDONE", 1.0)
+                    && mixer.leader() != input;
+                member.basis.len() > CHEAP && (mixer.best(FITTED) != Some(input) || is_outdone)
+            }
             Some(member) => member.is_some() && mixer.leader() != input,
             None if self.kernels => {
-                self.streaming.member(input).view == View::Pairs && mixer.is_active(input) && mixer.leader() != input
+                let (view, is_wide) = (
+                    self.streaming.member(input).view,
+                    self.streaming.fields.as_ref().is_some_and(|fields| fields.is_partial()),
+                );
+                (matches!(view, View::Pairs | View::Tokens) || view == View::Input && is_wide)
+                    && mixer.is_active(input)
+                    && mixer.leader() != input
             }
             None => mixer.is_active(input) && mixer.best(mixer.streaming()) != Some(input),
         }
@@ -78,13 +128,14 @@ impl Portfolio {
     /// After a change of concept, starts the fits again, and gives the streaming members that lost another chance.
     pub(super) fn restart(&mut self) -> Result<()> {
         self.record.drifts = self.record.drifts.saturating_add(1);
+        self.tabular.iter_mut().for_each(|tabular| tabular.last_drift = self.record.labels.rows());
         self.fitted.restart(&mut self.mixer);
         for input in self.mixer.streaming().rev().filter(|_| !self.record.is_short_of_memory) {
             let member = self.streaming.member(input);
             if member.starts == Starts::AfterDrift {
                 self.mixer.retire(input);
             }
-            if member.starts != Starts::First && member.does(self.setup.shape.task) && !self.mixer.is_active(input) {
+            if member.starts != Starts::First && self.suits(member) && !self.mixer.is_active(input) {
                 self.streaming.start(input, &self.setup)?;
                 self.mixer.admit(input);
             }

@@ -1,6 +1,7 @@
 //! What the order of the rows reveals: a change of concept, labels in streaks, a file sorted by class.
 
-use super::common::are_moderate;
+use crate::Task;
+use crate::limits::are_moderate;
 use serde::{Deserialize, Serialize};
 
 /// Page's cumulative sum test for a lasting rise in the loss.
@@ -56,10 +57,24 @@ pub struct LabelOrder {
     /// The recent repeats beyond what chance would give, and the variance of that number.
     surplus: f64,
     variance: f64,
+    /// The row at which each class first came.
+    #[serde(default)]
+    firsts: Vec<u64>,
+    #[serde(default)]
+    streaks_since: u64,
 }
 
 impl LabelOrder {
     const KEPT: f64 = 1.0 - 1.0 / 2000.0;
+
+    /// `mean` is that of the numeric targets before this one.
+    pub fn observe_target(&mut self, task: Task, target: f64, mean: f64) {
+        self.observe(if task == Task::Regression {
+            usize::from(self.rows > 0 && target > mean)
+        } else {
+            target as usize
+        });
+    }
 
     #[inline]
     pub fn observe(&mut self, class: usize) {
@@ -72,7 +87,11 @@ impl LabelOrder {
             self.variance = Self::KEPT * Self::KEPT * self.variance + chance * (1.0 - chance);
         }
         self.runs += u64::from(self.rows == 0 || class != self.last);
-        self.seen += u64::from(self.counts[class] == 0);
+        if self.counts[class] == 0 {
+            self.seen += 1;
+            self.firsts.resize(self.counts.len(), u64::MAX);
+            self.firsts[class] = self.rows;
+        }
         self.counts[class] += 1;
         (self.rows, self.last) = (self.rows + 1, class);
     }
@@ -92,13 +111,41 @@ impl LabelOrder {
         self.runs == self.seen && self.rows >= 6 * self.seen.max(1)
     }
 
-    /// Counts rows of `class` that another model learned.
-    pub fn take_in(&mut self, class: usize, rows: u64) {
-        self.counts.resize(self.counts.len().max(class + 1), 0);
-        self.seen += u64::from(rows > 0 && self.counts[class] == 0);
-        self.runs += rows;
-        self.counts[class] += rows;
-        self.rows += rows;
+    pub fn first_row(&self, class: usize) -> u64 {
+        self.firsts.get(class).copied().unwrap_or(u64::MAX)
+    }
+
+    /// The log-odds of the classes so far.
+    #[inline]
+    pub fn prior_scores(&self, task: Task, scores: &mut [f64]) {
+        match task {
+            Task::Binary => scores[0] = f64::ln((self.count(1) + 0.5) / (self.count(0) + 0.5)),
+            _ => scores.iter_mut().enumerate().for_each(|(class, score)| *score = f64::ln(self.count(class) + 0.5)),
+        }
+    }
+
+    /// Counts the rows that another model has learned since `base`. `class` gives our class for each of its own.
+    pub fn merge(&mut self, theirs: &Self, base: Option<&Self>, class: impl Fn(usize) -> usize) {
+        for (their_class, &count) in theirs.counts.iter().enumerate() {
+            let rows = count.saturating_sub(base.map_or(0, |base| base.count(their_class) as u64));
+            let class = class(their_class);
+            self.counts.resize(self.counts.len().max(class + 1), 0);
+            self.firsts.resize(self.counts.len(), u64::MAX);
+            self.firsts[class] = self.firsts[class].min(self.rows);
+            self.seen += u64::from(rows > 0 && self.counts[class] == 0);
+            self.runs += rows;
+            self.counts[class] += rows;
+            self.rows += rows;
+        }
+    }
+
+    /// Starts the count of [`Self::rows_in_streaks`].
+    pub fn note_streaks(&mut self) {
+        self.streaks_since = self.rows;
+    }
+
+    pub fn rows_in_streaks(&self) -> u64 {
+        self.rows.saturating_sub(self.streaks_since)
     }
 
     pub fn are_all_alike(&self) -> bool {
@@ -114,5 +161,26 @@ impl LabelOrder {
     pub fn is_valid(&self) -> bool {
         let counts = self.counts.iter().chain([&self.rows, &self.seen, &self.runs]);
         counts.into_iter().all(|&count| count < 1 << 60) && are_moderate([&self.surplus, &self.variance])
+    }
+}
+
+/// Only the ratios of rows' weights count, so that their unit cannot overwhelm the priors.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct MeanWeight(f64);
+
+impl MeanWeight {
+    /// The weight of the row that follows `seen` others, over the mean.
+    #[inline]
+    pub fn relative(&mut self, weight: f64, seen: u64) -> f64 {
+        if weight == self.0 {
+            return 1.0;
+        }
+        self.0 += (weight - self.0) / (seen as f64 + 1.0).min(1e4);
+        (weight / self.0).clamp(1e-9, 1e4)
+    }
+
+    pub fn is_valid(self) -> bool {
+        self.0 >= 0.0 && crate::limits::is_usable(self.0)
     }
 }

@@ -1,0 +1,144 @@
+//! The mixture for rows that come long after the last label.
+//!
+//! From time to time the members are copied, and the copies learn no more. A second mixer learns how far each copy can
+//! be trusted on the rows that follow, and its weights are then used on the members themselves.
+
+use super::{Portfolio, Scratch};
+use crate::learners::auto::mixer::{BASE, FITTED, Mixer, STREAMING};
+use crate::learners::auto::newton::Newton;
+use crate::learners::auto::refit::{LEARNED, LINEAR, PLAIN};
+use crate::learners::auto::sampling::is_sampled;
+use crate::learners::auto::streaming::Streaming;
+use crate::state::require;
+use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task};
+
+type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
+
+/// The rows for which copies are kept, when so many have been learned.
+fn lifetime(rows: u64) -> u64 {
+    (rows / knob!("LIFE", 8.0) as u64).clamp(64, 1 << 17)
+}
+
+pub struct Frozen {
+    mixer: Mixer,
+    streaming: Streaming,
+    fitted: Fitted,
+    copied_at: u64,
+}
+
+impl Frozen {
+    pub fn add_class(&mut self, was_binary: bool) -> Result<()> {
+        self.fitted.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
+        self.streaming.add_class(was_binary)
+    }
+
+    pub fn memory(&self) -> usize {
+        self.streaming.memory() + self.fitted.iter().flatten().map(Newton::memory).sum::<usize>()
+    }
+
+    pub fn save(&self, out: &mut StateWriter) {
+        out.put("frozen", &(&self.mixer, &self.fitted, self.copied_at));
+        self.streaming.save(out);
+    }
+}
+
+impl Portfolio {
+    pub(super) fn start_frozen(&self) -> Frozen {
+        let mut shares = vec![0.0; self.mixer.inputs()];
+        shares[BASE] = 0.02;
+        [LINEAR, PLAIN, LEARNED].into_iter().for_each(|slot| shares[FITTED.start + slot] = knob!("FARFIT", 0.1));
+        self.mixer
+            .streaming()
+            .for_each(|input| shares[input] = self.streaming.member(input).frozen_trust.clamp(0.0, 1.0));
+        self.copy_members(Mixer::new(self.setup.shape.task, &shares, 1.0))
+    }
+
+    fn copy_members(&self, mixer: Mixer) -> Frozen {
+        let is_settled = self.are_fitted_settled();
+        let fitted =
+            self.fitted.members.each_ref().map(|member| member.as_ref().filter(|_| is_settled).map(Newton::snapshot));
+        Frozen { mixer, streaming: self.streaming.snapshot(), fitted, copied_at: self.record.labels.rows() }
+    }
+
+    /// Members that were fitted anew at a recent drift know too little of what may come.
+    fn are_fitted_settled(&self) -> bool {
+        let (rows, last_drift) =
+            (self.record.labels.rows(), self.tabular.as_ref().map_or(0, |tabular| tabular.last_drift));
+        last_drift == 0 || rows.saturating_sub(last_drift) >= lifetime(rows)
+    }
+
+    /// Brings the inputs to one scale. The trees, or else the first member, stand in for one that is absent.
+    fn complete_frozen(
+        &self,
+        mixer: &Mixer,
+        (streaming, fitted): (&Streaming, &[Option<Newton>]),
+        scale: Affine,
+        inputs: &mut [f64],
+    ) {
+        let outputs = self.setup.shape.outputs();
+        self.complete(mixer, fitted, scale, inputs, outputs);
+        let is_present = |input: usize| match input.checked_sub(STREAMING) {
+            Some(_) => streaming.member(input).learner.is_some(),
+            None => input == BASE || fitted.get(input.wrapping_sub(FITTED.start)).is_some_and(Option::is_some),
+        };
+        let stand_in = self.trees().into_iter().chain([STREAMING]).find(|&input| is_present(input)).unwrap_or(BASE);
+        for &input in mixer.active().iter().filter(|&&input| !is_present(input)) {
+            inputs.copy_within(stand_in * outputs..(stand_in + 1) * outputs, input * outputs);
+        }
+        if self.setup.shape.task == Task::Regression {
+            mixer.clamp_to_leader(inputs);
+        }
+    }
+
+    pub(super) fn mix_frozen(&self, frozen: &Frozen, inputs: &mut [f64], scores: &mut [f64]) {
+        let none = Fitted::default();
+        let fitted = if self.are_fitted_settled() { &self.fitted.members } else { &none };
+        self.complete_frozen(&frozen.mixer, (&self.streaming, fitted), self.streaming.target_scale(), inputs);
+        match self.trees().filter(|_| self.record.labels.are_sorted()) {
+            // Only the trees weigh the rows of a sorted file alike.
+            Some(trees) => scores.copy_from_slice(&inputs[trees * scores.len()..][..scores.len()]),
+            None => frozen.mixer.mix(inputs, scores),
+        }
+    }
+
+    /// Tries the copies on a row that is about to be learned.
+    pub(super) fn try_frozen(&mut self, input: Rows<'_>, weight: f64, scratch: &mut Scratch) {
+        let Some(mut frozen) = self.frozen.take() else { return };
+        let (rows, task, outputs) = (self.record.labels.rows(), self.setup.shape.task, self.setup.shape.outputs());
+        if rows.saturating_sub(frozen.copied_at) >= lifetime(frozen.copied_at) {
+            frozen = self.copy_members(frozen.mixer);
+        }
+        // Rows in streaks are much alike, so a few hundred of them tell all that the copies' lifetime can.
+        let bits = (lifetime(frozen.copied_at) / 256).max(1).ilog2();
+        let is_new = |fields: &crate::data::fields::Fields| {
+            fields.has_new_category(&scratch.views.cells, frozen.copied_at.saturating_sub(rows / 16))
+        };
+        if is_sampled(rows, bits) && !self.streaming.fields.as_ref().is_some_and(is_new) {
+            let scale = frozen.streaming.target_scale();
+            self.consult(&frozen.streaming, &frozen.fitted, input.at_horizon(Horizon::Frozen), scratch);
+            self.complete_frozen(&frozen.mixer, (&frozen.streaming, &frozen.fitted), scale, &mut scratch.inputs);
+            scratch.mixed.resize(outputs, 0.0);
+            frozen.mixer.mix(&scratch.inputs, &mut scratch.mixed);
+            let label = (
+                scale.apply(input.targets()[0]).clamp(-super::LARGEST_INPUT, super::LARGEST_INPUT),
+                weight * knob!("FARWEIGHT", 0.1),
+            );
+            frozen.mixer.learn(task, &scratch.inputs, &mut scratch.mixed, label, knob!("FARDRIFT", 1e-5));
+            frozen.mixer.keep_weights_positive();
+        }
+        self.frozen = Some(frozen);
+    }
+
+    pub(super) fn load_frozen(&self, state: &mut StateReader<'_>) -> Result<Frozen> {
+        let ((mixer, fitted, copied_at), shape): ((Mixer, Fitted, u64), _) = (state.take("frozen")?, &self.setup.shape);
+        let mut streaming = Streaming::new(&self.setup, Vec::new())?;
+        let members = streaming.load(state, &self.setup)?;
+        let valid = mixer.is_valid(shape.task, members)
+            && mixer.inputs() == self.mixer.inputs()
+            && mixer.streaming().all(|input| streaming.member(input).view == self.streaming.member(input).view)
+            && (self.streaming.fields.is_some() || streaming.active().all(|member| !member.1.is_tabular()))
+            && fitted.iter().flatten().all(|member| member.can_score(shape.outputs(), self.slots.len()));
+        require(valid, "the mixture for later rows is out of shape")?;
+        Ok(Frozen { mixer, streaming, fitted, copied_at })
+    }
+}

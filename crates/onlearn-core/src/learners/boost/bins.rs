@@ -1,0 +1,112 @@
+//! From an attribute's value to one of at most 256 bins. Bin 0 holds missing values and rare categories.
+
+use super::store::Chunk;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The values that the edges are chosen from.
+const SAMPLE: usize = 8192;
+
+/// How a fit is to treat an attribute.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Treatment {
+    Number,
+    Category,
+    /// A number that may be split only at these values.
+    SplitAt(Vec<f32>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Bins {
+    pub attribute: usize,
+    /// Ascending: the lowest value of each bin after the first, or the categories that have bins.
+    edges: Vec<f32>,
+    /// The bin of each of those categories. They are in the order of their mean targets.
+    categories: Option<Vec<u8>>,
+}
+
+impl Bins {
+    /// `ranks` has a number for each row, by whose mean the categories are ordered.
+    pub fn new(attribute: usize, treatment: &Treatment, blank: f32, chunks: &[Arc<Chunk>], ranks: &[f32]) -> Self {
+        let cells = |stride: usize| {
+            chunks.iter().flat_map(move |chunk| {
+                let coded = chunk.attributes.get(attribute);
+                (0..chunk.len()).step_by(stride).map(move |row| coded.map_or(blank, |coded| coded.get(row)))
+            })
+        };
+        let (edges, categories) = match treatment {
+            Treatment::SplitAt(edges) => (edges.iter().rev().take(254).rev().copied().collect(), None),
+            Treatment::Number => {
+                let most = (knob!("BINS", 1.0) * (ranks.len() as f64).sqrt()).clamp(16.0, 254.0) as usize;
+                // An odd stride does not fall in step with cycles of the day or the week.
+                let stride = [1, 3, 5, 11, 13, 17].into_iter().find(|stride| stride * SAMPLE >= ranks.len());
+                (quantiles(cells(stride.unwrap_or(31)).filter(|cell| !cell.is_nan()).collect(), most), None)
+            }
+            Treatment::Category => {
+                let (edges, bins) = by_mean_rank(cells(1).zip(ranks.iter().copied()), ranks.len());
+                (edges, Some(bins))
+            }
+        };
+        Self { attribute, edges, categories }
+    }
+
+    pub fn len(&self) -> usize {
+        self.edges.len() + if self.is_category() { 1 } else { 2 }
+    }
+
+    pub fn is_category(&self) -> bool {
+        self.categories.is_some()
+    }
+
+    #[inline]
+    pub fn of(&self, value: f32) -> u8 {
+        let above = self.edges.partition_point(|&edge| edge <= value);
+        match &self.categories {
+            _ if value.is_nan() => 0,
+            None => above as u8 + 1,
+            Some(bins) => above.checked_sub(1).filter(|&at| self.edges[at] == value).map_or(0, |at| bins[at]),
+        }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.edges.len() <= 254 && self.categories.as_ref().is_none_or(|bins| bins.len() == self.edges.len())
+    }
+}
+
+/// Edges half way between neighbouring values, such that the bins hold about equal numbers.
+fn quantiles(mut values: Vec<f32>, most: usize) -> Vec<f32> {
+    values.sort_unstable_by(f32::total_cmp);
+    let runs: Vec<&[f32]> = values.chunk_by(|a, b| a == b).collect();
+    // A value that fills many bins by itself must not take them from the others.
+    let size = |run: &[f32]| run.len().min(values.len().div_ceil(most));
+    let per_bin = if runs.len() <= most { 1 } else { runs.iter().map(|run| size(run)).sum::<usize>().div_ceil(most) };
+    let (mut edges, mut held) = (Vec::new(), 0);
+    for pair in runs.windows(2) {
+        held += size(pair[0]);
+        if (held >= per_bin || pair[1].len() >= 2 * per_bin) && edges.len() < 254 {
+            let middle = pair[0][0].midpoint(pair[1][0]);
+            edges.push(if middle > pair[0][0] { middle } else { pair[1][0] });
+            held = 0;
+        }
+    }
+    edges
+}
+
+/// The common categories, ascending, and their bins.
+fn by_mean_rank(cells: impl Iterator<Item = (f32, f32)>, rows: usize) -> (Vec<f32>, Vec<u8>) {
+    let mut tallies = foldhash::HashMap::<u32, (usize, f32)>::default();
+    for (category, rank) in cells.filter(|(category, _)| !category.is_nan()) {
+        let (count, sum) = tallies.entry(category as u32).or_default();
+        (*count, *sum) = (*count + 1, *sum + rank);
+    }
+    // Among many rare categories, the order of the means would only remember the labels.
+    let fewest = if tallies.len() <= 16 { 2 } else { knob!("CATMIN", 20.0) as usize }.max(rows / 2000);
+    let mut common: Vec<_> = tallies.into_iter().filter(|(_, (count, _))| *count >= fewest).collect();
+    common.sort_unstable_by_key(|&(category, (count, _))| (usize::MAX - count, category));
+    common.truncate(knob!("CATMAX", 64.0) as usize);
+    let mean = |&(_, (count, sum)): &(u32, (usize, f32))| sum / (count as f32 + 10.0);
+    common.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
+    let bins: BTreeMap<u32, u8> = common.iter().map(|entry| entry.0).zip(1..=254).collect();
+    bins.into_iter().map(|(category, bin)| (category as f32, bin)).unzip()
+}

@@ -1,0 +1,163 @@
+//! The attributes that trees ask about: a row's cells, and what earlier rows say of them.
+
+use super::bins::Treatment;
+use super::recent::{Lag, Recent};
+use crate::data::calendar::Cycle;
+use crate::data::fields::{Cell, Fields, NO_TOKEN};
+use crate::{ColumnKind, Horizon, Task};
+use serde::{Deserialize, Serialize};
+
+/// A column of more categories than this also gets their statistics.
+const FEW_CATEGORIES: u32 = 12;
+const MOST_ATTRIBUTES: usize = 2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Attribute {
+    /// Of a field.
+    Of(u32, Aspect),
+    Lag(Lag),
+    /// The row's number in the stream.
+    Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Aspect {
+    Number,
+    Category,
+    Time,
+    Phase(Cycle),
+    /// The mean label of the earlier rows with this value, in one channel.
+    Mean(u8),
+    Frequency,
+    RecentMean,
+}
+
+impl Attribute {
+    /// Whether it is known only while labels keep coming.
+    fn is_recent(self) -> bool {
+        matches!(self, Self::Lag(_) | Self::Of(_, Aspect::RecentMean))
+    }
+}
+
+/// Attributes are only ever added, so stored rows keep their meaning.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Encoder {
+    attributes: Vec<Attribute>,
+}
+
+impl Encoder {
+    pub fn attributes(&self) -> &[Attribute] {
+        &self.attributes
+    }
+
+    pub fn position(&self, attribute: Attribute) -> Option<usize> {
+        self.attributes.iter().position(|&known| known == attribute)
+    }
+
+    pub fn admit(&mut self, attribute: Attribute) -> Option<usize> {
+        if self.position(attribute).is_none() && self.attributes.len() < MOST_ATTRIBUTES {
+            self.attributes.push(attribute);
+        }
+        self.position(attribute)
+    }
+
+    /// Adds the attributes that the columns have come to deserve.
+    pub fn review(&mut self, fields: &Fields, task: Task, has_streaks: bool) {
+        let channels = fields.tallies.channels();
+        let mut wanted = vec![Attribute::Position];
+        for (number, field) in (0..).zip(fields.all()) {
+            let mut aspects = match field.kind {
+                ColumnKind::Number | ColumnKind::Text => vec![Aspect::Number],
+                ColumnKind::Category => vec![Aspect::Category],
+                ColumnKind::Time => [Aspect::Time].into_iter().chain(Cycle::ALL.map(Aspect::Phase)).collect(),
+            };
+            let is_category = field.kind == ColumnKind::Category;
+            if field.is_identifier || is_category && field.values > FEW_CATEGORIES {
+                aspects.extend((0..channels as u8).map(Aspect::Mean).chain([Aspect::Frequency]));
+            }
+            if has_streaks && channels == 1 && (field.is_identifier || is_category) {
+                aspects.push(Aspect::RecentMean);
+            }
+            wanted.extend(aspects.into_iter().map(|aspect| Attribute::Of(number, aspect)));
+        }
+        if has_streaks {
+            wanted.extend(Lag::all(task, channels).into_iter().map(Attribute::Lag));
+        }
+        wanted.into_iter().for_each(|attribute| _ = self.admit(attribute));
+    }
+
+    /// Each attribute's value in the rows from before it came.
+    pub fn blanks(&self) -> Vec<f32> {
+        let blank =
+            |attribute: &Attribute| if matches!(attribute, Attribute::Of(_, Aspect::Number)) { 0.0 } else { f32::NAN };
+        self.attributes.iter().map(blank).collect()
+    }
+
+    /// Leaves the lags missing.
+    pub fn encode(&self, fields: &Fields, cells: &[Cell], out: &mut Vec<f32>) {
+        let value = |attribute: &Attribute| match *attribute {
+            Attribute::Position => fields.rows() as f64,
+            Attribute::Lag(_) => f64::NAN,
+            Attribute::Of(field, aspect) => {
+                let cell = cells[field as usize];
+                let tally =
+                    Some(fields.tallies.of(cell.token)).filter(|tally| cell.token != NO_TOKEN && tally.weight > 0.0);
+                match aspect {
+                    Aspect::Number | Aspect::Time => cell.value,
+                    Aspect::Category if cell.token == NO_TOKEN => f64::NAN,
+                    Aspect::Category => cell.token.into(),
+                    Aspect::Phase(cycle) => cycle.phase(cell.value),
+                    Aspect::Mean(channel) => fields.mean(cell, channel.into()),
+                    Aspect::Frequency => tally.map_or(0.0, |tally| tally.weight / fields.tallies.of(0).weight),
+                    Aspect::RecentMean => tally.map_or(f64::NAN, |tally| tally.recent),
+                }
+            }
+        };
+        out.clear();
+        out.extend(self.attributes.iter().map(|attribute| narrowed(value(attribute))));
+    }
+
+    pub fn add_lags(&self, recent: &Recent, forecast: f64, out: &mut [f32]) {
+        for (attribute, out) in self.attributes.iter().zip(out) {
+            if let Attribute::Lag(lag) = *attribute {
+                *out = narrowed(recent.value(lag, forecast));
+            }
+        }
+    }
+
+    /// What a fit for that horizon may use. `changes` are the rows at which the concept changed.
+    pub fn for_fit(
+        &self,
+        fields: &Fields,
+        task: Task,
+        horizon: Horizon,
+        changes: &[u64],
+    ) -> Vec<(usize, Treatment, f32)> {
+        let timeline = |field: u32| &fields.all()[field as usize].timeline;
+        let treatment = |attribute: Attribute| match attribute {
+            _ if attribute.is_recent() && horizon == Horizon::Frozen => None,
+            Attribute::Position => Some(Treatment::SplitAt(changes.iter().map(|&row| row as f32).collect())),
+            Attribute::Of(field, Aspect::Time) if timeline(field).is_clock() => None,
+            Attribute::Of(field, Aspect::Phase(cycle)) if !timeline(field).has_repeated(cycle) => None,
+            Attribute::Of(_, Aspect::Category) => Some(Treatment::Category),
+            Attribute::Lag(Lag::Last | Lag::BeforeLast) if task == Task::Multiclass => Some(Treatment::Category),
+            _ => Some(Treatment::Number),
+        };
+        let attributes = self.attributes.iter().zip(self.blanks()).enumerate();
+        attributes.filter_map(|(at, (&attribute, blank))| Some((at, treatment(attribute)?, blank))).collect()
+    }
+
+    pub fn is_valid(&self, fields: &Fields) -> bool {
+        let is_known = |attribute: &Attribute| match *attribute {
+            Attribute::Of(_, Aspect::Mean(channel)) if usize::from(channel) >= fields.tallies.channels() => false,
+            Attribute::Of(field, _) => (field as usize) < fields.all().len(),
+            _ => true,
+        };
+        self.attributes.len() <= MOST_ATTRIBUTES && self.attributes.iter().all(is_known)
+    }
+}
+
+#[inline]
+fn narrowed(value: f64) -> f32 {
+    (value as f32).clamp(f32::MIN, f32::MAX) + 0.0
+}

@@ -1,0 +1,106 @@
+//! The size of the next forest, from how each stage of the earlier ones did on the rows that came after them.
+//!
+//! No row is held out, and on a stream the test is the real one: rows that are later than the fit.
+
+use serde::{Deserialize, Serialize};
+
+pub const MOST_STAGES: usize = 16;
+
+/// The sum of the trees' learning rates by the end of a stage, counted from 1.
+pub fn length(stage: usize) -> f64 {
+    0.25 * libm::exp2(stage as f64 / 2.0)
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    pub stages: usize,
+    pub leaves: usize,
+}
+
+impl Plan {
+    pub fn rate(self) -> f64 {
+        (length(self.stages) / knob!("TREES", 120.0)).clamp(knob!("RATEMIN", 0.06), knob!("RATEMAX", 0.15))
+    }
+
+    pub fn is_valid(self) -> bool {
+        (1..=MOST_STAGES).contains(&self.stages) && (2..=256).contains(&self.leaves)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tuner {
+    /// The loss that each stage has saved, with that of earlier forests discounted.
+    savings: [f64; MOST_STAGES],
+    /// Of the forest in use.
+    plan: Plan,
+}
+
+impl Tuner {
+    pub fn new(leaves: Option<usize>) -> Self {
+        let savings = std::array::from_fn(|stage| if stage < 6 { 0.01 } else { 0.0 });
+        Self { savings, plan: Plan { stages: 7, leaves: leaves.unwrap_or(8) } }
+    }
+
+    /// The number of stages that has done best, of the first `most`.
+    pub fn best(&self, most: usize) -> usize {
+        let (mut best, mut saved, mut most_saved) = (0, 0.0, 0.0);
+        for (stage, saving) in self.savings.iter().take(most).enumerate() {
+            saved += saving;
+            if saved > most_saved {
+                (best, most_saved) = (stage + 1, saved);
+            }
+        }
+        best
+    }
+
+    /// `losses` are a row's before the first stage and after each.
+    pub fn observe(&mut self, mut losses: impl Iterator<Item = f64>) {
+        let mut before = losses.next().unwrap_or_default();
+        for (saving, loss) in self.savings.iter_mut().zip(losses) {
+            *saving += std::mem::replace(&mut before, loss) - loss;
+        }
+    }
+
+    /// A long forest calls for larger trees, and a short one for smaller.
+    pub fn next(&self, has_fixed_leaves: bool, rows: usize) -> Plan {
+        let (best, Plan { leaves, stages }) = (self.best(self.plan.stages), self.plan);
+        let (leaves, best) = match best {
+            _ if has_fixed_leaves => (leaves, best),
+            _ if best >= knob!("UP", 12.0) as usize
+                && leaves < 256
+                && leaves * knob!("LEAFROWS", 64.0) as usize <= rows =>
+            {
+                (2 * leaves, best - 1)
+            }
+            _ if best <= knob!("DOWN", 7.0) as usize && leaves > knob!("LEAFMIN", 8.0) as usize => {
+                (leaves / 2, best + 1)
+            }
+            _ => (leaves, best),
+        };
+        let spare = if best == stages && rows < 2000 { 2 } else { 1 };
+        Plan { stages: (best + spare).clamp(stages.saturating_sub(1).max(6), knob!("STAGES", 14.0) as usize), leaves }
+    }
+
+    /// Notes that a forest of that plan is now in use.
+    pub fn adopt(&mut self, plan: Plan) {
+        // Trees of twice the size get as far in about one stage less.
+        if plan.leaves > self.plan.leaves {
+            self.savings[1] += std::mem::take(&mut self.savings[0]);
+            self.savings.rotate_left(1);
+        } else if plan.leaves < self.plan.leaves {
+            self.savings.rotate_right(1);
+            self.savings[0] = 0.0;
+        }
+        self.savings.iter_mut().for_each(|saving| *saving *= knob!("KEEP", 0.5));
+        self.savings[plan.stages..].fill(0.0);
+        self.plan = plan;
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.plan.leaves
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.plan.is_valid() && self.plan.leaves <= 256 && self.savings.iter().all(|saving| saving.is_finite())
+    }
+}

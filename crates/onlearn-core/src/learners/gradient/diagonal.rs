@@ -1,0 +1,197 @@
+//! What the gradient learners share: a weight for each feature and output, and a variance for each feature.
+
+use crate::limits::are_moderate;
+use crate::state::require;
+use crate::{Learner, MemoryLimit, Result, Row, Rows, Setup, Shard, StateReader, StateWriter, Status, Task, Weights};
+use onlearn_math::sparse_dot;
+
+/// A row that is heavier, or has a larger value, would overflow a step.
+const HEAVIEST: f64 = 1e12;
+const LARGEST: f64 = 1e30;
+
+/// How one gradient learner scores a row and moves its weights.
+pub trait Rule: Clone + Send + Sync + 'static {
+    fn score(&self, model: &Diagonal, row: Row<'_>, scores: &mut [f64]) {
+        model.score(row, scores);
+    }
+
+    /// The model has room for the row's features.
+    fn update(&mut self, model: &mut Diagonal, row: Row<'_>, scores: &[f64]);
+
+    /// The weight that a stored one stands for, if the scores are linear.
+    fn weight(&self, stored: f64, _variance: f64) -> Option<f64> {
+        Some(stored)
+    }
+
+    /// The bytes that the rule keeps for each feature and output.
+    fn bytes_a_weight(&self) -> usize {
+        0
+    }
+
+    fn save(&self, _out: &mut StateWriter) {}
+
+    fn load(&mut self, _state: &mut StateReader<'_>, _model: &Diagonal) -> Result<()> {
+        Ok(())
+    }
+
+    fn add_class(&mut self, _was_binary: bool) {}
+}
+
+/// The classes share the variances, which set the length of a feature's steps.
+#[derive(Clone)]
+pub struct Diagonal {
+    pub task: Task,
+    pub prior: f64,
+    pub weights: Vec<Vec<f64>>,
+    pub variances: Vec<f64>,
+}
+
+#[derive(Clone)]
+pub struct Gradient<R> {
+    rule: R,
+    model: Diagonal,
+    max_memory: MemoryLimit,
+    has_skipped: bool,
+}
+
+impl<R: Rule> Gradient<R> {
+    pub fn boxed(setup: &Setup, prior: f64, rule: R) -> Box<dyn Learner> {
+        let weights = vec![Vec::new(); setup.shape.outputs()];
+        let model = Diagonal { task: setup.shape.task, prior, weights, variances: Vec::new() };
+        Box::new(Self { rule, model, max_memory: setup.max_memory, has_skipped: false })
+    }
+
+    fn memory_at(&self, dimension: usize, outputs: usize) -> usize {
+        dimension * (8 + outputs * (8 + self.rule.bytes_a_weight()))
+    }
+
+    fn check_memory(&self, dimension: usize, outputs: usize) -> Result<()> {
+        let bytes = self.memory_at(dimension, outputs) as f64;
+        self.max_memory.check(bytes, "the table of weights", "use --hash-bits to fold the features into fewer")
+    }
+}
+
+impl Diagonal {
+    fn grow(&mut self, dimension: usize) {
+        if dimension > self.variances.len() {
+            self.variances.resize(dimension, self.prior);
+            self.weights.iter_mut().for_each(|weights| weights.resize(dimension, 0.0));
+        }
+    }
+
+    pub fn score(&self, row: Row<'_>, scores: &mut [f64]) {
+        let known = row.indices.partition_point(|&index| (index as usize) < self.variances.len());
+        for (score, weights) in scores.iter_mut().zip(&self.weights) {
+            *score = sparse_dot(&row.indices[..known], &row.values[..known], weights, 1);
+        }
+    }
+}
+
+impl<R: Rule> Learner for Gradient<R> {
+    fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
+        for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.model.weights.len())) {
+            self.rule.score(&self.model, row, scores);
+            if row.weight > 0.0 && row.values.iter().all(|value| value.abs() < LARGEST) {
+                if row.dimension() > self.model.variances.len() {
+                    self.check_memory(row.dimension(), scores.len())?;
+                    self.model.grow(row.dimension());
+                }
+                self.rule.update(&mut self.model, Row { weight: row.weight.min(HEAVIEST), ..row }, scores);
+            } else {
+                self.has_skipped |= row.weight > 0.0;
+            }
+        }
+        Ok(())
+    }
+
+    fn predict(&self, rows: Rows<'_>, scores: &mut [f64]) {
+        rows.iter()
+            .zip(scores.chunks_exact_mut(self.model.weights.len()))
+            .for_each(|(row, scores)| self.rule.score(&self.model, row, scores));
+    }
+
+    fn add_class(&mut self) -> Result<()> {
+        self.check_memory(self.model.variances.len(), self.model.weights.len() + 2)?;
+        self.rule.add_class(self.model.task == Task::Binary);
+        if std::mem::replace(&mut self.model.task, Task::Multiclass) == Task::Binary {
+            self.model.weights =
+                [-0.5, 0.5].map(|half| self.model.weights[0].iter().map(|weight| half * weight).collect()).into();
+        }
+        self.model.weights.push(vec![0.0; self.model.variances.len()]);
+        Ok(())
+    }
+
+    fn status(&self) -> Status {
+        let notice = "some rows were not learned because their numbers were too large; try --scale standard";
+        let notices = self.has_skipped.then(|| notice.to_owned()).into_iter().collect();
+        Status {
+            memory: self.memory_at(self.model.variances.len(), self.model.weights.len()),
+            notices,
+            ..Status::default()
+        }
+    }
+
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn save(&self, out: &mut StateWriter) {
+        out.put("weights", &(&self.model.weights, &self.model.variances));
+        self.rule.save(out);
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        let (weights, variances): (Vec<Vec<f64>>, Vec<f64>) = state.take("weights")?;
+        let valid = weights.len() == self.model.weights.len()
+            && weights.iter().all(|weights| weights.len() == variances.len() && are_moderate(weights))
+            && variances.iter().all(|variance| (0.0..=self.model.prior).contains(variance));
+        require(valid, "the weights are out of shape")?;
+        (self.model.weights, self.model.variances) = (weights, variances);
+        self.rule.load(state, &self.model)
+    }
+
+    /// Each weight becomes the mean of both sides', by their precisions.
+    fn merge(&mut self, shard: Shard<'_>) -> Result<()> {
+        let ((theirs, base), alignment) = (shard.downcast::<Self>()?, shard.alignment);
+        let dimension = (0..theirs.model.variances.len()).map(|index| alignment.index(index) + 1).max().unwrap_or(0);
+        self.model.grow(dimension);
+        let (mut offered, mut constants) =
+            (vec![0.0; self.model.weights.len()], vec![alignment.target.shift(); self.model.weights.len()]);
+        // The constant comes last, since it takes up the others' shifts.
+        let is_constant = |theirs: usize| alignment.constant == Some(alignment.index(theirs) as u32);
+        let mut order: Vec<usize> = (0..theirs.model.variances.len()).rev().collect();
+        order.sort_by_key(|&theirs| is_constant(theirs));
+        for their_index in order {
+            let (index, weights) =
+                (alignment.index(their_index), theirs.model.weights.iter().map(|weights| weights[their_index]));
+            // Binary log-odds are the difference of two classes' scores.
+            let gain = if theirs.model.task == Task::Binary { 0.5 } else { 1.0 }
+                * if self.model.task == Task::Binary { 2.0 } else { 1.0 };
+            alignment.outputs(&weights.collect::<Vec<_>>(), [theirs.model.task, self.model.task], 0.0, &mut offered);
+            let before = base.and_then(|base| base.model.variances.get(their_index)).unwrap_or(&self.model.prior);
+            let told = (1.0 / theirs.model.variances[their_index].max(1e-30) - 1.0 / before.max(1e-30)).max(0.0);
+            let (unit, share) = (alignment.unit(index), 1.0 - 1.0 / (1.0 + told * self.model.variances[index]));
+            for ((weights, offered), constant) in self.model.weights.iter_mut().zip(&offered).zip(&mut constants) {
+                let mut weight = (gain * offered * alignment.target.factor / unit.factor).clamp(-1e9, 1e9);
+                *constant = (*constant - weight * unit.shift()).clamp(-1e9, 1e9);
+                weight += if is_constant(their_index) { *constant } else { 0.0 };
+                weights[index] += if weight.is_nan() { 0.0 } else { share * (weight - weights[index]) };
+            }
+            self.model.variances[index] *= 1.0 - share;
+        }
+        Ok(())
+    }
+
+    fn weights(&self) -> Option<Weights> {
+        let Diagonal { weights, variances, .. } = &self.model;
+        let of_output = |weights: &Vec<f64>| {
+            let stored = (0..).zip(weights.iter().zip(variances));
+            stored.map(|(index, (&weight, &variance))| Some((index, self.rule.weight(weight, variance)?))).collect()
+        };
+        self.rule.weight(0.0, 0.0)?;
+        Some(Weights {
+            weights: weights.iter().map(of_output).collect::<Option<_>>()?,
+            intercepts: vec![0.0; weights.len()],
+        })
+    }
+}

@@ -1,0 +1,56 @@
+//! A diagonal Kalman filter: a rare feature has a large variance, and so takes long steps.
+
+use super::diagonal::{Diagonal, Rule};
+use crate::{Loss, Row, Task};
+
+/// Classes whose probability is off by less than this are left alone.
+const NEGLIGIBLE: f64 = 1e-3;
+const LARGEST_RESIDUAL: f64 = 1e12;
+
+#[derive(Clone, Default)]
+pub struct Kalman {
+    pub residuals: Vec<f64>,
+}
+
+/// A parameter with variance `v` and slope `x` moves by `gain · residual · v · x`, and `1 / v` grows by `told · x²`.
+pub struct Step {
+    pub gain: f64,
+    pub told: f64,
+}
+
+impl Kalman {
+    /// `other_variance` is what parameters besides the weights add to the variance of the score.
+    #[inline]
+    pub fn step(&mut self, model: &mut Diagonal, row: Row<'_>, scores: &[f64], other_variance: f64) -> Option<Step> {
+        let Diagonal { task, weights, variances, .. } = model;
+        self.residuals.clear();
+        self.residuals.extend_from_slice(scores);
+        let probability = Loss::residuals(*task, &mut self.residuals, row.target);
+        let curvature = row.weight * Loss::curvature(*task, probability, 0.2);
+        if *task != Task::Regression && curvature < NEGLIGIBLE * NEGLIGIBLE {
+            return None;
+        }
+        self.residuals[0] = self.residuals[0].clamp(-LARGEST_RESIDUAL, LARGEST_RESIDUAL);
+        let variance =
+            row.entries().map(|(index, value)| variances[index] * value * value).sum::<f64>() + other_variance;
+        let gain = row.weight / (1.0 + curvature * variance);
+        for (weights, &residual) in weights.iter_mut().zip(&self.residuals) {
+            if *task != Task::Multiclass || residual.abs() > NEGLIGIBLE {
+                row.entries().for_each(|(index, value)| weights[index] += gain * residual * variances[index] * value);
+            }
+        }
+        // What a row tells of one weight is blurred by the variance of the others, and is spread over the classes.
+        let told = curvature / (1.0 + curvature * variance) / (weights.len() as f64 / 2.0).max(1.0);
+        for (index, value) in row.entries() {
+            let variance = &mut variances[index];
+            *variance /= 1.0 + told * *variance * value * value;
+        }
+        Some(Step { gain, told })
+    }
+}
+
+impl Rule for Kalman {
+    fn update(&mut self, model: &mut Diagonal, row: Row<'_>, scores: &[f64]) {
+        self.step(model, row, scores, 0.0);
+    }
+}

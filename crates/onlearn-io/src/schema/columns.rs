@@ -1,0 +1,24 @@
+//! Which column each feature came from, for the learners that ask.
+
+use super::{Kind, Schema};
+use onlearn_core::{Column, ColumnKind, Columns};
+
+/// The ids of columns of categories start above every feature's index, which is the id of a column of numbers.
+const FIRST_CATEGORY_ID: u32 = 1 << 30;
+
+impl Columns for Schema {
+    fn column_of(&self, index: u32) -> Column {
+        let features = &self.features;
+        let hashed = features.hash_start.filter(|_| features.has_columns()).and_then(|start| index.checked_sub(start));
+        if hashed.is_some_and(|bucket| bucket >> features.bits() == 0) {
+            return Column { id: u32::MAX, kind: ColumnKind::Text };
+        }
+        if let Ok(at) = features.category_indices.binary_search(&index) {
+            return Column { id: FIRST_CATEGORY_ID + features.category_at(at).0 as u32, kind: ColumnKind::Category };
+        }
+        match self.scalar_column(index).map(|at| features.columns[at].kind) {
+            Some(Kind::Date(_)) => Column { id: index, kind: ColumnKind::Time },
+            _ => Column::number(index),
+        }
+    }
+}
