@@ -1,36 +1,23 @@
 //! Readers and writers of data files, internal to onlearn.
 //!
-//! An input becomes plain bytes (`stream`, `decode`), which are cut into chunks and parsed on several threads
-//! (`pipeline`, `formats`, `table`). The `reader` takes the parsed blocks in order and gives their labels classes.
+//! Data flows `bytes` → `records` → `encoder` → `rows`, and `convert` writes rows out again. Each imports only from
+//! those before it, and from three that lie beneath `records`: `values`, `options` and the model's `schema`.
 
-mod access;
-mod block;
-mod cache;
+mod bytes;
 mod convert;
-mod fields;
-mod formats;
-mod guard;
-mod mat;
-mod number;
+mod encoder;
 mod options;
-#[cfg(feature = "parquet")]
-mod parquet;
-mod pipeline;
-mod plugins;
-mod reader;
+mod records;
+mod rows;
 mod schema;
-mod source;
-mod spelling;
-mod stream;
-mod table;
+mod values;
 
-pub mod date;
-pub mod decode;
-pub mod words;
-
+pub use self::bytes::decode;
 pub use convert::convert;
-pub use date::DateOrder;
-pub use options::{Decimal, Format, Input, OnError, Purpose, ReadOptions, Resources, Separator};
-pub use reader::{LOOK_AHEAD_ROWS, Reader};
+pub use encoder::table::memory;
+pub use options::{Format, Input, OnError, Purpose, ReadOptions, Resources, Separator};
+pub use records::LOOK_AHEAD_ROWS;
+pub use rows::Reader;
 pub use schema::{Classes, ColumnInfo, Label, Schema, infer_task};
-pub use table::memory;
+pub use values::date::{self, DateOrder};
+pub use values::{Decimal, words};

@@ -1,7 +1,8 @@
 //! What a caller says about its data.
 
-use crate::date::DateOrder;
-use crate::decode::Compression;
+use crate::bytes::decode::Compression;
+use crate::values::date::DateOrder;
+use crate::values::{Decimal, choose};
 use onlearn_core::{Control, Error, MemoryLimit, Result, Task, text};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -133,24 +134,6 @@ impl FromStr for OnError {
     }
 }
 
-/// The mark between the whole part of a number and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Decimal {
-    /// As in `1,234.5`.
-    Point,
-    /// As in `1.234,5`.
-    Comma,
-}
-
-impl FromStr for Decimal {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        choose("decimal mark", name, &[(Self::Point, &["point", ".", "dot"]), (Self::Comma, &["comma", ","])])
-    }
-}
-
 /// The character between the cells of a table. It is parsed from the character itself, or from its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Separator(pub(crate) u8);
@@ -188,11 +171,6 @@ impl FromStr for Separator {
     }
 }
 
-fn choose<T: Copy>(what: &str, name: &str, choices: &[(T, &[&str])]) -> Result<T> {
-    let found = choices.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)));
-    found.map(|&(choice, _)| choice).ok_or_else(|| text::unknown(what, name, choices.iter().map(|(_, names)| names[0])))
-}
-
 /// The user's word on how to read. Columns are given by name, or by position from 1.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
@@ -219,6 +197,8 @@ pub struct ReadOptions {
     pub zero_based: bool,
     /// Whether the cells of nominal and text columns are kept beside their features, for `convert`.
     pub keep_words: bool,
+    /// The bytes of text that a thread parses at once. By default it follows the length of the lines.
+    pub chunk_size: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

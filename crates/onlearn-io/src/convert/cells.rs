@@ -1,16 +1,9 @@
 //! A table on its way out, as the CSV and ARFF writers see it.
 
-use crate::date;
-use onlearn_core::Result;
+use crate::encoder::table::memory::Cell;
+use crate::values::date;
+use onlearn_core::{Control, Result};
 use std::io::Write;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Value<'a> {
-    Missing,
-    /// In a column of dates, the days since 1970.
-    Number(f64),
-    Text(&'a str),
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Kind {
@@ -29,19 +22,20 @@ pub(super) struct Column {
 
 /// Spells a table in one format.
 pub(super) trait TableWriter {
-    fn header(&mut self, line: &mut Vec<u8>) -> Result<()>;
     /// `cells` are by ascending column, and end with the target. Only a zero in a column of numbers is left out.
-    fn row(&mut self, cells: &[(usize, Value<'_>)], weight: f64, line: &mut Vec<u8>) -> Result<()>;
-    /// What the user should know about the finished file.
-    fn warnings(&self) -> Vec<String>;
+    fn row(&mut self, cells: &[(usize, Cell<'_>)], weight: f64) -> Result<()>;
+    /// Writes what is held back, and warns of any change to the cells.
+    fn finish(&mut self, _control: &Control) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// Every column's value, with the zeros put back.
-pub(super) fn filled<'a>(cells: &[(usize, Value<'a>)]) -> impl Iterator<Item = Value<'a>> {
+pub(super) fn filled<'a>(cells: &[(usize, Cell<'a>)]) -> impl Iterator<Item = Cell<'a>> {
     let mut next = 0;
     cells.iter().flat_map(move |&(column, value)| {
         let zeros = column - std::mem::replace(&mut next, column + 1);
-        std::iter::repeat_n(Value::Number(0.0), zeros).chain([value])
+        std::iter::repeat_n(Cell::Number(0.0), zeros).chain([value])
     })
 }
 

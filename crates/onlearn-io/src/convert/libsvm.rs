@@ -1,18 +1,20 @@
 //! LIBSVM text, which holds a numeric label and numbered features and nothing else.
 
 use super::cells::put_number;
-use super::{Lines, Spooled};
+use super::spooled::Spooled;
+use crate::values::number;
 use onlearn_core::text::quoted;
-use onlearn_core::{Result, Task};
+use onlearn_core::{Control, Result, Task};
+use std::io::Write;
 
 /// Returns the rows written.
-pub(super) fn write(data: Spooled, lines: &mut Lines<'_>) -> Result<u64> {
-    let (Spooled { rows: spool, schema, tally, .. }, control) = (data, lines.control);
+pub(super) fn write(data: Spooled, control: &Control, out: &mut dyn Write) -> Result<u64> {
+    let Spooled { rows: spool, schema, tally, .. } = data;
     if !schema.is_positional() {
         control.warn("LIBSVM numbers categories and words as they come, so two files converted apart do not match");
     }
     let names = schema.classes().names();
-    let numeric = names.iter().all(|name| crate::number::parse(name.as_bytes()).is_some_and(f64::is_finite));
+    let numeric = names.iter().all(|name| number::parse(name.as_bytes()).is_some_and(f64::is_finite));
     if !numeric {
         let listed: Vec<String> =
             names.iter().enumerate().map(|(at, name)| format!("{} is {at}", quoted(name))).collect();
@@ -26,9 +28,9 @@ pub(super) fn write(data: Spooled, lines: &mut Lines<'_>) -> Result<u64> {
     for (count, what) in losses.into_iter().filter(|&(count, _)| count > 0) {
         control.warn(&format!("LIBSVM cannot hold {what} ({count} of them); ARFF and the cache can"));
     }
+    let line = &mut Vec::new();
     spool.replay(|rows| {
         for row in rows.iter().filter(|row| !row.target.is_nan()) {
-            let line = &mut lines.buffer;
             if numeric && schema.task() != Task::Regression {
                 line.extend(names[row.target as usize].bytes());
             } else {
@@ -40,9 +42,10 @@ pub(super) fn write(data: Spooled, lines: &mut Lines<'_>) -> Result<u64> {
                 line.push(b':');
                 put_number(value, line);
             }
-            lines.end_line()?;
+            line.push(b'\n');
         }
-        Ok(())
+        control.check()?;
+        Ok(out.write_all(line).map(|()| line.clear())?)
     })?;
     Ok(tally.rows - tally.unlabelled)
 }

@@ -1,15 +1,18 @@
 //! Rows as the columns of a table.
 
 use super::arff::ArffWriter;
-use super::cells::{Column, Kind, TableWriter, Value};
+use super::cells::{Column, Kind, TableWriter};
 use super::csv::CsvWriter;
+use super::spooled::Spooled;
 use super::words::WordSpool;
-use super::{Lines, Spooled};
-use crate::table::{TARGET_NAMES, loose};
-use crate::{Format, ReadOptions, Schema, schema};
+use crate::encoder::table::memory::Cell;
+use crate::schema::Schema;
+use crate::values::{TARGET_NAMES, loose, number};
+use crate::{Format, ReadOptions, schema};
 use foldhash::{HashMap, HashSet};
 use onlearn_core::text::quoted;
 use onlearn_core::{Control, Error, Result, Task};
+use std::io::Write;
 
 /// Past this, a header would be longer than a line may be.
 const MOST_COLUMNS: usize = 1 << 21;
@@ -96,12 +99,17 @@ impl Plan {
 }
 
 fn looks_numeric(values: &[String]) -> bool {
-    !values.is_empty() && values.iter().all(|value| crate::number::parse(value.as_bytes()).is_some())
+    !values.is_empty() && values.iter().all(|value| number::parse(value.as_bytes()).is_some())
 }
 
-pub(super) fn write(data: Spooled, options: &ReadOptions, to: Format, lines: &mut Lines<'_>) -> Result<()> {
+pub(super) fn write(
+    data: Spooled,
+    options: &ReadOptions,
+    to: Format,
+    control: &Control,
+    out: &mut dyn Write,
+) -> Result<()> {
     let Spooled { rows: spool, words, schema, tally } = data;
-    let control: &Control = lines.control;
     let mut plan = Plan::new(&schema, words.as_ref(), to)?;
     let all_cells = tally.rows as f64 * plan.columns.len() as f64;
     if to != Format::Arff && all_cells > 1e8 && all_cells > 20.0 * tally.entries as f64 {
@@ -115,38 +123,35 @@ pub(super) fn write(data: Spooled, options: &ReadOptions, to: Format, lines: &mu
     let weights = (tally.weighted > 0 && to != Format::Arff).then(|| plan.unique("weight".to_owned()));
     let flags = plan.flags(&schema, options, to, weights.as_ref());
     let mut writer: Box<dyn TableWriter> = match to {
-        Format::Arff => Box::new(ArffWriter::new(&plan.columns, tally.second_digits)),
-        _ => Box::new(CsvWriter::new(&plan.columns, if to == Format::Tsv { b'\t' } else { b',' }, weights)),
+        Format::Arff => Box::new(ArffWriter::new(&plan.columns, tally.second_digits, out)?),
+        _ => Box::new(CsvWriter::new(&plan.columns, if to == Format::Tsv { b'\t' } else { b',' }, weights, out)?),
     };
-    writer.header(&mut lines.buffer)?;
-    lines.end_line()?;
 
     let (mut words, classes) = (words.map(WordSpool::replay).transpose()?, schema.classes().names());
     spool.replay(|rows| {
         for (at, row) in rows.iter().enumerate() {
             let (target, weight) = match row.target {
-                target if target.is_nan() => (Value::Missing, 1.0),
-                target if classes.is_empty() => (Value::Number(target), row.weight),
-                target => (Value::Text(&classes[target as usize]), row.weight),
+                target if target.is_nan() => (Cell::Missing, 1.0),
+                target if classes.is_empty() => (Cell::Number(target), row.weight),
+                target => (Cell::Text(&classes[target as usize]), row.weight),
             };
             let texts = words.as_mut().map_or(Ok(&[][..]), |words| words.next_row())?;
-            let numbers = row.entries().map(|(index, value)| (index, Value::Number(value)));
-            let numbers = numbers.chain(rows.missing(at).map(|index| (index as usize, Value::Missing)));
+            let numbers = row.entries().map(|(index, value)| (index, Cell::Number(value)));
+            let numbers = numbers.chain(rows.missing(at).map(|index| (index as usize, Cell::Missing)));
             let mut cells: Vec<_> = numbers
                 .filter_map(|(index, value)| Some((*plan.of_feature.get(&index)?, value)))
-                .chain(texts.iter().map(|(_, column, text)| (plan.of_words[column], Value::Text(text))))
-                .chain(plan.of_words.values().map(|&column| (column, Value::Missing)))
+                .chain(texts.iter().map(|(_, column, text)| (plan.of_words[column], Cell::Text(text))))
+                .chain(plan.of_words.values().map(|&column| (column, Cell::Missing)))
                 .chain([(plan.columns.len() - 1, target)])
                 .collect();
             // The sort is stable, so a cell of text wins over the missing one that stands in for it.
             cells.sort_by_key(|&(column, _)| column);
             cells.dedup_by_key(|&mut (column, _)| column);
-            writer.row(&cells, weight, &mut lines.buffer)?;
-            lines.end_line()?;
+            writer.row(&cells, weight)?;
         }
-        Ok(())
+        control.check()
     })?;
-    writer.warnings().iter().for_each(|warning| control.warn(warning));
+    writer.finish(control)?;
     if !flags.is_empty() {
         control.warn(&format!("to get the same rows from the output, read it with {}", flags.join(" ")));
     }

@@ -1,7 +1,7 @@
 //! The cells of a table's nominal and text columns. A batch holds only their features, so they are spooled beside it.
 
-use crate::Reader;
-use crate::cache::frame::{self, FrameReader};
+use crate::records::cache::frame::{self, FrameReader};
+use crate::rows::Reader;
 use crate::schema::{Dictionary, Kind};
 use onlearn_core::{Error, MemoryLimit, Result};
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! Labels, and the classes that they name.
 
 use super::dictionary::Dictionary;
-use crate::number;
+use crate::values::number;
 use onlearn_core::limits::{MAX_CLASSES, is_usable};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};

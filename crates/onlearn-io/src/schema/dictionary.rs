@@ -1,6 +1,6 @@
 //! Strings numbered in order of arrival.
 
-use crate::source::Texts;
+use crate::bytes::Texts;
 use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::hash::{BuildHasher, Hasher};

@@ -4,8 +4,9 @@
 //! to fixed counts, past which they are hashed, so that memory does not grow with the rows.
 
 use super::dictionary::Dictionary;
-use crate::date::DateOrder;
-use crate::{decode, words};
+use crate::bytes::decode;
+use crate::values::date::DateOrder;
+use crate::values::words;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
 use onlearn_core::{Error, Result};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,7 @@
 //! Carrying one schema's features over to another, for merged models and for caches.
 
 use super::features::{Features, Kind};
+use crate::values::words;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 
@@ -55,7 +56,7 @@ impl Features {
                     if grow {
                         self.reserve_hashes()?;
                     }
-                    self.bucket(crate::words::hash(value, self.columns[column].seed)).unwrap_or(UNMAPPED)
+                    self.bucket(words::hash(value, self.columns[column].seed)).unwrap_or(UNMAPPED)
                 }
             };
         }

@@ -3,6 +3,7 @@
 mod classes;
 mod dictionary;
 mod features;
+mod layout;
 mod mapping;
 mod task;
 
@@ -12,10 +13,11 @@ pub use task::infer_task;
 pub(crate) use classes::{INEXACT, sort_labels};
 pub(crate) use dictionary::Dictionary;
 pub(crate) use features::{Features, Kind, MOST_NAMES, Origin, fold_index};
+pub(crate) use layout::MatrixLayout;
 pub(crate) use mapping::UNMAPPED;
 pub(crate) use task::infer;
 
-use crate::decode;
+use crate::bytes::decode;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
 use onlearn_core::{Error, Result, Rows, Task};
 use serde::{Deserialize, Serialize};
@@ -28,7 +30,7 @@ pub struct Schema {
     /// How many classes were known before the first row, so that a cache brings the rest in as its source did.
     pub(crate) initial_classes: usize,
     pub(crate) features: Features,
-    pub(crate) layout: Option<crate::source::MatrixLayout>,
+    pub(crate) layout: Option<MatrixLayout>,
     width: u32,
     uses_index_zero: bool,
 }

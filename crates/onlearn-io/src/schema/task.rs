@@ -2,6 +2,7 @@
 
 use super::classes::{Classes, Key, Label, sort_labels};
 use super::dictionary::Dictionary;
+use crate::values::fold;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Control, Error, Result, Task};
@@ -74,7 +75,7 @@ impl Tally {
     fn warn_of_doubts(&self, control: &Control) {
         let (mut folded, mut first) = (Dictionary::default(), Vec::new());
         for seen in self.0.iter().filter(|seen| seen.value.is_none()) {
-            let at = folded.intern(crate::spelling::fold(&seen.name).as_bytes());
+            let at = folded.intern(fold(&seen.name).as_bytes());
             if let Some(&earlier) = first.get(at) {
                 let (a, b) = (quoted(earlier), quoted(&seen.name));
                 return control.warn(&format!("the labels {a} and {b} are nearly the same, and count as two classes"));

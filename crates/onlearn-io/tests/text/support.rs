@@ -91,8 +91,8 @@ impl Data {
         let local = |error: Error| Error::new(error.kind(), error.to_string().replace(&prefix, ""));
         let (resources, said) = listening(self.threads);
         let (known, purpose) = self.model.map_or((None, Purpose::Learn), |(schema, purpose)| (Some(schema), purpose));
-        let mut reader = Reader::open_in_chunks(&inputs, &self.options, known, purpose, &resources, self.chunk_size)
-            .map_err(local)?;
+        let options = ReadOptions { chunk_size: self.chunk_size, ..self.options };
+        let mut reader = Reader::open(&inputs, &options, known, purpose, &resources).map_err(local)?;
         let (mut batch, mut skipped, mut places) = (Batch::default(), Vec::new(), Vec::new());
         let error = loop {
             match reader.next_batch() {

@@ -1,0 +1,75 @@
+//! The unit of parallel work: a piece of the input that holds whole records.
+
+/// The bytes after a chunk's text, which scanners may read.
+pub(crate) const PADDING: usize = 64;
+
+/// Whole records, as text or as typed columns.
+#[derive(Default)]
+pub(crate) struct Chunk {
+    /// The text ends with a line feed at `length`, and padding follows it.
+    pub bytes: Vec<u8>,
+    pub length: usize,
+    pub columns: Vec<ColumnChunk>,
+    /// The rows of `columns`.
+    pub rows: usize,
+    pub fraction: Option<f64>,
+}
+
+impl Chunk {
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.length]
+    }
+
+    /// The bytes of its text or cells.
+    pub fn size(&self) -> usize {
+        let column = |column: &ColumnChunk| match column {
+            ColumnChunk::Absent => 0,
+            ColumnChunk::Numbers(numbers) => 8 * numbers.len(),
+            ColumnChunk::Texts(texts) => texts.memory(),
+        };
+        self.length + self.columns.iter().map(column).sum::<usize>()
+    }
+}
+
+/// A run of one column's cells. A null is NaN or the empty text.
+#[derive(Debug)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+pub(crate) enum ColumnChunk {
+    Absent,
+    Numbers(Vec<f64>),
+    Texts(Texts),
+}
+
+/// A list of byte strings in two allocations.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Texts {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) {
+        self.bytes.extend_from_slice(text);
+        self.ends.push(self.bytes.len());
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> &[u8] {
+        &self.bytes[if at == 0 { 0 } else { self.ends[at - 1] }..self.ends[at]]
+    }
+
+    pub fn memory(&self) -> usize {
+        self.bytes.len() + 8 * self.ends.len()
+    }
+}

@@ -1,0 +1,207 @@
+//! gzip, bzip2, xz and zstd, in both directions.
+
+use crate::bytes::{Head, Source, read_some};
+use lzma_rust2::{Action, Status, XzOptions, XzStream, XzWriter};
+use onlearn_core::{Error, Result};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+
+/// The history that xz and zstd may ask for is 2^27 bytes: enough for `xz -9` and `zstd --ultra -22`.
+const WINDOW_BITS: u32 = 27;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Gzip,
+    Bzip2,
+    Xz,
+    Zstd,
+}
+
+impl Compression {
+    pub const ALL: [Self; 4] = [Self::Gzip, Self::Bzip2, Self::Xz, Self::Zstd];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Bzip2 => "bzip2",
+            Self::Xz => "xz",
+            Self::Zstd => "zstd",
+        }
+    }
+
+    /// The compression that a file's last extension stands for.
+    pub fn from_extension(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "gz" | "gzip" => Some(Self::Gzip),
+            "bz2" | "bzip2" => Some(Self::Bzip2),
+            "xz" => Some(Self::Xz),
+            "zst" | "zstd" => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    pub(super) fn detect(head: &mut Head) -> Result<Option<Self>> {
+        Ok(if head.starts_with(b"\x1f\x8b")? {
+            Some(Self::Gzip)
+        } else if head.starts_with(b"\xfd7zXZ")? {
+            Some(Self::Xz)
+        // The second mark is the skippable frame that pzstd puts first.
+        } else if head.starts_with(b"\x28\xb5\x2f\xfd")? || head.starts_with(b"P*M\x18")? {
+            Some(Self::Zstd)
+        // Text may start with "BZh", so the block size and the first byte of a block or of the trailer must follow.
+        } else if head.starts_with(b"BZh")? && matches!(head.first(5)?, [_, _, _, b'1'..=b'9', 0x31 | 0x17]) {
+            Some(Self::Bzip2)
+        } else {
+            None
+        })
+    }
+
+    pub(super) fn decompress(self, source: Source) -> Result<Source> {
+        let source = BufReader::with_capacity(64 << 10, Labelled(source));
+        let decoder: Source = match self {
+            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
+            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(source)),
+            Self::Xz => {
+                let kibibytes = (1 << (WINDOW_BITS - 10)) + 4096;
+                Box::new(Xz { source, stream: XzStream::new_mem_limit(true, kibibytes) })
+            }
+            Self::Zstd => {
+                let mut decoder = zstd::Decoder::with_buffer(source)?;
+                decoder.window_log_max(WINDOW_BITS)?;
+                Box::new(decoder)
+            }
+        };
+        Ok(Box::new(Explained { decoder, compression: self, failure: None }))
+    }
+
+    fn explain(self, error: io::Error) -> Error {
+        error.downcast::<Error>().unwrap_or_else(|error| {
+            let name = self.name();
+            if error.kind() == io::ErrorKind::UnexpectedEof {
+                Error::data(format!("the {name} data is truncated; copy or download the file again"))
+            } else if error.kind() == io::ErrorKind::OutOfMemory || error.to_string().contains("too much memory") {
+                Error::limit(format!("the {name} data needs a window over 128 MiB; pipe it through `{name} -dc`"))
+            } else {
+                Error::data(format!("the {name} data is damaged ({error}); copy or download the file again"))
+            }
+        })
+    }
+}
+
+impl std::fmt::Display for Compression {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+/// Marks the source's own failures, so that they are not blamed on the compressed data.
+struct Labelled(Source);
+
+impl Read for Labelled {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        read_some(&mut self.0, buffer).map_err(|error| io::Error::other(Error::from(error)))
+    }
+}
+
+/// Words a decoder's failure, and repeats it: some decoders report a clean end once they have failed.
+struct Explained {
+    decoder: Source,
+    compression: Compression,
+    failure: Option<Error>,
+}
+
+impl Read for Explained {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let failure = match self.failure.take() {
+            Some(failure) => failure,
+            None => match self.decoder.read(buffer) {
+                Ok(count) => return Ok(count),
+                Err(error) => self.compression.explain(error),
+            },
+        };
+        Err(io::Error::other(self.failure.insert(failure).clone()))
+    }
+}
+
+/// Drives the push decoder. The library's own `Read` fails on a pipe that splits a later member's mark.
+struct Xz {
+    source: BufReader<Labelled>,
+    stream: XzStream,
+}
+
+impl Read for Xz {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut action = Action::Run;
+        loop {
+            let step = self.stream.process(self.source.buffer(), buffer, action)?;
+            self.source.consume(step.bytes_consumed);
+            if step.bytes_produced > 0 || buffer.is_empty() || step.status == Status::StreamEnd {
+                return Ok(step.bytes_produced);
+            }
+            if action == Action::Finish {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            if self.source.fill_buf()?.is_empty() {
+                action = Action::Finish;
+            }
+        }
+    }
+}
+
+/// Compresses what is written to it, or passes it on. The output is whole only after [`Compressor::finish`].
+pub struct Compressor<'a>(Encoder<'a>);
+
+enum Encoder<'a> {
+    Plain(&'a mut dyn Write),
+    Gzip(flate2::write::GzEncoder<&'a mut dyn Write>),
+    Bzip2(bzip2::write::BzEncoder<&'a mut dyn Write>),
+    Xz(Box<XzWriter<&'a mut dyn Write>>),
+    Zstd(zstd::Encoder<'static, &'a mut dyn Write>),
+}
+
+impl<'a> Compressor<'a> {
+    pub fn new(out: &'a mut dyn Write, compression: Option<Compression>) -> Result<Self> {
+        Ok(Self(match compression {
+            None => Encoder::Plain(out),
+            Some(Compression::Gzip) => Encoder::Gzip(flate2::write::GzEncoder::new(out, Default::default())),
+            Some(Compression::Bzip2) => Encoder::Bzip2(bzip2::write::BzEncoder::new(out, Default::default())),
+            Some(Compression::Xz) => Encoder::Xz(Box::new(XzWriter::new(out, XzOptions::with_preset(3))?)),
+            Some(Compression::Zstd) => {
+                let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                encoder.include_checksum(true)?;
+                Encoder::Zstd(encoder)
+            }
+        }))
+    }
+
+    pub fn finish(self) -> Result<()> {
+        let out = match self.0 {
+            Encoder::Plain(out) => out,
+            Encoder::Gzip(encoder) => encoder.finish()?,
+            Encoder::Bzip2(encoder) => encoder.finish()?,
+            Encoder::Xz(encoder) => encoder.finish()?,
+            Encoder::Zstd(encoder) => encoder.finish()?,
+        };
+        Ok(out.flush()?)
+    }
+
+    fn encoder(&mut self) -> &mut dyn Write {
+        match &mut self.0 {
+            Encoder::Plain(out) => out,
+            Encoder::Gzip(encoder) => encoder,
+            Encoder::Bzip2(encoder) => encoder,
+            Encoder::Xz(encoder) => encoder,
+            Encoder::Zstd(encoder) => encoder,
+        }
+    }
+}
+
+impl Write for Compressor<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.encoder().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.encoder().flush()
+    }
+}

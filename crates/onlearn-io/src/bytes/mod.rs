@@ -1,0 +1,14 @@
+//! The first layer: an input's bytes, decompressed, in UTF-8 and cut into chunks.
+
+mod chunk;
+pub mod decode;
+mod head;
+mod lines;
+mod progress;
+mod pump;
+
+pub(crate) use chunk::{Chunk, ColumnChunk, PADDING, Texts};
+pub(crate) use head::{Head, Source, read_some};
+pub(crate) use lines::Lines;
+pub(crate) use progress::{Counted, Progress};
+pub(crate) use pump::{POLL, Pump};

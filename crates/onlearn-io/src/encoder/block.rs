@@ -1,0 +1,153 @@
+//! The block of rows that a chunk of input becomes.
+
+use crate::bytes::Texts;
+use crate::values::number;
+use onlearn_core::limits::is_usable;
+use onlearn_core::{Batch, Error, ErrorKind, Result};
+
+/// A row that was left out.
+pub(crate) struct Fault {
+    /// The position that it would have had.
+    pub row: usize,
+    pub line: u32,
+    pub error: Error,
+}
+
+/// A label as a file has it: its value if it is a number, and its spelling if it has one. With neither, it is missing.
+#[derive(Clone, Copy)]
+pub(crate) struct RawLabel<'a> {
+    pub value: f64,
+    pub text: &'a [u8],
+}
+
+impl<'a> RawLabel<'a> {
+    pub const MISSING: Self = Self { value: f64::NAN, text: b"" };
+
+    #[inline]
+    pub fn spelled(text: &'a [u8]) -> Self {
+        Self { value: number::parse(text).unwrap_or(f64::NAN), text }
+    }
+}
+
+/// Parsed rows whose labels are not yet classes.
+#[derive(Default)]
+pub(crate) struct Block {
+    /// Its targets are the labels' values.
+    pub batch: Batch,
+    pub labels: Texts,
+    /// Each row's line within the chunk, from 0.
+    pub lines: Vec<u32>,
+    pub faults: Vec<Fault>,
+    pub line_count: u32,
+    /// Something to tell the user, once.
+    pub warning: Option<String>,
+    /// The line, the schema's column and the text of each nominal or text cell, if they are kept.
+    pub words: Option<Vec<(u32, usize, String)>>,
+}
+
+impl Block {
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.labels.clear();
+        self.lines.clear();
+        self.faults.clear();
+        (self.line_count, self.warning, self.words) = (0, None, None);
+    }
+
+    /// Makes room for a little more than `other` holds, which saves growing step by step.
+    pub fn reserve_like(&mut self, other: &Self) {
+        let entries = other.batch.values.len() * 9 / 8;
+        self.batch.indices.reserve(entries);
+        self.batch.values.reserve(entries);
+    }
+
+    #[inline]
+    pub fn end_row(&mut self, label: RawLabel<'_>, weight: f64, line: u32) {
+        self.batch.ends.push(self.batch.indices.len());
+        self.batch.targets.push(label.value);
+        self.batch.weights.push(weight);
+        self.labels.push(label.text);
+        self.lines.push(line);
+    }
+
+    /// Drops the open row.
+    #[cold]
+    pub fn fail(&mut self, line: u32, error: Error) {
+        self.batch.truncate(self.batch.len());
+        self.faults.push(Fault { row: self.batch.len(), line, error });
+    }
+
+    /// Rows that came without spellings or line numbers get them.
+    pub fn number_rows(&mut self, bad: Vec<(usize, Error)>) {
+        let mut bad = bad.into_iter().peekable();
+        for row in 0..=self.batch.len() {
+            while let Some((_, error)) = bad.next_if(|&(at, _)| at <= row) {
+                self.faults.push(Fault { row, line: self.line_count, error });
+                self.line_count += 1;
+            }
+            if row < self.batch.len() {
+                self.labels.push(b"");
+                self.lines.push(self.line_count);
+                self.line_count += 1;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn label(&self, row: usize) -> RawLabel<'_> {
+        RawLabel { value: self.batch.targets[row], text: self.labels.get(row) }
+    }
+}
+
+/// Whether `--on-error skip` passes over the row. Past a limit, too many rows would go the same way.
+pub(crate) fn is_skippable(error: &Error) -> bool {
+    error.kind() == ErrorKind::Data
+}
+
+/// The features of one row, in any order.
+#[derive(Default)]
+pub(crate) struct Entries {
+    values: Vec<(u32, f64)>,
+    missing: Vec<u32>,
+}
+
+impl Entries {
+    pub fn clear(&mut self) {
+        self.values.clear();
+        self.missing.clear();
+    }
+
+    #[inline]
+    pub fn push(&mut self, index: u32, value: f64) {
+        self.values.push((index, value));
+    }
+
+    #[inline]
+    pub fn push_missing(&mut self, index: u32) {
+        self.missing.push(index);
+    }
+
+    /// Moves them to the open row of `batch`, in order. Those at one index add up, whatever order they came in.
+    pub fn flush(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.values.is_sorted_by(|a, b| a.0 < b.0) {
+            self.values.iter().for_each(|&(index, value)| batch.push(index, value));
+        } else {
+            self.values.sort_unstable_by_key(|&(index, _)| index);
+            for run in self.values.chunk_by_mut(|a, b| a.0 == b.0) {
+                if run.len() > 2 {
+                    run.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
+                }
+                let sum: f64 = run.iter().map(|&(_, value)| value).sum();
+                if !is_usable(sum) {
+                    return Err(Error::data("repeated features add up to a value whose square overflows"));
+                }
+                batch.push(run[0].0, sum);
+            }
+        }
+        self.missing.sort_unstable();
+        self.missing.dedup();
+        self.missing.iter().for_each(|&index| batch.push_missing(index));
+        self.clear();
+        Ok(())
+    }
+}

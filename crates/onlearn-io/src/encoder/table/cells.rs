@@ -1,0 +1,290 @@
+//! Turns one cell into features. Files, data frames and single records all come through here.
+
+use super::profile::Profile;
+use crate::bytes::decode;
+use crate::encoder::{Access, Entries, Halt, RawLabel, Step};
+use crate::records::Raw;
+use crate::schema::{Features, Kind};
+use crate::values::date::DateOrder;
+use crate::values::{Decimal, Written, boolean, date, is_currency, is_missing, is_none, number, words};
+use onlearn_core::limits::is_usable;
+use onlearn_core::text::quoted;
+use onlearn_core::{Error, Result};
+use std::borrow::Cow;
+
+/// How one input spells a column.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Style {
+    pub decimal: Option<Decimal>,
+    pub unit: String,
+    pub date_order: Option<DateOrder>,
+    /// Whether a target holds quantities or dates, whose spelling need not be kept.
+    pub is_quantity: bool,
+}
+
+impl Style {
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.decimal != Some(Decimal::Comma) && self.unit.is_empty()
+    }
+
+    #[inline]
+    fn number(&self, text: &[u8]) -> Option<f64> {
+        if self.is_plain()
+            && let Some(value) = number::parse(text)
+        {
+            return Some(value);
+        }
+        if let Some(value) = self.with_decimal_comma(text) {
+            return Some(value);
+        }
+        let written = Written::read(text)?;
+        let value = written.value(self.decimal, text)?;
+        let may_be_bare = value == 0.0 || self.unit.chars().all(is_currency);
+        (written.unit == self.unit || (written.unit.is_empty() && may_be_bare)).then_some(value)
+    }
+
+    /// The usual case of a file with decimal commas, without allocating.
+    fn with_decimal_comma(&self, text: &[u8]) -> Option<f64> {
+        let mut buffer = [0; 32];
+        let is_simple = self.decimal == Some(Decimal::Comma) && self.unit.is_empty() && !text.contains(&b'.');
+        let copy = buffer.get_mut(..text.len()).filter(|_| is_simple)?;
+        copy.iter_mut().zip(text).for_each(|(to, &from)| *to = if from == b',' { b'.' } else { from });
+        number::parse(copy)
+    }
+
+    #[inline]
+    pub fn label<'a>(&self, cell: &'a Raw<'_>) -> Result<RawLabel<'a>> {
+        match cell {
+            Raw::Missing => Ok(RawLabel::MISSING),
+            Raw::Number(value) => Ok(RawLabel { value: *value, text: b"" }),
+            Raw::Text(text) | Raw::Word(text) => Ok(self.spelled_label(text)),
+            Raw::Nested => Err(Error::data("the target is a list or an object, and multi-label data is not supported")),
+        }
+    }
+
+    #[inline]
+    pub fn spelled_label<'a>(&self, text: &'a [u8]) -> RawLabel<'a> {
+        let plain = RawLabel::spelled(text);
+        if !self.is_quantity || (self.is_plain() && !plain.value.is_nan()) {
+            return plain;
+        }
+        match self.number(text).or_else(|| date::parse(text, self.date_order)) {
+            Some(value) if value != plain.value => RawLabel { value, text: b"" },
+            Some(_) => plain,
+            None => RawLabel { value: f64::NAN, text },
+        }
+    }
+
+    /// The value of a cell of a numeric or date column; `None` if it is missing. The error lacks the column's name.
+    #[inline]
+    pub fn scalar(&self, kind: Kind, cell: &Raw<'_>, missing: &[String]) -> Result<Option<f64>> {
+        let value = match cell {
+            Raw::Missing => return Ok(None),
+            Raw::Number(value) => *value,
+            Raw::Nested => return Err(nested()),
+            Raw::Text(text) | Raw::Word(text) if is_missing(text, missing) => return Ok(None),
+            Raw::Text(text) | Raw::Word(text) => {
+                let value = match kind {
+                    Kind::Date(known) => date::parse(text, self.date_order.or(known)),
+                    _ => self.number(text).or_else(|| boolean(text)),
+                };
+                match value {
+                    Some(value) => value,
+                    None if is_none(text) => return Ok(None),
+                    None => return Err(self.misfit(kind, text)),
+                }
+            }
+        };
+        if is_usable(value) {
+            Ok(Some(value))
+        } else if value.is_nan() {
+            Ok(None)
+        } else {
+            Err(Error::data(format!("the value {} {}", number::spell(value), number::why_unusable(value))))
+        }
+    }
+
+    #[cold]
+    fn misfit(&self, kind: Kind, text: &[u8]) -> Error {
+        const WAYS_OUT: &str =
+            "if it stands for no value, give it to --missing; else give the column to --nominal, --text or --ignore";
+        let cell = quoted(text);
+        Error::data(match (kind, Written::read(text)) {
+            (Kind::Date(_), _) if date::is_date(text) => {
+                format!("the order of day and month in {cell} is in doubt; give --date-order")
+            }
+            (Kind::Date(_), _) => format!("{cell} is not a date; {WAYS_OUT}"),
+            (_, Some(written)) if written.value(self.decimal, text).is_none() => {
+                format!(
+                    "the marks in {cell} do not fit the other numbers; give --decimal point or --decimal comma, and write them alike"
+                )
+            }
+            (_, Some(_)) if !self.unit.is_empty() => {
+                format!("{cell} lacks the unit of the other numbers, {}", quoted(&self.unit))
+            }
+            _ => format!("{cell} is not a number; {WAYS_OUT}"),
+        })
+    }
+}
+
+fn nested() -> Error {
+    Error::data("the value is a list or an object; flatten it, or give its key to --ignore")
+}
+
+/// The open row, and scratch space.
+#[derive(Default)]
+pub(crate) struct RowBuilder {
+    pub entries: Entries,
+    /// The nominal and text cells with their columns, if they are kept.
+    pub words: Option<Vec<(usize, String)>>,
+    key: Vec<u8>,
+}
+
+/// The text of a nominal or text cell, in UTF-8; `None` if it is missing.
+#[inline]
+fn text_of<'a>(cell: &'a Raw<'_>, missing: &[String]) -> Result<Option<Cow<'a, str>>> {
+    Ok(match cell {
+        Raw::Missing => None,
+        Raw::Nested => return Err(nested()),
+        Raw::Number(value) => (!value.is_nan()).then(|| number::spell(*value).into()),
+        Raw::Text(text) if is_missing(text, missing) => None,
+        Raw::Text(text) | Raw::Word(text) => Some(decode::text(text)),
+    })
+}
+
+/// `3` and `3.0` are one category, as are `true` and `TRUE`.
+#[inline]
+fn canonical(text: &[u8]) -> &[u8] {
+    if text.ends_with(b"0")
+        && let Some(point) = text.iter().rposition(|&byte| byte != b'0').filter(|&at| at > 0 && text[at] == b'.')
+        && text[..point].iter().all(|&byte| byte.is_ascii_digit() || byte == b'-')
+    {
+        return &text[..point];
+    }
+    boolean(text).map_or(text, |value| if value == 0.0 { b"false" } else { b"true" })
+}
+
+/// The type of a column that has only this cell to go by.
+pub(crate) fn kind_of(cell: &Raw<'_>, missing: &[String]) -> Kind {
+    let mut profile = Profile::default();
+    profile.observe(cell, missing, 0);
+    // With no other cells, a unit cannot be told from the end of a code.
+    if profile.unit().is_empty() { profile.finding().kind() } else { Kind::Nominal }
+}
+
+impl RowBuilder {
+    #[inline]
+    pub fn scalar(&mut self, index: u32, value: Option<f64>) {
+        match value {
+            Some(value) => self.entries.push(index, value),
+            None => self.entries.push_missing(index),
+        }
+    }
+
+    /// Adds a cell of one of the schema's columns.
+    #[inline]
+    pub fn cell(
+        &mut self,
+        column: usize,
+        style: &Style,
+        cell: &Raw<'_>,
+        missing: &[String],
+        access: &mut Access<'_>,
+    ) -> Step {
+        self.features_of(column, style, cell, missing, access).map_err(|halt| match halt {
+            Halt::Bad(error) => Halt::Bad(in_column(&quoted(access.features().names.key(column)), &error)),
+            Halt::Stale => Halt::Stale,
+        })
+    }
+
+    #[inline]
+    fn features_of(
+        &mut self,
+        column: usize,
+        style: &Style,
+        cell: &Raw<'_>,
+        missing: &[String],
+        access: &mut Access<'_>,
+    ) -> Step {
+        let about = access.features().columns[column];
+        if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
+            words.extend(text_of(cell, missing)?.map(|text| (column, text.into_owned())));
+        }
+        match about.kind {
+            Kind::Ignored | Kind::Target | Kind::Weight => {}
+            Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell, missing)?),
+            Kind::Nominal => {
+                if let Some(text) = text_of(cell, missing)?
+                    && let Some(index) = access.category(column, canonical(text.as_bytes()), &mut self.key)?
+                {
+                    self.entries.push(index, 1.0);
+                }
+            }
+            Kind::Text => {
+                let mut outcome = Ok(());
+                words::split(&text_of(cell, missing)?.unwrap_or_default(), |word| {
+                    let name = |features: &Features| [features.names.key(column), b":", word.as_bytes()].concat();
+                    if outcome.is_ok() {
+                        let bucket = access.named_bucket(words::hash(word.as_bytes(), about.seed), name);
+                        outcome =
+                            bucket.map(|bucket| bucket.into_iter().for_each(|index| self.entries.push(index, 1.0)));
+                    }
+                });
+                outcome?;
+            }
+            Kind::Untyped if *cell == Raw::Nested => return Err(nested().into()),
+            Kind::Untyped => {
+                let kind = kind_of(cell, missing);
+                if kind != Kind::Untyped
+                    && let Some(features) = access.grow()?
+                {
+                    features.columns[column].kind = kind;
+                    return self.features_of(column, style, cell, missing, access);
+                }
+                self.entries.push_missing(about.index);
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a cell under a key that is not among the schema's columns.
+    pub fn new_cell(
+        &mut self,
+        name: &[u8],
+        style: &Style,
+        cell: &Raw<'_>,
+        missing: &[String],
+        access: &mut Access<'_>,
+    ) -> Step {
+        if access.features().has_room_for_column(name) {
+            if matches!(access, Access::Frozen(_)) {
+                return Ok(());
+            }
+            let kind = kind_of(cell, missing);
+            if kind == Kind::Untyped && *cell != Raw::Nested {
+                return Ok(());
+            }
+            let Some(features) = access.grow()? else { return Ok(()) };
+            let column = features.add_column(name, kind, false)?;
+            return self.cell(column, style, cell, missing, access);
+        }
+        let seed = words::hash(name, 0);
+        let (hash, value) = match style.scalar(Kind::Number, cell, missing) {
+            Ok(value) => (seed, value),
+            Err(error) if !matches!(cell, Raw::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
+            Err(_) => (words::hash(text_of(cell, missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
+        };
+        if let Some(value) = value
+            && let Some(index) = access.bucket(hash)?
+        {
+            self.entries.push(index, value);
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+pub(crate) fn in_column(shown: &str, error: &Error) -> Error {
+    Error::new(error.kind(), format!("in column {shown}, {}", error.cause()))
+}

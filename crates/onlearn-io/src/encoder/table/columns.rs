@@ -1,0 +1,198 @@
+//! Gives a table's columns their parts: the target, the weight, and features of each type.
+
+use super::profile::Finding;
+use super::survey::Survey;
+use crate::ReadOptions;
+use crate::records::{ColumnType, Header};
+use crate::schema::{Features, Kind, Origin};
+use crate::values::{TARGET_NAMES, loose};
+use onlearn_core::text::{quoted, unknown};
+use onlearn_core::{Control, Error, Result};
+
+/// One input's table, as far as it has been seen.
+pub(crate) struct Table<'a> {
+    pub header: &'a Header,
+    pub survey: &'a Survey,
+    pub options: &'a ReadOptions,
+    pub control: &'a Control,
+    /// Whether the target may be among the columns, and whether it must be.
+    pub target: Need,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Need {
+    Never,
+    Optional,
+    Required,
+}
+
+impl Table<'_> {
+    /// The column that the user means by a name or by a position from 1.
+    fn find(&self, wanted: &str, flag: &str) -> Result<usize> {
+        let names = &self.header.names;
+        let by_position =
+            || wanted.parse::<usize>().ok().and_then(|at| at.checked_sub(1)).filter(|&at| at < names.len());
+        let by_loose_name = || {
+            let wanted = loose(wanted);
+            only((0..names.len()).filter(|&at| loose(&names[at]) == wanted))
+        };
+        names.iter().position(|name| name == wanted).or_else(by_position).or_else(by_loose_name).ok_or_else(|| {
+            if self.header.named && wanted.parse::<i64>().is_err() {
+                return unknown(&format!("{flag} column"), wanted, names.iter().map(String::as_str));
+            }
+            let why = if self.header.named { "" } else { "the table has no header, and " };
+            Error::usage(format!(
+                "{flag} {} is no column: {why}positions run from 1 to {}",
+                quoted(wanted),
+                names.len()
+            ))
+        })
+    }
+
+    /// The part that the options give each column. A model's table need not have every column that they name.
+    pub fn chosen(&self, is_first: bool) -> Result<Vec<Option<Kind>>> {
+        let options = self.options;
+        let flags = [
+            ("--target", options.target.as_slice(), Kind::Target),
+            ("--weight", options.weight.as_slice(), Kind::Weight),
+            ("--ignore", &options.ignore[..], Kind::Ignored),
+            ("--text", &options.text[..], Kind::Text),
+            ("--nominal", &options.nominal[..], Kind::Nominal),
+        ];
+        let mut chosen: Vec<Option<(Kind, &str)>> = vec![None; self.header.names.len()];
+        for (flag, names, kind) in flags {
+            for name in names {
+                let is_needed =
+                    is_first || (matches!(kind, Kind::Target | Kind::Weight) && self.target == Need::Required);
+                let column = match self.find(name, flag) {
+                    Err(_) if !is_needed => continue,
+                    found => found?,
+                };
+                if let Some((_, earlier)) = chosen[column].replace((kind, flag)).filter(|&(_, earlier)| earlier != flag)
+                {
+                    return Err(Error::usage(format!(
+                        "column {} is given to both {earlier} and {flag}",
+                        self.header.show(column)
+                    )));
+                }
+            }
+        }
+        let mut chosen: Vec<Option<Kind>> = chosen.into_iter().map(|part| part.map(|(kind, _)| kind)).collect();
+        if self.header.has_index && chosen[0].is_none() {
+            chosen[0] = Some(Kind::Ignored);
+            if is_first {
+                self.control.notice("the first column has no name, and is left out as an index");
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// The column among `free` with one of the usual names of a target.
+    pub fn named_target(&self, free: &[usize]) -> Option<usize> {
+        let named = |wanted: &&str| free.iter().copied().find(|&at| self.header.names[at].eq_ignore_ascii_case(wanted));
+        TARGET_NAMES.iter().find_map(named)
+    }
+
+    /// The target, where nobody has named it.
+    pub fn default_target(&self, free: &[usize]) -> Result<usize> {
+        let (column, why) = match self.named_target(free) {
+            Some(column) => (column, "by its name"),
+            None => {
+                let in_first_row = |at: &&usize| !self.header.keyed || **at < self.survey.first_keys;
+                let last = *free
+                    .iter()
+                    .rfind(in_first_row)
+                    .ok_or_else(|| Error::usage("no column is left to be the target; give --target"))?;
+                let is_text = self.survey.finding(self.header, last) == Finding::Plain(Kind::Text);
+                let text_is_last = self.chosen(false)?.last() == Some(&Some(Kind::Text));
+                if is_text || text_is_last {
+                    (free[0], "the first, since the last is free text")
+                } else {
+                    (last, "the last")
+                }
+            }
+        };
+        self.control
+            .notice(&format!("the target is column {} ({why}); --target picks another", self.header.show(column)));
+        Ok(column)
+    }
+
+    /// The features of a first table.
+    pub fn create(&self) -> Result<Features> {
+        let mut chosen = self.chosen(true)?;
+        if self.target != Need::Never && chosen.len() == 1 {
+            return Err(Error::data(
+                "the table has one column, so no features beside a target; check --separator and --format",
+            ));
+        }
+        if self.target != Need::Never && !chosen.contains(&Some(Kind::Target)) {
+            let free: Vec<usize> = (0..chosen.len()).filter(|&at| chosen[at].is_none()).collect();
+            let target = self.default_target(&free)?;
+            chosen[target] = Some(Kind::Target);
+        }
+        let mut features = Features::new(Origin::Table { named: self.header.named }, self.options.hash_bits);
+        for (column, chosen) in chosen.into_iter().enumerate() {
+            self.add(column, chosen, &mut features)?;
+        }
+        if !features.columns.iter().any(|column| column.kind.is_feature()) && !self.header.keyed {
+            return Err(Error::data("no column is left to be a feature; check --ignore, --text and --nominal"));
+        }
+        if features.find_kind(Kind::Text).is_some() {
+            features.reserve_hashes()?;
+        }
+        Ok(features)
+    }
+
+    /// Adds a column to `features`, typed by its cells unless the user has `chosen`.
+    pub fn add(&self, column: usize, chosen: Option<Kind>, features: &mut Features) -> Result<usize> {
+        let (header, profile) = (self.header, &self.survey.profiles[column]);
+        let finding = chosen.map_or_else(|| self.survey.finding(header, column), Finding::Plain);
+        let name = || header.show(column);
+        match finding {
+            Finding::Identifiers => self.control.warn(&format!(
+                "column {} never repeats a value, and is left out as an identifier; --nominal or --text keeps it", name()
+            )),
+            Finding::Mixed => self.control.warn(&format!(
+                "column {} mixes numbers and words, and is taken as nominal; if the words stand for no value, give them to --missing", name()
+            )),
+            Finding::Scattered => self.control.warn(&format!(
+                "column {} is taken as nominal, though few of its values repeat; see --ignore and --text", name()
+            )),
+            Finding::Plain(Kind::Text) if chosen.is_none() => {
+                self.control.notice(&format!("column {} is read as free text; --nominal takes each cell whole", name()));
+            }
+            Finding::Plain(Kind::Nominal) => {
+                if let Some([a, b]) = &profile.near_miss {
+                    self.control.warn(&format!("in column {}, {} and {} count as different values", name(), quoted(a), quoted(b)));
+                }
+            }
+            Finding::Plain(Kind::Number) if profile.counts_up() && ["id", "index"].iter().any(|end| loose(&header.names[column]).ends_with(end)) => {
+self.control.warn(&format!("column {} seems to number the rows, and is a feature; --ignore leaves it out", name()));
+}
+Finding::Plain(_) => {}
+        }
+        let kind = match finding.kind() {
+            Kind::Date(_) => Kind::Date(
+                self.survey.style(header, column, finding.kind(), None, self.options, self.control)?.date_order,
+            ),
+            kind => kind,
+        };
+        // A key that most rows leave out is a sparse feature, whose absence means zero.
+        let expected = !header.keyed || 4 * profile.present >= self.survey.rows;
+        features.add_column(header.names[column].as_bytes(), kind, expected)
+    }
+
+    pub fn refuse_unsupported(&self, column: usize) -> Result<()> {
+        match &self.header.declared[column] {
+            ColumnType::Unsupported(what) => Err(Error::data(format!(
+                "column {} is {what}, which is not supported; give it to --ignore",
+                self.header.show(column)
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

@@ -1,0 +1,248 @@
+//! Tables and single records in memory, typed and encoded as files are.
+//!
+//! Rows are appended to a batch with no target and a weight of 0, for the caller to fill in. After an error the batch
+//! holds the rows before the bad one.
+
+use super::cells::{RowBuilder, Style, kind_of};
+use super::columns::{Need, Table as Surveyed};
+use super::matching::Role;
+use super::plan::{Plan, Scratch};
+use super::survey::Survey;
+use crate::ReadOptions;
+use crate::encoder::{Access, Halt, Step};
+use crate::records::{Header, LOOK_AHEAD_ROWS, Raw, Record};
+use crate::schema::{Features, Kind, Origin, Schema};
+use crate::values::spelling;
+use onlearn_core::text::quoted;
+use onlearn_core::{Batch, Control, Error, Result};
+
+pub use crate::records::ColumnType;
+
+/// A first record with more keys than this is sparse: a key that a later one lacks is a zero, and not missing.
+const MOST_EXPECTED: usize = 256;
+
+/// NaN is missing. A boolean is 0 or 1, and a date is what `date::from_unix` gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cell<'a> {
+    Missing,
+    Number(f64),
+    Text(&'a str),
+}
+
+impl<'a> From<Cell<'a>> for Raw<'a> {
+    #[inline]
+    fn from(cell: Cell<'a>) -> Self {
+        match cell {
+            Cell::Missing => Self::Missing,
+            Cell::Number(value) => Self::Number(value),
+            Cell::Text(text) => Self::Text(spelling::trim(text.as_bytes()).into()),
+        }
+    }
+}
+
+/// Feature columns, without the target.
+pub struct Table<'a> {
+    pub columns: &'a [(String, ColumnType)],
+    pub rows: usize,
+    /// The cell at a row and a column.
+    pub cell: &'a (dyn Fn(usize, usize) -> Cell<'a> + Sync),
+}
+
+impl<'a> Table<'a> {
+    fn record(&self, row: usize, record: &mut Record<'a>) {
+        record.clear();
+        record.cells.extend((0..self.columns.len()).map(|column| (column, (self.cell)(row, column).into())));
+    }
+
+    fn survey(&self, options: &ReadOptions) -> (Header, Survey) {
+        let mut survey = Survey::new(self.columns.len(), "row ".to_owned());
+        let mut record = Record::default();
+        let is_typed = self.columns.iter().all(|&(_, kind)| kind != ColumnType::Inferred);
+        for row in 0..self.rows.min(if is_typed { 0 } else { LOOK_AHEAD_ROWS }) {
+            self.record(row, &mut record);
+            survey.observe(&record, &options.missing, row as u64);
+        }
+        (Header::named(self.columns.iter().cloned()), survey)
+    }
+
+    fn encode(&self, plan: &Plan, mut access: Access<'_>, control: &Control, batch: &mut Batch) -> Result<()> {
+        let (mut record, mut scratch) = (Record::default(), Scratch::default());
+        for row in 0..self.rows {
+            control.check()?;
+            self.record(row, &mut record);
+            let outcome = plan.encode(&record, &mut scratch, &mut access, batch).map(|_| ());
+            end_row(outcome, batch).map_err(|error| error.at(format!("row {row}")))?;
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn end_row(outcome: Step, batch: &mut Batch) -> Result<()> {
+    match outcome {
+        Ok(()) => batch.end_row(f64::NAN, 0.0),
+        Err(Halt::Stale) => unreachable!("only a snapshot goes stale"),
+        Err(Halt::Bad(error)) => {
+            batch.truncate(batch.len());
+            return Err(error);
+        }
+    }
+    Ok(())
+}
+
+/// Space that encoding a record reuses.
+#[derive(Default)]
+pub struct RecordScratch {
+    row: RowBuilder,
+    style: Style,
+    /// For each of the schema's columns, whether the record has it.
+    seen: Vec<bool>,
+}
+
+impl Schema {
+    /// Whether nothing has been learned, so that the first table or record makes the columns.
+    fn is_blank(&self) -> bool {
+        self.features.origin == Origin::Matrix && self.width() == 0
+    }
+
+    /// Encodes rows to be learned, taking in new columns and categories. Of `options`, those about columns count.
+    pub fn learn_table(
+        &mut self,
+        table: &Table<'_>,
+        options: &ReadOptions,
+        control: &Control,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        Features::check_hash_bits(options.hash_bits)?;
+        let (header, survey) = table.survey(options);
+        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: Need::Never };
+        let roles = surveyed.grow(self, self.is_blank())?;
+        let plan = surveyed.plan(roles, &self.features)?;
+        let before = batch.len();
+        let outcome = table.encode(&plan, Access::Growing(&mut self.features), control, batch);
+        self.note_rows(batch.rows().slice(before..batch.len()));
+        outcome
+    }
+
+    /// Encodes rows to be predicted. What the schema has not seen adds nothing.
+    pub fn encode_table(
+        &self,
+        table: &Table<'_>,
+        options: &ReadOptions,
+        control: &Control,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let (header, survey) = table.survey(options);
+        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: Need::Never };
+        let roles = if self.is_blank() { vec![Role::Skip; header.names.len()] } else { surveyed.roles(self)? };
+        table.encode(&surveyed.plan(roles, &self.features)?, Access::Frozen(&self.features), control, batch)
+    }
+
+    /// Encodes one row to be learned, whatever the order of its keys, which must differ. Of `options`, `ignore`,
+    /// `text`, `nominal`, `missing` and `hash_bits` count.
+    pub fn learn_record(
+        &mut self,
+        record: &[(&str, Cell<'_>)],
+        options: &ReadOptions,
+        scratch: &mut RecordScratch,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        if self.is_blank() {
+            Features::check_hash_bits(options.hash_bits)?;
+            self.features = Features::new(Origin::Table { named: true }, options.hash_bits);
+        }
+        let features = &mut self.features;
+        if !features.has_names() {
+            return Err(without_names());
+        }
+        // Nearly always nothing is new, and then the order does not matter.
+        match scratch.encode(record, options, &mut Access::Snapshot(features), batch) {
+            Err(Halt::Stale) => {}
+            outcome => return end_row(outcome, batch),
+        }
+        let mut sorted = record.to_vec();
+        sorted.sort_unstable_by_key(|&(name, _)| name);
+        let is_first = features.columns.is_empty();
+        let expected = is_first && record.len() <= MOST_EXPECTED;
+        for &(name, cell) in &sorted {
+            let chosen =
+                [(&options.ignore, Kind::Ignored), (&options.text, Kind::Text), (&options.nominal, Kind::Nominal)];
+            let chosen =
+                chosen.iter().find(|(names, _)| names.iter().any(|given| given == name)).map(|&(_, kind)| kind);
+            if features.names.find(name.as_bytes()).is_none()
+                && (chosen.is_some() || features.has_room_for_column(name.as_bytes()))
+            {
+                features.add_column(
+                    name.as_bytes(),
+                    chosen.unwrap_or_else(|| kind_of(&cell.into(), &options.missing)),
+                    expected,
+                )?;
+            }
+        }
+        end_row(scratch.encode(&sorted, options, &mut Access::Growing(features), batch), batch)
+    }
+
+    /// The feature of each key, if the keys are all of the feature columns and each of those is numeric. A record of
+    /// numbers with these keys then needs no encoding, until a column is added.
+    pub fn plain_indices(&self, record: &[(&str, Cell<'_>)]) -> Option<Vec<u32>> {
+        let features = &self.features;
+        let used = features.columns.iter().filter(|column| column.kind.is_feature());
+        if !self.has_names() || used.take(record.len() + 1).count() != record.len() {
+            return None;
+        }
+        let column = |name: &str| Some(features.columns[features.names.find(name.as_bytes())?]);
+        record.iter().map(|(name, _)| Some(column(name).filter(|column| column.kind == Kind::Number)?.index)).collect()
+    }
+
+    /// Encodes one row to be predicted. What the schema has not seen adds nothing.
+    pub fn encode_record(
+        &self,
+        record: &[(&str, Cell<'_>)],
+        options: &ReadOptions,
+        scratch: &mut RecordScratch,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        if !self.is_blank() && !self.has_names() {
+            return Err(without_names());
+        }
+        end_row(scratch.encode(record, options, &mut Access::Frozen(&self.features), batch), batch)
+    }
+}
+
+fn without_names() -> Error {
+    Error::usage("the model was trained on features without names, so it cannot take a row of named values")
+}
+
+impl RecordScratch {
+    fn encode(
+        &mut self,
+        record: &[(&str, Cell<'_>)],
+        options: &ReadOptions,
+        access: &mut Access<'_>,
+        batch: &mut Batch,
+    ) -> Step {
+        self.row.entries.clear();
+        (self.style.decimal, self.style.date_order) = (options.decimal, options.date_order);
+        // Only the first columns can be expected, which keeps a sparse record's cost in step with its own keys.
+        self.seen.clear();
+        self.seen.extend(access.features().columns.iter().take_while(|column| column.expected).map(|_| false));
+        for &(name, cell) in record {
+            match access.features().names.find(name.as_bytes()) {
+                Some(column) => {
+                    if self.seen.get_mut(column).is_some_and(|seen| std::mem::replace(seen, true)) {
+                        return Err(Error::data(format!("the key {} is repeated", quoted(name))).into());
+                    }
+                    self.row.cell(column, &self.style, &cell.into(), &options.missing, access)?;
+                }
+                None if matches!(access, Access::Snapshot(_)) => return Err(Halt::Stale),
+                None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), &options.missing, access)?,
+            }
+        }
+        for (column, _) in access.features().columns.iter().zip(&self.seen).filter(|&(_, &seen)| !seen) {
+            if column.kind.is_scalar() {
+                self.row.entries.push_missing(column.index);
+            }
+        }
+        Ok(self.row.entries.flush(batch)?)
+    }
+}

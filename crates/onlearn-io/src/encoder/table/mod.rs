@@ -1,0 +1,21 @@
+//! Tables: typed columns, whatever format they come in.
+//!
+//! The first records are profiled (`survey`, `profile`), which gives the columns their types (`columns`) or their
+//! counterparts in a model (`matching`). The `plan` then turns `cells` into features.
+
+mod cells;
+mod columns;
+mod line;
+mod matching;
+pub mod memory;
+mod parser;
+mod plain;
+mod plan;
+mod profile;
+mod survey;
+
+pub(crate) use columns::{Need, Table};
+pub(crate) use line::Cells;
+pub(crate) use matching::Role;
+pub(crate) use parser::TableParser;
+pub(crate) use survey::Survey;

@@ -1,0 +1,226 @@
+//! What to do with each cell of one input, and the doing of it.
+
+use super::cells::{RowBuilder, Style, in_column};
+use super::columns::{Need, Table};
+use super::matching::{Role, listed};
+use super::profile::Finding;
+use crate::bytes::decode;
+use crate::encoder::{Access, RawLabel, Step};
+use crate::records::{Raw, Record};
+use crate::schema::{Features, Kind, Schema};
+use crate::values::{Decimal, number};
+use onlearn_core::text::quoted;
+use onlearn_core::{Batch, Error, Result};
+
+pub(crate) struct Slot {
+    pub role: Role,
+    /// The kind that the input's cells are read as, when the plan was made.
+    pub kind: Kind,
+    pub style: Style,
+    shown: String,
+}
+
+pub(crate) struct Plan {
+    pub slots: Vec<Slot>,
+    /// The schema's numeric columns that a row is to have, with their features. Only those that it may lack are listed.
+    pub expected: Vec<(usize, u32)>,
+    pub missing: Vec<String>,
+    pub labelled: bool,
+    keyed: bool,
+    /// For keys that the look-ahead did not see.
+    style: Style,
+}
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    pub row: RowBuilder,
+    /// For each of the schema's columns, the last row that had it.
+    seen: Vec<u64>,
+    rows: u64,
+}
+
+impl Table<'_> {
+    /// The roles of the columns for learning, which adds the new ones to `schema`.
+    pub fn grow(&self, schema: &mut Schema, is_first: bool) -> Result<Vec<Role>> {
+        if is_first {
+            schema.features = self.create()?;
+            return Ok((0..self.header.names.len()).map(|column| Role::of(&schema.features, column)).collect());
+        }
+        let mut roles = self.roles(schema)?;
+        for (at, role) in roles.iter_mut().enumerate() {
+            if let Role::New(chosen) = *role {
+                let column = self.add(at, chosen, &mut schema.features)?;
+                *role = Role::of(&schema.features, column);
+                if !self.header.keyed {
+                    self.control.notice(&format!("column {} is new", self.header.show(at)));
+                }
+            }
+        }
+        Ok(roles)
+    }
+
+    pub fn plan(&self, mut roles: Vec<Role>, features: &Features) -> Result<Plan> {
+        let (header, options, control) = (self.header, self.options, self.control);
+        let unused: Vec<usize> = (0..roles.len()).filter(|&at| matches!(roles[at], Role::New(_))).collect();
+        if !unused.is_empty() {
+            control.notice(&format!(
+                "the model does not use the columns {}",
+                listed(unused.iter().map(|&at| header.show(at)))
+            ));
+        }
+        let mut lacking: Vec<bool> = features.columns.iter().map(|column| column.kind.is_feature()).collect();
+        for role in &mut roles {
+            match *role {
+                Role::Column(column) => lacking[column] = false,
+                Role::New(_) => *role = Role::Skip,
+                Role::Target | Role::Weight if self.target == Need::Optional => *role = Role::Skip,
+                _ => {}
+            }
+        }
+        if let Some(column) =
+            features.find_kind(Kind::Weight).filter(|_| self.target == Need::Required && !roles.contains(&Role::Weight))
+        {
+            control.warn(&format!(
+                "the table lacks the column of weights, {}, so each row has weight 1",
+                quoted(features.names.key(column))
+            ));
+        }
+        let is_expected = |&column: &usize| features.columns[column].expected;
+        let absent: Vec<usize> = (0..lacking.len()).filter(|&column| lacking[column]).filter(is_expected).collect();
+        let may_come_later = header.keyed && self.survey.rows == 1;
+        if !absent.is_empty() && !may_come_later {
+            let names = listed(absent.iter().map(|&column| quoted(features.names.key(column))));
+            control.warn(&format!("the table lacks columns that the model has, which count as missing: {names}"));
+        }
+        let expected = if header.keyed { (0..lacking.len()).filter(is_expected).collect() } else { absent };
+        let expected = expected.into_iter().filter(|&column| features.columns[column].kind.is_scalar());
+        let decimal = self.survey.decimal(header);
+        let slot = |(at, role): (usize, Role)| {
+            let found = self.survey.finding(header, at);
+            let (profile, is_regression) =
+                (&self.survey.profiles[at], options.task == Some(onlearn_core::Task::Regression));
+            let is_quantity = is_regression
+                || match found {
+                    Finding::Plain(Kind::Number) => profile.has_quantities() || decimal == Some(Decimal::Comma),
+                    _ => {
+                        matches!(found, Finding::Plain(Kind::Date(_)))
+                            && options.task.is_none()
+                            && profile.has_many_texts()
+                    }
+                };
+            let kind = match role {
+                Role::Column(column) => features.columns[column].kind,
+                Role::Index(_) | Role::Weight => found.kind(),
+                Role::Target if is_quantity => found.kind(),
+                _ => Kind::Ignored,
+            };
+            if role != Role::Skip {
+                self.refuse_unsupported(at)?;
+            }
+            let style = self.survey.style(header, at, kind, decimal, options, control)?;
+            Ok(Slot { role, kind, style: Style { is_quantity, ..style }, shown: header.show(at) })
+        };
+        Ok(Plan {
+            slots: roles.into_iter().enumerate().map(slot).collect::<Result<_>>()?,
+            expected: expected.map(|column| (column, features.columns[column].index)).collect(),
+            missing: options.missing.clone(),
+            labelled: self.target == Need::Required,
+            keyed: header.keyed,
+            style: Style { decimal: options.decimal.or(decimal), date_order: options.date_order, ..Style::default() },
+        })
+    }
+}
+
+impl Scratch {
+    /// Notes that the row has `column`, which it may have only once.
+    #[inline]
+    fn note(&mut self, column: usize, features: &Features) -> Result<()> {
+        if self.seen.len() <= column {
+            self.seen.resize(column + 1, 0);
+        }
+        if std::mem::replace(&mut self.seen[column], self.rows) == self.rows {
+            return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
+        }
+        Ok(())
+    }
+}
+
+impl Plan {
+    /// Writes the record's features to the open row of `batch`, and returns its label and its weight.
+    pub fn encode<'r>(
+        &self,
+        record: &'r Record<'_>,
+        scratch: &mut Scratch,
+        access: &mut Access<'_>,
+        batch: &mut Batch,
+    ) -> Step<(RawLabel<'r>, f64)> {
+        let (mut label, mut weight) = (None, None);
+        scratch.row.entries.clear();
+        scratch.rows += 1;
+        for (at, cell) in &record.cells {
+            let Slot { role, kind, style, shown } = &self.slots[*at];
+            match *role {
+                Role::Skip | Role::New(_) => {}
+                Role::Target if label.is_some() => {
+                    return Err(Error::data(format!("the key {shown} is repeated")).into());
+                }
+                Role::Target => label = Some(style.label(cell)?),
+                Role::Weight => weight = Some(self.weight(style, cell)?),
+                Role::Index(index) => {
+                    let value = style.scalar(*kind, cell, &self.missing).map_err(|error| in_column(shown, &error))?;
+                    scratch.row.scalar(index, value);
+                }
+                Role::Column(column) => {
+                    if self.keyed {
+                        scratch.note(column, access.features())?;
+                    }
+                    scratch.row.cell(column, style, cell, &self.missing, access)?;
+                }
+            }
+        }
+        for (key, cell) in &record.strangers {
+            let (key, features) = (decode::text(key), access.features());
+            if !features.has_columns() {
+                let cause =
+                    format!("the key {} is new, and the model's features have no names to place it by", quoted(&*key));
+                return Err(Error::data(cause).into());
+            }
+            match features.names.find(key.as_bytes()).map(|column| Role::of(features, column)) {
+                Some(Role::Target) if self.labelled && label.is_none() => label = Some(self.style.label(cell)?),
+                Some(Role::Weight) if self.labelled => weight = Some(self.weight(&self.style, cell)?),
+                Some(Role::Column(column)) => {
+                    scratch.note(column, features)?;
+                    scratch.row.cell(column, &self.style, cell, &self.missing, access)?;
+                }
+                Some(_) => {}
+                None => scratch.row.new_cell(key.as_bytes(), &self.style, cell, &self.missing, access)?,
+            }
+        }
+        for &(column, index) in &self.expected {
+            if scratch.seen.get(column) != Some(&scratch.rows) {
+                scratch.row.entries.push_missing(index);
+            }
+        }
+        scratch.row.entries.flush(batch)?;
+        if record.is_sparse {
+            label.get_or_insert(RawLabel { value: 0.0, text: b"" });
+        }
+        let weight = weight.unwrap_or(1.0) * record.weight.unwrap_or(1.0);
+        if !onlearn_core::limits::is_usable(weight) {
+            return Err(Error::data("the weight is too large: its square overflows").into());
+        }
+        Ok((label.unwrap_or(RawLabel::MISSING), weight))
+    }
+
+    fn weight(&self, style: &Style, cell: &Raw<'_>) -> Result<f64> {
+        match style.scalar(Kind::Number, cell, &self.missing) {
+            Ok(Some(weight)) if weight >= 0.0 => Ok(weight),
+            Ok(Some(weight)) => Err(Error::data(format!("the weight {} is negative", number::spell(weight)))),
+            Ok(None) => Err(Error::data("the weight is missing")),
+            Err(_) => Err(Error::data(match cell {
+                Raw::Text(text) | Raw::Word(text) => format!("the weight {} is not a usable number", quoted(text)),
+                _ => "the weight is not a usable number".to_owned(),
+            })),
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! What the first cells of a column say about its type and its spelling.
+
+use crate::bytes::decode;
+use crate::records::Raw;
+use crate::schema::{Dictionary, Kind};
+use crate::values::date::DateSurvey;
+use crate::values::{Decimal, Written, boolean, fold, is_currency, is_missing, is_none, number, tokens, words};
+use std::collections::HashSet;
+
+/// Up to so many distinct numbers may be codes.
+const FEW_NUMBERS: usize = 20;
+/// Up to so many distinct words among numbers are faults, or spellings of a missing cell.
+const FEW_WORDS: usize = 3;
+/// So many cells without a repeat make a column of identifiers.
+const IDENTIFIERS: usize = 100;
+/// So many distinct words are compared for near misses.
+const COMPARED: usize = 64;
+
+/// How many cells allow only one decimal mark.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Marks {
+    pub points: usize,
+    pub commas: usize,
+}
+
+impl Marks {
+    pub fn majority(self) -> Option<Decimal> {
+        (self.points + self.commas > 0).then_some(if self.commas > self.points {
+            Decimal::Comma
+        } else {
+            Decimal::Point
+        })
+    }
+}
+
+/// A cell and its line.
+pub(crate) type Example = Option<(Vec<u8>, u64)>;
+
+#[derive(Default)]
+pub(crate) struct Profile {
+    /// The rows that have the cell at all.
+    pub present: usize,
+    filled: usize,
+    numbers: usize,
+    few_numbers: Vec<f64>,
+    pub marks: Marks,
+    /// Such as `1,234`.
+    pub doubtful_comma: Example,
+    /// Such as `1.234`.
+    pub doubtful_point: Example,
+    unit: String,
+    with_unit: usize,
+    nones: usize,
+    dates: usize,
+    pub date_survey: DateSurvey,
+    pub first_date: Example,
+    texts: usize,
+    distinct: HashSet<u64, foldhash::fast::FixedState>,
+    gaps: usize,
+    wide_letters: usize,
+    folded: Dictionary,
+    spellings: Vec<Vec<u8>>,
+    /// Two values that look alike.
+    pub near_miss: Option<[Vec<u8>; 2]>,
+}
+
+/// A column's type, and whether it deserves a word.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Finding {
+    Plain(Kind),
+    /// Nominal, with numbers among its values.
+    Mixed,
+    /// Nominal, with few repeats.
+    Scattered,
+    Identifiers,
+}
+
+impl Profile {
+    #[inline]
+    pub fn observe(&mut self, cell: &Raw<'_>, missing: &[String], line: u64) {
+        self.present += 1;
+        match cell {
+            Raw::Missing | Raw::Nested => {}
+            Raw::Number(value) if value.is_nan() => {}
+            Raw::Number(value) => self.number(*value),
+            Raw::Text(text) if is_missing(text, missing) => {}
+            Raw::Text(text) => self.spelled(text, line),
+            Raw::Word(text) => self.text(text),
+        }
+    }
+
+    /// As `observe`, for a cell that is known to spell `value`, or NaN if that is not known.
+    #[inline]
+    pub fn observe_plain<'a>(&mut self, value: f64, cell: impl FnOnce() -> &'a [u8], line: u64) {
+        if self.is_settled() && !value.is_nan() {
+            self.present += 1;
+            self.further_number(value);
+        } else {
+            self.observe(&Raw::Text(cell().into()), &[], line);
+        }
+    }
+
+    /// Whether one more plain number can only add to the counts.
+    #[inline]
+    fn is_settled(&self) -> bool {
+        self.few_numbers.len() > FEW_NUMBERS && self.marks.points > 0
+    }
+
+    #[inline]
+    fn further_number(&mut self, value: f64) {
+        self.filled += 1;
+        self.numbers += 1;
+        self.marks.points += usize::from(value != value as i64 as f64);
+    }
+
+    #[inline]
+    fn number(&mut self, value: f64) {
+        self.filled += 1;
+        self.numbers += 1;
+        self.note_value(value);
+    }
+
+    #[inline]
+    fn note_value(&mut self, value: f64) {
+        if self.few_numbers.len() <= FEW_NUMBERS && !self.few_numbers.contains(&value) {
+            self.few_numbers.push(value);
+        }
+    }
+
+    #[inline]
+    fn spelled(&mut self, text: &[u8], line: u64) {
+        let plain = number::parse(text);
+        if let Some(value) = plain.filter(|_| self.is_settled()) {
+            return self.further_number(value);
+        }
+        let may_be_thousands = matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= 8;
+        if let Some(value) =
+            plain.filter(|_| !may_be_thousands || self.doubtful_point.is_some() || self.marks.points > 0)
+        {
+            self.marks.points += usize::from(!may_be_thousands && (value.fract() != 0.0 || text.contains(&b'.')));
+            return self.number(value);
+        }
+        if let Some(value) = boolean(text) {
+            return self.number(value);
+        }
+        if plain.is_none() && self.date_survey.observe(text) {
+            self.dates += 1;
+            self.first_date.get_or_insert_with(|| (text.to_vec(), line));
+            return self.text(text);
+        }
+        let Some(written) = Written::read(text) else {
+            self.nones += usize::from(is_none(text));
+            return if let Some(value) = plain { self.number(value) } else { self.text(text) };
+        };
+        match (written.with_point, written.with_comma) {
+            (Some(_), None) => self.marks.points += 1,
+            (None, Some(_)) => self.marks.commas += 1,
+            (a, b) if a == b => {}
+            _ if text.contains(&b',') => _ = self.doubtful_comma.get_or_insert_with(|| (text.to_vec(), line)),
+            _ => _ = self.doubtful_point.get_or_insert_with(|| (text.to_vec(), line)),
+        }
+        let value = written.with_point.or(written.with_comma).unwrap_or(0.0);
+        if written.unit.is_empty() {
+            return self.number(value);
+        }
+        if self.with_unit == 0 || self.unit == written.unit {
+            (self.unit, self.with_unit) = (written.unit, self.with_unit + 1);
+            self.note_value(value);
+        }
+        self.text(text);
+    }
+
+    fn text(&mut self, text: &[u8]) {
+        self.filled += 1;
+        self.texts += 1;
+        self.gaps += tokens(text).count().saturating_sub(1);
+        // Scripts without spaces take three bytes a letter.
+        self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
+        let is_new = self.distinct.insert(u64::from(words::hash(text, 0)) << 32 | u64::from(words::hash(text, 1)));
+        if is_new && self.spellings.len() < COMPARED && text.len() <= COMPARED {
+            let at = self.folded.intern(fold(&decode::text(text)).as_bytes());
+            match self.spellings.get(at) {
+                // Single letters are often codes that differ by case.
+                Some(earlier) if text.len() > 1 => {
+                    _ = self.near_miss.get_or_insert_with(|| [earlier.clone(), text.to_vec()])
+                }
+                Some(_) => {}
+                None => self.spellings.push(text.to_vec()),
+            }
+        }
+    }
+
+    /// The unit that the column's numbers share. A few cells such as `5k` do not make one.
+    pub fn unit(&self) -> &str {
+        let is_shared = self.with_unit >= 9 * self.numbers || self.unit.chars().all(is_currency);
+        if is_shared && 2 * self.with_unit > self.texts - self.nones { &self.unit } else { "" }
+    }
+
+    pub fn has_quantities(&self) -> bool {
+        self.few_numbers.len() > FEW_NUMBERS || self.few_numbers.iter().any(|value| value.fract() != 0.0)
+    }
+
+    /// Whether the first numbers go up by one.
+    pub fn counts_up(&self) -> bool {
+        self.few_numbers.len() > FEW_NUMBERS && self.few_numbers.windows(2).all(|pair| pair[1] == pair[0] + 1.0)
+    }
+
+    pub fn has_many_texts(&self) -> bool {
+        self.distinct.len() > FEW_NUMBERS
+    }
+
+    pub fn finding(&self) -> Finding {
+        let with_unit = if self.unit().is_empty() { 0 } else { self.with_unit };
+        let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);
+        let few_words = words <= FEW_WORDS || self.distinct.len() <= FEW_WORDS;
+        if self.filled == self.nones && self.nones <= 1 {
+            Finding::Plain(Kind::Untyped)
+        } else if 2 * self.dates > self.filled - self.nones {
+            Finding::Plain(Kind::Date(None))
+        } else if numbers > 0
+            && (20 * words < numbers || (words == 1 && numbers > 1) || (few_words && self.has_quantities()))
+        {
+            // Each word is reported at its row.
+            Finding::Plain(Kind::Number)
+        } else {
+            match self.finding_of_strings() {
+                Finding::Plain(Kind::Nominal) | Finding::Scattered if numbers >= words && numbers > 0 => Finding::Mixed,
+                Finding::Plain(Kind::Text) if numbers > words => Finding::Mixed,
+                finding => finding,
+            }
+        }
+    }
+
+    pub fn finding_of_strings(&self) -> Finding {
+        let (cells, distinct) = (self.texts, self.distinct.len());
+        let mean_words = 1.0 + (self.gaps + self.wide_letters / 2) as f64 / cells.max(1) as f64;
+        let is_varied = 2 * distinct > cells;
+        let least_words = match cells {
+            _ if !is_varied && distinct <= FEW_NUMBERS => 8.0,
+            _ if !is_varied && distinct <= IDENTIFIERS => 5.0,
+            _ if !is_varied => 4.0,
+            0..IDENTIFIERS => 3.0,
+            _ => 1.5,
+        };
+        if mean_words >= least_words {
+            Finding::Plain(Kind::Text)
+        } else if distinct == cells && cells >= IDENTIFIERS && cells > self.numbers {
+            Finding::Identifiers
+        } else if is_varied && distinct > FEW_NUMBERS {
+            Finding::Scattered
+        } else {
+            Finding::Plain(Kind::Nominal)
+        }
+    }
+}
+
+impl Finding {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Plain(kind) => kind,
+            Self::Mixed | Self::Scattered => Kind::Nominal,
+            Self::Identifiers => Kind::Ignored,
+        }
+    }
+}

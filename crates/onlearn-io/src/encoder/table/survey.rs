@@ -1,0 +1,142 @@
+//! The look-ahead of a table: a profile of each column, and from those how its numbers and dates are spelled.
+
+use super::cells::Style;
+use super::line::Cells;
+use super::profile::{Example, Finding, Marks, Profile};
+use crate::ReadOptions;
+use crate::records::{ColumnType, Header, Record};
+use crate::schema::{Dictionary, Kind, MOST_NAMES};
+use crate::values::Decimal;
+use crate::values::date::Verdict;
+use onlearn_core::text::quoted;
+use onlearn_core::{Control, Error, Result};
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub profiles: Vec<Profile>,
+    /// The columns of rows that name their cells, in order of first appearance.
+    pub keys: Dictionary,
+    /// How many of them the first row has.
+    pub first_keys: usize,
+    pub rows: usize,
+    /// What comes before a line's number in its place.
+    input: String,
+}
+
+impl Survey {
+    pub fn new(width: usize, input: String) -> Self {
+        Self { profiles: std::iter::repeat_with(Profile::default).take(width).collect(), input, ..Self::default() }
+    }
+
+    pub fn observe(&mut self, record: &Record<'_>, missing: &[String], line: u64) {
+        for (column, cell) in &record.cells {
+            self.profiles[*column].observe(cell, missing, line);
+        }
+        for (key, cell) in &record.strangers {
+            let has_room = self.keys.len() < MOST_NAMES;
+            let Some(column) = self.keys.find(key).or_else(|| has_room.then(|| self.keys.intern(key))) else {
+                continue;
+            };
+            self.profiles.resize_with(self.keys.len(), Profile::default);
+            self.profiles[column].observe(cell, missing, line);
+        }
+        if self.rows == 0 {
+            self.first_keys = self.keys.len();
+        }
+        self.rows += 1;
+    }
+
+    /// As `observe`, with no further spellings of a missing cell.
+    pub fn observe_plain(&mut self, cells: &Cells<'_>, line: u64) {
+        for (column, (profile, &value)) in self.profiles.iter_mut().zip(cells.values).enumerate() {
+            profile.observe_plain(value, || cells.text(column), line);
+        }
+        self.rows += 1;
+    }
+
+    pub fn place(&self, line: u64) -> String {
+        format!("{}{line}", self.input)
+    }
+
+    pub fn finding(&self, header: &Header, column: usize) -> Finding {
+        match header.declared[column] {
+            ColumnType::Inferred => self.profiles[column].finding(),
+            ColumnType::Strings => self.profiles[column].finding_of_strings(),
+            ColumnType::Number | ColumnType::Unsupported(_) => Finding::Plain(Kind::Number),
+            ColumnType::Date => Finding::Plain(Kind::Date(None)),
+            ColumnType::Nominal => Finding::Plain(Kind::Nominal),
+        }
+    }
+
+    /// The decimal mark of the whole table, if its numeric columns agree on one.
+    pub fn decimal(&self, header: &Header) -> Option<Decimal> {
+        let numeric = self.profiles.iter().filter(|profile| profile.finding() == Finding::Plain(Kind::Number));
+        let mut marks = numeric.map(|profile| profile.marks).filter_map(Marks::majority);
+        let first = marks.next().filter(|&first| marks.all(|mark| mark == first));
+        if header.has_points { Some(Decimal::Point) } else { first }
+    }
+
+    /// How to read a column that is taken as `kind`. `decimal` is the whole table's mark.
+    pub fn style(
+        &self,
+        header: &Header,
+        column: usize,
+        kind: Kind,
+        decimal: Option<Decimal>,
+        options: &ReadOptions,
+        control: &Control,
+    ) -> Result<Style> {
+        let profile = &self.profiles[column];
+        let refuse = |example: &Example, cause: &str| {
+            let (cell, line) = example.clone().unwrap_or_default();
+            let error = Error::data(format!("in column {}, {} {cause}", header.show(column), quoted(cell)));
+            Err(error.at(self.place(line)))
+        };
+        let own = profile.marks.majority();
+        let mut style = Style {
+            decimal: options.decimal.or(own).or(decimal),
+            unit: profile.unit().to_owned(),
+            date_order: options.date_order,
+            is_quantity: false,
+        };
+        match kind {
+            Kind::Number if style.decimal.is_none() && profile.doubtful_comma.is_some() => {
+                return refuse(
+                    &profile.doubtful_comma,
+                    "may hold a decimal comma or a thousands comma; give --decimal comma or --decimal point",
+                );
+            }
+            Kind::Number if options.decimal.or(own).is_none() => {
+                if let Some((cell, _)) =
+                    profile.doubtful_point.as_ref().filter(|_| header.has_semicolons || decimal == Some(Decimal::Comma))
+                {
+                    let (name, cell) = (header.show(column), quoted(cell));
+                    match decimal {
+                        Some(Decimal::Point) => {}
+                        Some(_) => control.warn(&format!("in column {name}, the point in {cell} is taken to mark thousands, since other columns have decimal commas")),
+                        None => control.warn(&format!("in column {name}, {cell} is taken as a fraction; if the point marks thousands, give --decimal comma")),
+                    }
+                }
+            }
+            Kind::Date(known) if options.date_order.is_none() => match profile.date_survey.verdict() {
+                Verdict::Settled(order) => style.date_order = Some(order),
+                Verdict::Unneeded => style.date_order = known,
+                Verdict::Ambiguous if known.is_some() => style.date_order = known,
+                Verdict::Ambiguous => {
+                    return refuse(
+                        &profile.first_date,
+                        "may have its day or its month first; give --date-order dmy or --date-order mdy",
+                    );
+                }
+                Verdict::Mixed => {
+                    return refuse(
+                        &profile.first_date,
+                        "is one of dates that follow no single order; write them alike, or --ignore the column",
+                    );
+                }
+            },
+            _ => {}
+        }
+        Ok(style)
+    }
+}

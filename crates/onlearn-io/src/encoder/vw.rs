@@ -1,0 +1,239 @@
+//! Vowpal Wabbit text: `label weight 'tag|namespace:scale name:value ... |namespace ...`.
+//!
+//! Where every feature is a number in one namespace, that number is its index, as in LIBSVM text. Otherwise each name
+//! gets the next index, until there are too many and the rest are hashed.
+
+use super::access::{Access, Halt, Step};
+use super::block::{Block, Entries, RawLabel};
+use super::indices::Indexing;
+use super::libsvm::{plain_label, several_labels};
+use crate::ReadOptions;
+use crate::bytes::{Chunk, decode};
+use crate::records::fields;
+use crate::records::fields::{Line, Split};
+use crate::schema::{Kind, Origin, Schema};
+use crate::values::{number, parse_index, parse_weight, tokens, words};
+use memchr::memchr;
+use onlearn_core::limits::is_usable;
+use onlearn_core::text::quoted;
+use onlearn_core::{Batch, Error, Result};
+
+pub(crate) struct Vw {
+    /// The namespace whose numbers are indices.
+    indexed: Option<(Vec<u8>, Indexing)>,
+    labelled: bool,
+}
+
+/// What stands before the first bar.
+struct Start<'a> {
+    label: &'a [u8],
+    weight: f64,
+    has_base: bool,
+}
+
+/// Splits `name:value`.
+#[inline]
+fn split(token: &[u8]) -> (&[u8], Option<&[u8]>) {
+    token.iter().position(|&byte| byte == b':').map_or((token, None), |at| (&token[..at], Some(&token[at + 1..])))
+}
+
+/// Splits what follows a bar into the namespace, with its scale, and the features.
+fn namespace(section: &[u8]) -> (&[u8], &[u8]) {
+    section.split_at(section.iter().position(u8::is_ascii_whitespace).unwrap_or(section.len()))
+}
+
+/// Each feature's namespace and name.
+fn names(head: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let sections = head.split(|&byte| byte == b'\n').flat_map(|line| line.split(|&byte| byte == b'|').skip(1));
+    sections.map(namespace).flat_map(|(space, rest)| tokens(rest).map(move |token| (split(space).0, split(token).0)))
+}
+
+/// How the features of the lines in `head` are told apart.
+pub(crate) fn origin(head: &[u8]) -> Origin {
+    let first = names(head).next().map_or(&[][..], |(space, _)| space);
+    if names(head).all(|(space, name)| space == first && parse_index(name).is_some()) {
+        Origin::Indices { namespace: Some(decode::text(first).into_owned()) }
+    } else {
+        Origin::Names
+    }
+}
+
+fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
+    full.clear();
+    if !space.is_empty() {
+        full.extend_from_slice(space);
+        full.push(b'^');
+    }
+    full.extend_from_slice(name);
+    if !full.is_ascii() {
+        *full = decode::text(full).into_owned().into_bytes();
+    }
+}
+
+impl Vw {
+    pub fn new(head: &[u8], schema: &Schema, options: &ReadOptions, labelled: bool) -> Result<Self> {
+        let features = &schema.features;
+        let is_known = |(space, name)| {
+            let mut full = Vec::new();
+            full_name(space, name, &mut full);
+            features.names.find(&full).is_some()
+        };
+        let space = match (&features.origin, origin(head)) {
+            (Origin::Names, _) => None,
+            (Origin::Indices { namespace: Some(space) }, _) => Some(space.clone()),
+            (Origin::Table { named: true }, Origin::Names) if features.is_positional() && names(head).any(is_known) => {
+                None
+            }
+            (_, Origin::Indices { namespace }) => namespace,
+            _ => return Err(Error::data("the features have names that match none of the model's columns or indices")),
+        };
+        let indexed =
+            space.map(|space| Indexing::of_indices(schema, options).map(|indexing| (space.into_bytes(), indexing)));
+        Ok(Self { indexed: indexed.transpose()?, labelled })
+    }
+
+    /// False if the chunk holds something that a snapshot lacks.
+    pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
+        let (mut entries, mut key) = (Entries::default(), Vec::new());
+        let mut is_stale = false;
+        fields::for_each_line(chunk, Split::Pairs, |line| {
+            let number = block.line_count;
+            block.line_count += 1;
+            if let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
+                block.end_row(label, 1.0, number);
+                return true;
+            }
+            entries.clear();
+            if !is_stale {
+                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, access) {
+                    Ok(()) => {}
+                    Err(Halt::Stale) => is_stale = true,
+                    Err(Halt::Bad(error)) => block.fail(number, error),
+                }
+            }
+            false
+        });
+        !is_stale
+    }
+
+    /// Takes a line of the form `label |namespace index:value ...` whose pairs are converted already.
+    #[inline]
+    fn converted_row<'a>(&self, bytes: &'a [u8], line: &Line<'_>, batch: &mut Batch) -> Option<RawLabel<'a>> {
+        let ((space, indexing), &space_end) = self.indexed.as_ref().zip(line.ends.get(1))?;
+        let (label, after) = plain_label(bytes, line.span.start)?;
+        let is_plain = bytes.get(after..space_end as usize)?.strip_prefix(b" |")? == space;
+        (is_plain && line.push_pairs(2, &indexing.unchanged(), batch)).then_some(label)
+    }
+
+    fn row(
+        &self,
+        bytes: &[u8],
+        line: std::ops::Range<usize>,
+        entries: &mut Entries,
+        key: &mut Vec<u8>,
+        block: &mut Block,
+        access: &mut Access<'_>,
+    ) -> Step {
+        let text = &bytes[line.clone()];
+        if matches!(text.trim_ascii_start(), [] | [b'#', ..]) {
+            return Ok(());
+        }
+        let bar = memchr(b'|', text).ok_or_else(|| Error::data("the line has no '|' before its features"))?;
+        let start =
+            if self.labelled { start(&text[..bar])? } else { Start { label: b"", weight: 1.0, has_base: false } };
+        let (mut space, mut scale, mut indexing): (&[u8], _, _) = (b"", 1.0, None);
+        let mut at = line.start + bar;
+        let ends_token = |byte: u8| byte == b'|' || byte.is_ascii_whitespace();
+        let token =
+            |from: usize| &bytes[from..][..bytes[from..].iter().position(|&byte| ends_token(byte)).unwrap_or(0)];
+        while at < line.end {
+            if bytes[at] == b'|' {
+                let written = token(at + 1);
+                let (name, factor) = split(written);
+                (space, scale) = (name, factor.map_or(Ok(1.0), |factor| number::parse_usable(factor, "scale"))?);
+                indexing = self
+                    .indexed
+                    .as_ref()
+                    .filter(|(indexed, _)| indexed == decode::text(name).as_bytes())
+                    .map(|&(_, how)| how);
+                at += 1 + written.len();
+            } else if bytes[at].is_ascii_whitespace() {
+                at += 1;
+            } else if let Some(indexing) = indexing
+                && let Some((index, after_colon)) = number::scan_index(bytes, at)
+                && let Some((value, end)) = number::scan(bytes, after_colon).filter(|&(_, end)| ends_token(bytes[end]))
+            {
+                entries.push(indexing.feature(index.into())?, scaled(value, scale)?);
+                at = end + usize::from(bytes[end] == b' ');
+            } else {
+                let written = token(at);
+                let (name, value) = split(written);
+                let value = value.map_or(Ok(1.0), |value| number::parse_usable(value, "value"));
+                let value = value.map_err(|error| Error::data(format!("in {}, {error}", quoted(written))))?;
+                let index = match indexing.zip(parse_index(name)) {
+                    Some((indexing, index)) => Some(indexing.feature(index)?),
+                    None => {
+                        full_name(space, name, key);
+                        self.named(key, access)?
+                    }
+                };
+                if let Some(index) = index {
+                    entries.push(index, scaled(value, scale)?);
+                }
+                at += written.len();
+            }
+        }
+        entries.flush(&mut block.batch)?;
+        if start.has_base {
+            block.warning.get_or_insert_with(|| "the initial prediction after a label's weight is not used".to_owned());
+        }
+        block.end_row(RawLabel::spelled(start.label), start.weight, block.line_count - 1);
+        Ok(())
+    }
+
+    #[inline]
+    fn named(&self, name: &[u8], access: &mut Access<'_>) -> Step<Option<u32>> {
+        let features = access.features();
+        if let Some(column) = features.names.find(name).map(|at| features.columns[at]) {
+            return Ok(column.kind.is_scalar().then_some(column.index));
+        }
+        if self.indexed.is_some() || features.hash_bits.is_some() {
+            return access.named_bucket(words::hash(name, 0), |_| name.to_vec());
+        }
+        if !features.has_room_for_column(name) {
+            return access.bucket(words::hash(name, 0));
+        }
+        let Some(features) = access.grow()? else { return Ok(None) };
+        let column = features.add_column(name, Kind::Number, false)?;
+        Ok(Some(features.columns[column].index))
+    }
+}
+
+#[inline]
+fn scaled(value: f64, scale: f64) -> Result<f64> {
+    let product = value * scale;
+    if is_usable(product) { Ok(product) } else { Err(Error::data("a value times its namespace's scale is too large")) }
+}
+
+fn start(text: &[u8]) -> Result<Start<'_>> {
+    let mut words = tokens(text).take(5).collect::<Vec<_>>();
+    // The last word is a tag if it touches the bar. A lone number there is a label: nobody means rows with none.
+    let touches = !text.last().is_none_or(u8::is_ascii_whitespace);
+    let is_tag = |last: &[u8]| last[0] == b'\'' || touches && (words.len() > 1 || number::parse(last).is_none());
+    if words.last().is_some_and(|last| is_tag(last)) {
+        words.pop();
+    }
+    if words.len() > 3 || words.iter().any(|word| word.contains(&b':')) {
+        return Err(Error::data(format!(
+            "{} is not a simple or multiclass label; cost-sensitive and bandit labels are not supported",
+            quoted(text.trim_ascii())
+        )));
+    }
+    let label = words.first().copied().unwrap_or_default();
+    if label.contains(&b',') {
+        return Err(several_labels(label));
+    }
+    let weight = words.get(1).map_or(Ok(1.0), |weight| parse_weight(weight))?;
+    let base = words.get(2).map_or(Ok(0.0), |base| number::parse_usable(base, "initial prediction"))?;
+    Ok(Start { label, weight, has_base: base != 0.0 })
+}

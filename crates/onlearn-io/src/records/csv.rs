@@ -1,0 +1,209 @@
+//! Rows of separated cells: CSV, TSV and their kin.
+
+use super::record::{Cursor, Layout, Raw, Record};
+use crate::Separator;
+use crate::bytes::Chunk;
+use crate::values::trim;
+use memchr::{memchr, memchr3, memrchr};
+use onlearn_core::text::quoted;
+use onlearn_core::{Error, Result};
+use std::borrow::Cow;
+
+/// How lines split into cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Quoting {
+    pub separator: u8,
+    /// Whether a quoted cell may hold a line end.
+    pub spans_lines: bool,
+}
+
+/// What a quote at the start of a cell turns out to be.
+enum Quote {
+    /// It encloses the cell: here is the closing quote, and then the cell's end.
+    Encloses(usize, usize),
+    Literal,
+    /// It runs on into other lines, and is not properly closed there.
+    Stray,
+    /// The text ends first.
+    Open,
+}
+
+impl Quoting {
+    /// Tabs are rare in text, so their files are often written with no quoting at all.
+    pub fn is_lenient(self) -> bool {
+        matches!(self.separator, b'\t' | b'\n')
+    }
+
+    fn is_padding(self, byte: u8) -> bool {
+        matches!(byte, b' ' | b'\t' | b'\r') && byte != self.separator
+    }
+
+    fn ends_cell(self, byte: u8) -> bool {
+        byte == self.separator || byte == b'\n'
+    }
+
+    fn skip(text: &[u8], from: usize, skipped: impl Fn(u8) -> bool) -> usize {
+        from + text[from..].iter().take_while(|&&byte| skipped(byte)).count()
+    }
+
+    /// `text` ends with a line feed.
+    fn quote(self, text: &[u8], open: usize) -> Quote {
+        let (mut at, mut has_line_end, mut has_separator) = (open + 1, false, false);
+        while let Some(offset) = memchr3(b'"', b'\n', self.separator, &text[at..]) {
+            at += offset + 1;
+            match text[at - 1] {
+                b'"' if text[at] == b'"' => at += 1,
+                b'"' => {
+                    let end = Self::skip(text, at, |byte| self.is_padding(byte));
+                    return match self.ends_cell(text[end]) {
+                        true => Quote::Encloses(at - 1, end),
+                        false if has_line_end && !self.is_lenient() => Quote::Stray,
+                        false => Quote::Literal,
+                    };
+                }
+                b'\n' => has_line_end = true,
+                _ => has_separator = true,
+            }
+            if has_line_end && self.is_lenient() && (has_separator || !self.spans_lines) {
+                return Quote::Literal;
+            }
+        }
+        Quote::Open
+    }
+
+    /// The length of the whole records among the lines of `text`.
+    pub fn whole_records(self, text: &[u8]) -> usize {
+        let (mut record, mut at) = (0, 0);
+        while let Some(offset) = memchr(b'"', &text[at..]) {
+            let open = at + offset;
+            record = memrchr(b'\n', &text[at..open]).map_or(record, |end| at + end + 1);
+            let starts_cell =
+                text[..open].iter().rfind(|&&byte| !self.is_padding(byte)).is_none_or(|&byte| self.ends_cell(byte));
+            at = match starts_cell.then(|| self.quote(text, open)) {
+                Some(Quote::Encloses(_, end)) => end,
+                Some(Quote::Open) => return record,
+                _ => open + 1,
+            };
+        }
+        text.len()
+    }
+
+    /// Gives `each` the trimmed cells of the record at the cursor, and moves past it. False if a quote was not closed.
+    #[inline]
+    pub fn split<'a>(self, text: &'a [u8], cursor: &mut Cursor, mut each: impl FnMut(Cow<'a, [u8]>)) -> bool {
+        let (mut at, mut is_sound) = (cursor.at, true);
+        let is_blank = |byte: u8| self.is_padding(byte) || (byte == b' ' && self.separator == b' ');
+        loop {
+            let start = Self::skip(text, at, is_blank);
+            let end = match (text[start] == b'"').then(|| self.quote(text, start)) {
+                Some(Quote::Encloses(close, end)) => {
+                    let inside = &text[start + 1..close];
+                    cursor.line += memchr::memchr_iter(b'\n', inside).count() as u32;
+                    each(unescape(trim(inside)));
+                    end
+                }
+                quote => {
+                    is_sound &= self.is_lenient() || matches!(quote, None | Some(Quote::Literal));
+                    let end = Self::skip(text, start, |byte| !self.ends_cell(byte));
+                    if self.separator != b' ' || start < end {
+                        each(trim(&text[start..end]).into());
+                    }
+                    end
+                }
+            };
+            at = end + 1;
+            if text[end] == b'\n' {
+                (cursor.at, cursor.line) = (at, cursor.line + 1);
+                return is_sound;
+            }
+        }
+    }
+}
+
+fn unescape(inside: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr2(b'"', b'\r', inside).is_none() {
+        return inside.into();
+    }
+    let (mut cell, mut bytes) = (Vec::with_capacity(inside.len()), inside.iter().copied().peekable());
+    while let Some(byte) = bytes.next() {
+        let second = match byte {
+            b'"' => bytes.next_if_eq(&b'"'),
+            b'\r' => bytes.next_if_eq(&b'\n'),
+            _ => None,
+        };
+        cell.push(second.unwrap_or(byte));
+    }
+    cell.into()
+}
+
+pub(crate) fn is_total(cell: &[u8]) -> bool {
+    let cell = cell.strip_suffix(b":").unwrap_or(cell);
+    ["total", "totals", "grand total", "subtotal"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+pub(crate) struct Csv {
+    pub quoting: Quoting,
+    pub width: usize,
+    /// The header's line, which comes again where files were joined.
+    pub header_line: Option<Vec<u8>>,
+    /// Whether a row of bare separators is a row, so that each line gets a prediction.
+    pub keeps_empty_rows: bool,
+    pub refuses_totals: bool,
+}
+
+impl Csv {
+    pub fn separator(&self) -> Separator {
+        Separator(self.quoting.separator)
+    }
+}
+
+impl Layout for Csv {
+    fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
+        let (start, mut count, mut last_filled) = (cursor.at, 0, 0);
+        let is_sound = self.quoting.split(chunk.text(), cursor, |cell| {
+            count += 1;
+            if !cell.is_empty() {
+                last_filled = count;
+            }
+            if count <= self.width {
+                record.cells.push((count - 1, Raw::Text(cell)));
+            }
+        });
+        let line = chunk.bytes[start..cursor.at].trim_ascii();
+        let fits = count >= self.width && last_filled <= self.width;
+        if last_filled == 0 {
+            return Ok(fits && self.keeps_empty_rows && (count > 1 || !line.is_empty()));
+        }
+        let is_comment = !fits && (line.starts_with(b"# ") || (count == 1 && matches!(line, [b'#', ..] | [0x1a])));
+        if is_comment || self.header_line.as_deref() == Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
+            return Ok(false);
+        }
+        if !is_sound {
+            return Err(Error::data("a quote opens a cell and is never properly closed"));
+        }
+        if !fits {
+            let (count, width) = (if count > self.width { last_filled } else { count }, self.width);
+            let hint = if count > width { "; a cell that holds the separator needs quotes" } else { "" };
+            return Err(Error::data(format!(
+                "the row has {count} {}, and the table has {width} columns{hint}",
+                if count == 1 { "cell" } else { "cells" }
+            )));
+        }
+        match &record.cells[0].1 {
+            Raw::Text(first) if self.refuses_totals && is_total(first) => Err(Error::data(format!(
+                "the row starts with {} and looks like a row of totals; delete it, or if it is data, give --nominal 1",
+                quoted(first)
+            ))),
+            _ => Ok(true),
+        }
+    }
+
+    fn plain_separator(&self) -> Option<u8> {
+        Some(self.quoting.separator).filter(|separator| b",;\t|".contains(separator))
+    }
+
+    #[inline]
+    fn is_plain(&self, column: usize, cell: &[u8]) -> bool {
+        cell.first() != Some(&b'"') && !(column == 0 && self.refuses_totals && is_total(cell))
+    }
+}

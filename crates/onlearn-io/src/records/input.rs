@@ -1,0 +1,61 @@
+//! Opens an input as lines of text, or as the bytes of a binary format.
+
+use super::context::{Context, Facts};
+use super::source::Payload;
+use super::{cache, mat};
+use crate::Format;
+use crate::bytes::{Counted, Head, Lines, Progress, Pump, decode};
+use onlearn_core::{Error, ErrorKind, Result};
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::Path;
+
+pub(crate) enum Content {
+    Text(Lines),
+    Binary(Format, Payload),
+}
+
+impl Content {
+    /// Adds the input's compression and encoding to `facts`.
+    pub fn open(context: &Context<'_>, facts: &mut Facts) -> Result<Self> {
+        let (input, live, declared) = (context.input, context.live, context.options.format);
+        if input.path().is_some_and(Path::is_dir) {
+            return Err(Error::new(
+                ErrorKind::Io(io::ErrorKind::IsADirectory),
+                "this is a folder; give the files in it",
+            ));
+        }
+        let binary = |head: &[u8]| sniff(head).filter(|&found| declared.is_none_or(|format| format == found));
+        let progress = Progress { size: input.size(), ..Progress::default() };
+        let stops = [context.resources.control.clone(), context.closing.clone()];
+        let file = input.path().filter(|_| !live).map(File::open).transpose()?;
+        let mut head = Head::new(match &file {
+            Some(file) => Box::new(Counted(file.try_clone()?, progress.clone())),
+            None => Box::new(Pump::start(input.path().map(Path::to_owned), stops)?),
+        });
+        if let Some(format) = binary(head.signature(live)?) {
+            let Some(mut file) = file else { return Ok(Self::Binary(format, Payload::Stream(head.rewound()))) };
+            file.rewind()?;
+            return Ok(Self::Binary(format, Payload::File(file)));
+        }
+        let decoded = decode::open(head.rewound())?;
+        facts.extend(decoded.compression.map(|compression| ("compression".to_owned(), compression.to_string())));
+        let mut head = Head::new(decoded.reader);
+        if let Some(format) = binary(head.signature(live)?).or(declared.filter(|format| format.is_binary())) {
+            return Ok(Self::Binary(format, Payload::Stream(head.rewound())));
+        }
+        facts.push(("encoding".to_owned(), decoded.encoding.name().to_owned()));
+        Ok(Self::Text(Lines::new(head.rewound(), live, progress)))
+    }
+}
+
+/// The binary format that starts with `head`.
+fn sniff(head: &[u8]) -> Option<Format> {
+    match head {
+        // Text may start with these letters too, but a page header or a short footer comes next.
+        [b'P', b'A', b'R', b'1' | b'E', 0x15, ..] => Some(Format::Parquet),
+        [b'P', b'A', b'R', b'1' | b'E', rest @ ..] if rest.contains(&0) => Some(Format::Parquet),
+        _ if head.starts_with(&cache::MAGIC[..4]) => Some(Format::Cache),
+        _ => mat::recognises(head).then_some(Format::Mat),
+    }
+}

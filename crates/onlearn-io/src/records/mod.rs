@@ -1,0 +1,25 @@
+//! The formats. A table format gives records of cells, and a MAT file or a cache gives numbered features.
+
+pub(crate) mod arff;
+pub(crate) mod cache;
+mod context;
+mod csv;
+pub(crate) mod detect;
+pub(crate) mod dialect;
+pub(crate) mod fields;
+mod input;
+mod jsonl;
+pub(crate) mod mat;
+#[cfg(feature = "parquet")]
+pub(crate) mod parquet;
+mod record;
+mod source;
+
+pub use context::LOOK_AHEAD_ROWS;
+pub(crate) use context::{Context, Declaration, Facts, HELD_BYTES, check_held};
+pub(crate) use csv::is_total;
+pub(crate) use input::Content;
+pub(crate) use jsonl::Jsonl;
+pub use record::ColumnType;
+pub(crate) use record::{Cursor, Header, Layout, Raw, Record};
+pub(crate) use source::{Payload, RowSource};

@@ -1,0 +1,53 @@
+//! How the binary formats hand their rows to the reader.
+
+use crate::bytes::Source;
+use crate::schema::{MatrixLayout, Schema};
+use onlearn_core::{Batch, Error, Result};
+
+/// The bytes of a binary format, from the start.
+pub(crate) enum Payload {
+    File(std::fs::File),
+    /// A pipe, or what a decompressor gives.
+    Stream(Source),
+}
+
+/// Ready sparse rows. The size of each batch depends on the bytes alone.
+pub(crate) trait RowSource: Send {
+    /// Fills the cleared `batch`; false at the end. A target is a number, or a class of `schema` if there is one.
+    /// A bad row is left out, and noted in `bad` with the position that it would have had.
+    fn read(&mut self, batch: &mut Batch, bad: &mut Vec<(usize, Error)>) -> Result<bool>;
+
+    /// Covers every row. It is asked for once, before the first.
+    fn schema(&self) -> Option<&Schema> {
+        None
+    }
+
+    fn layout(&self) -> Option<MatrixLayout> {
+        None
+    }
+
+    /// Where labels are strings, a target is a position in these.
+    fn label_names(&self) -> &[String] {
+        &[]
+    }
+
+    fn fraction(&self) -> Option<f64>;
+
+    fn describe(&self) -> Vec<(String, String)>;
+}
+
+impl Payload {
+    pub fn into_stream(self) -> Source {
+        match self {
+            Self::File(file) => Box::new(file),
+            Self::Stream(stream) => stream,
+        }
+    }
+}
+
+/// Runs `work`, which calls a library that may panic on a damaged file, and makes an error of such a panic. After an
+/// error, the caller must not use what `work` was changing.
+pub(crate) fn catch_panic<T>(damaged: fn(&'static str) -> Error, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(damaged("it cannot be decoded")))
+}

@@ -1,0 +1,79 @@
+//! One input's blocks, in order and with their features settled.
+
+use super::pipeline::{Fetch, Job, Pipeline, lock};
+use crate::bytes::Chunk;
+use crate::encoder::{Access, Block};
+use crate::records::{Context, Declaration};
+use crate::schema::Features;
+use crate::{Format, Purpose};
+use onlearn_core::{Control, Result};
+use std::sync::{Arc, Mutex};
+
+/// Makes a block of a chunk. It returns false if the chunk holds something that a snapshot lacks.
+pub(crate) type Parser = dyn Fn(&Chunk, &mut Block, &mut Access<'_>) -> bool + Send + Sync;
+
+/// An input that is ready to be parsed.
+pub(crate) struct Opened {
+    pub format: Format,
+    pub fetch: Fetch,
+    pub parser: Arc<Parser>,
+    /// The lines before the first chunk.
+    pub header_lines: u64,
+    pub declaration: Declaration,
+}
+
+/// Where a block's lines are.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    pub input: usize,
+    pub lines_before: u64,
+    /// Whether the input has lines, and not just rows.
+    pub has_lines: bool,
+}
+
+pub(super) struct Feed {
+    pipeline: Pipeline,
+    parser: Arc<Parser>,
+    snapshot: Arc<Mutex<Arc<Features>>>,
+    /// The bytes that were parsed a second time since the snapshot was taken.
+    wasted: usize,
+    pub position: Position,
+}
+
+impl Feed {
+    pub fn start(opened: Opened, input: usize, features: &Features, context: &Context<'_>) -> Self {
+        let snapshot = Arc::new(Mutex::new(Arc::new(features.clone())));
+        let (parser, shared, grows) =
+            (Arc::clone(&opened.parser), Arc::clone(&snapshot), context.purpose == Purpose::Learn);
+        let parse = Box::new(move |job: &mut Job| {
+            let features = Arc::clone(&lock(&shared));
+            let mut access = if grows { Access::Snapshot(&features) } else { Access::Frozen(&features) };
+            job.stale = !parser(&job.chunk, &mut job.block, &mut access);
+        });
+        let pipeline =
+            Pipeline::new(opened.fetch, parse, context.resources.threads, context.live, context.closing.clone());
+        let position = Position { input, lines_before: opened.header_lines, has_lines: !opened.format.is_binary() };
+        Self { pipeline, parser: opened.parser, snapshot, wasted: 0, position }
+    }
+
+    pub fn next(&mut self, features: &mut Features, control: &Control) -> Result<Option<(Job, Position)>> {
+        let Some(mut job) = self.pipeline.next(control)? else { return Ok(None) };
+        if job.stale {
+            job.block.clear();
+            (self.parser)(&job.chunk, &mut job.block, &mut Access::Growing(features));
+            // Copying is several times quicker than parsing, so the copies never take a large share of the time.
+            self.wasted += job.chunk.length.max(16 * job.block.batch.values.len());
+            if 4 * self.wasted >= features.memory() {
+                *lock(&self.snapshot) = Arc::new(features.clone());
+                self.wasted = 0;
+            }
+        }
+        let position = self.position;
+        self.position.lines_before += u64::from(job.block.line_count);
+        Ok(Some((job, position)))
+    }
+
+    pub fn recycle(&self, job: Job) {
+        self.pipeline.recycle(job);
+    }
+}

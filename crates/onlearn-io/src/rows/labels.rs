@@ -1,0 +1,125 @@
+//! Turns labels into targets, in the order of the rows.
+
+use crate::bytes::decode;
+use crate::encoder::RawLabel;
+use crate::schema::{Classes, INEXACT, Label, Schema};
+use crate::values::{is_missing, number};
+use crate::{Purpose, ReadOptions};
+use onlearn_core::limits::is_usable;
+use onlearn_core::text::quoted;
+use onlearn_core::{Control, Error, Result, Task};
+
+/// So many numeric classes are found by a plain search.
+const RECENT: usize = 16;
+
+pub(super) struct Labeller {
+    purpose: Purpose,
+    missing: Vec<String>,
+    /// Classes that the user named are labels even if they are spelled like a missing cell.
+    declared: Classes,
+    numbers: Vec<(f64, f64)>,
+    has_warned: bool,
+    control: Control,
+}
+
+impl Labeller {
+    pub fn new(options: &ReadOptions, purpose: Purpose, control: &Control) -> Result<Self> {
+        let (missing, declared) = (options.missing.clone(), Classes::declared(&options.classes)?);
+        Ok(Self { purpose, missing, declared, numbers: Vec::new(), has_warned: false, control: control.clone() })
+    }
+
+    /// `text` is the label's spelling, decoded.
+    pub fn label<'a>(&self, value: f64, text: &'a str) -> Label<'a> {
+        if text.is_empty() {
+            if value.is_nan() { Label::Missing } else { Label::Number(value) }
+        } else if is_missing(text.as_bytes(), &self.missing) && self.declared.find(Label::Text(text)).is_none() {
+            Label::Missing
+        } else {
+            Label::Text(text)
+        }
+    }
+
+    /// The class or the value of a label; NaN if it is missing.
+    #[inline]
+    pub fn target(&mut self, raw: RawLabel<'_>, schema: &mut Schema) -> Result<f64> {
+        if schema.task() == Task::Regression {
+            if is_usable(raw.value) && self.missing.is_empty() {
+                return Ok(raw.value);
+            }
+        } else {
+            // Without an early exit there is no branch to guess wrong.
+            let found =
+                self.numbers.iter().fold(-1.0, |found, &(value, class)| if value == raw.value { class } else { found });
+            if found >= 0.0 {
+                return Ok(found);
+            }
+        }
+        self.any_target(raw, schema)
+    }
+
+    fn any_target(&mut self, raw: RawLabel<'_>, schema: &mut Schema) -> Result<f64> {
+        let text = decode::text(raw.text);
+        let spelled = || quoted(if text.is_empty() { number::spell(raw.value) } else { text.to_string() });
+        let known = (!text.is_empty()).then(|| schema.classes().find(Label::Text(&text))).flatten();
+        let label = if known.is_some() { Label::Missing } else { self.label(raw.value, &text) };
+        let class = match known.or_else(|| schema.classes().find(label)) {
+            Some(class) => class,
+            None if label == Label::Missing => return Ok(f64::NAN),
+            None if schema.task() != Task::Regression => {
+                self.new_class(label, raw.value.is_nan(), &spelled(), schema)?
+            }
+            None if is_usable(raw.value) => return Ok(raw.value),
+            None => {
+                let fault = if raw.value.is_nan() {
+                    "is not a number, and the task is regression"
+                } else {
+                    number::why_unusable(raw.value)
+                };
+                return Err(Error::data(format!("the target {} {fault}", spelled())));
+            }
+        };
+        if raw.value.abs() < INEXACT && self.numbers.len() < RECENT {
+            self.numbers.push((raw.value, class as f64));
+        }
+        Ok(class as f64)
+    }
+
+    fn new_class(&mut self, label: Label<'_>, is_word: bool, spelled: &str, schema: &mut Schema) -> Result<usize> {
+        let classes = schema.classes();
+        let mut doubt = None;
+        if self.purpose == Purpose::Test {
+            // It counts as a mistake, which the caller reports.
+        } else if !schema.task_is_guessed() {
+            if schema.task() == Task::Binary && classes.len() >= 2 {
+                return Err(Error::data(format!(
+                    "the label {spelled} is a third class, after {}, and the task is binary; for more classes, train with --task multiclass",
+                    classes.listed()
+                )));
+            }
+        } else if classes.len() >= 2 && classes.are_numbers() {
+            if is_word {
+                return Err(Error::data(format!(
+                    "the label {spelled} is a word among numbers; if it is a class, give --task multiclass, \
+                     and if it stands for no label, give it to --missing"
+                )));
+            }
+            if matches!(label, Label::Text(text) if text.parse().is_ok_and(is_fraction))
+                || matches!(label, Label::Number(value) if is_fraction(value))
+            {
+                doubt = Some(format!(
+                    "the label {spelled} is a fraction among classes; if the labels are quantities, give --task regression"
+                ));
+            }
+        }
+        let class = schema.classes_mut().intern(label)?;
+        if let Some(doubt) = doubt.filter(|_| !self.has_warned) {
+            self.has_warned = true;
+            self.control.warn(&doubt);
+        }
+        Ok(class)
+    }
+}
+
+fn is_fraction(value: f64) -> bool {
+    value.fract() != 0.0
+}

@@ -1,0 +1,169 @@
+//! Opens a reader. It holds the first rows back, to infer the task and the classes from their labels.
+
+use super::labels::Labeller;
+use super::pipeline::Job;
+use super::{EMPTY, Reader, with_way_out};
+use crate::bytes::decode;
+use crate::records::{Declaration, HELD_BYTES, LOOK_AHEAD_ROWS, check_held};
+use crate::schema::{Classes, Features, Schema, infer};
+use crate::{Input, Purpose, ReadOptions, Resources};
+use onlearn_core::{Control, Error, ErrorKind, Result, Task};
+use std::collections::VecDeque;
+use std::mem::take;
+
+impl Reader {
+    /// Looks ahead as far as is needed, and says through the control what it inferred. `known` is a model's schema.
+    pub fn open(
+        inputs: &[Input],
+        options: &ReadOptions,
+        known: Option<Schema>,
+        purpose: Purpose,
+        resources: &Resources,
+    ) -> Result<Self> {
+        Features::check_hash_bits(options.hash_bits)?;
+        if inputs.is_empty() {
+            return Err(Error::usage("no data was given"));
+        }
+        if let Some(known) = &known
+            && options.hash_bits.is_some_and(|bits| known.features.hash_bits != Some(bits))
+        {
+            return Err(Error::usage("a model keeps the hashing that it was trained with; leave out --hash-bits"));
+        }
+        let is_declared = options.task.is_some_and(|task| task == Task::Regression || !options.classes.is_empty());
+        let is_known = known.is_some();
+        let mut reader = Self {
+            inputs: inputs.to_vec(),
+            sizes: inputs.iter().map(Input::size).collect(),
+            options: options.clone(),
+            purpose,
+            resources: resources.clone(),
+            schema: known.unwrap_or_else(|| Schema::for_arrays(Task::Regression, true, Classes::default())),
+            has_features: is_known,
+            needs_labels: !is_known && !is_declared && purpose != Purpose::Predict,
+            labeller: Labeller::new(options, purpose, &resources.control)?,
+            next_input: 0,
+            feed: None,
+            held: VecDeque::new(),
+            current: Default::default(),
+            failure: None,
+            finished: false,
+            about: None,
+            dimension_hint: 0,
+            rows: 0,
+            unlabelled_rows: 0,
+            skipped_rows: 0,
+            skipped_before: Vec::new(),
+            has_warned: false,
+            has_entries: false,
+        };
+        reader.look_ahead(is_known)?;
+        Ok(reader)
+    }
+
+    fn look_ahead(&mut self, is_known: bool) -> Result<()> {
+        let is_at_hand = self.inputs.iter().all(Input::is_rereadable);
+        let wanted = if self.needs_labels || (is_at_hand && !is_known) { LOOK_AHEAD_ROWS } else { 1 };
+        let (mut rows, mut bytes, mut first_fault, mut is_cut_short) = (0, 0, None, false);
+        let mut must_reopen = false;
+        while rows < wanted && !is_cut_short && (self.needs_labels || bytes < HELD_BYTES) {
+            let (mut job, position) = match self.pull() {
+                Ok(Some(pulled)) => pulled,
+                Ok(None) => break,
+                Err(error) if self.held.is_empty() || error.kind() == ErrorKind::Interrupted => return Err(error),
+                Err(error) => {
+                    (first_fault, is_cut_short) = (first_fault.or(Some(error)), true);
+                    break;
+                }
+            };
+            let block = &job.block;
+            if let Some(fault) = block.faults.first().filter(|_| first_fault.is_none()) {
+                let error =
+                    if self.stops_at(&fault.error) { with_way_out(fault.error.clone()) } else { fault.error.clone() };
+                first_fault = Some(error.at(self.place_of(position, fault.line)));
+            }
+            let stop = block.faults.iter().find(|fault| self.stops_at(&fault.error)).map(|fault| fault.row);
+            let taken = stop.unwrap_or(block.batch.len()).min(wanted - rows);
+            is_cut_short = stop.is_some() && rows + taken < wanted;
+            self.dimension_hint = self.dimension_hint.max(block.batch.rows().slice(0..taken).dimension());
+            // A bad first row on a pipe must be answered at once too.
+            rows += if wanted == 1 { taken.max(block.faults.len().min(1)) } else { taken };
+            let keeps_features = !(is_at_hand && position.has_lines && bytes >= HELD_BYTES);
+            must_reopen |= !keeps_features;
+            bytes += if keeps_features { block.batch.memory() } else { 0 }
+                + block.labels.memory()
+                + 128 * block.faults.len();
+            check_held(bytes, &self.resources).map_err(|error| error.at(&self.inputs[position.input]))?;
+            if let Some(feed) = &self.feed {
+                let mut spare = Job::default();
+                spare.chunk.bytes = take(&mut job.chunk.bytes);
+                if keeps_features {
+                    spare.block.reserve_like(&job.block);
+                } else {
+                    let (held, reused) = (&mut job.block.batch, &mut spare.block.batch);
+                    (reused.indices, reused.values, reused.missing) =
+                        (take(&mut held.indices), take(&mut held.values), take(&mut held.missing));
+                }
+                feed.recycle(spare);
+            }
+            self.held.push_back((job, position));
+        }
+        if rows == 0 {
+            return Err(first_fault.unwrap_or_else(|| Error::data(EMPTY).at(&self.inputs[0])));
+        }
+        if !is_known && self.purpose != Purpose::Predict {
+            // What is inferred from the rows before a bad one would only mislead.
+            let control = if is_cut_short { self.resources.control.muted() } else { self.resources.control.clone() };
+            let (task, guessed, classes) = self.infer(rows, &control).map_err(|error| match first_fault {
+                Some(fault) if is_cut_short => fault,
+                _ if error.kind() == ErrorKind::Usage => error,
+                _ => error.at(&self.inputs[0]),
+            })?;
+            if must_reopen {
+                self.reopen()?;
+            }
+            self.schema.set_labels(task, guessed, classes);
+        }
+        self.needs_labels = false;
+        Ok(())
+    }
+
+    /// Starts again from the first input, without repeating what was said of it.
+    fn reopen(&mut self) -> Result<()> {
+        self.held.clear();
+        (self.feed, self.failure, self.next_input, self.has_features) = (None, None, 0, false);
+        self.schema = Schema::for_arrays(Task::Regression, true, Classes::default());
+        let muted = self.resources.control.muted();
+        let control = std::mem::replace(&mut self.resources.control, muted);
+        let opened = self.open_next();
+        self.resources.control = control;
+        opened
+    }
+
+    /// The task, whether it is a guess, and the classes, from the first `rows` rows.
+    fn infer(&self, rows: usize, control: &Control) -> Result<(Task, bool, Classes)> {
+        let (task, declared) = (self.options.task, &self.options.classes);
+        let declaration = self.about.as_ref().map(|about| &about.1);
+        if let Some(Declaration::Task(stated, guessed, names)) = declaration.filter(|_| declared.is_empty()) {
+            let fits = |task: Task| task == *stated || (task == Task::Multiclass && *stated == Task::Binary);
+            if task.is_none_or(fits) {
+                let classes = Classes::declared(names)?;
+                let list = if names.is_empty() {
+                    String::new()
+                } else {
+                    format!(", with {} classes: {}", names.len(), classes.listed())
+                };
+                if task.is_none() {
+                    control.notice(&format!("the file gives the task: {stated}{list}"));
+                }
+                return Ok((task.unwrap_or(*stated), *guessed && task.is_none(), classes));
+            }
+        }
+        let blocks = self.held.iter().map(|(job, _)| &job.block);
+        let raw = blocks.flat_map(|block| (0..block.batch.len()).map(|row| block.label(row))).take(rows);
+        let decoded: Vec<_> = raw.map(|label| (label.value, decode::text(label.text))).collect();
+        let labels = decoded.iter().map(|(value, text)| self.labeller.label(*value, text));
+        let (inferred, classes) =
+            infer(labels, task, declared, matches!(declaration, Some(Declaration::Numeric)), control)?;
+        Ok((inferred, task.is_none(), classes))
+    }
+}

@@ -1,0 +1,333 @@
+//! Reads any inputs as one stream of batches.
+
+mod feed;
+mod labels;
+mod look_ahead;
+mod open;
+mod pipeline;
+mod renumber;
+mod sample;
+mod table;
+
+use crate::encoder::{Block, Fault, is_skippable};
+use crate::records::{Context, Declaration, Facts};
+use crate::schema::Schema;
+use crate::{Format, Input, OnError, Purpose, ReadOptions, Resources};
+use feed::{Feed, Position};
+use labels::Labeller;
+use onlearn_core::{Batch, Control, Error, ErrorKind, Result};
+use pipeline::Job;
+use std::collections::VecDeque;
+
+/// So many skipped rows are told of one by one.
+const SKIPS_SHOWN: u64 = 5;
+const EMPTY: &str = "the data is empty: it holds no rows";
+
+pub struct Reader {
+    inputs: Vec<Input>,
+    sizes: Option<Vec<u64>>,
+    options: ReadOptions,
+    purpose: Purpose,
+    resources: Resources,
+    schema: Schema,
+    /// Whether a model or an earlier input has made the features.
+    has_features: bool,
+    /// Whether the labels must be seen before the first row is delivered.
+    needs_labels: bool,
+    labeller: Labeller,
+    next_input: usize,
+    feed: Option<Feed>,
+    /// The look-ahead.
+    held: VecDeque<(Job, Position)>,
+    /// The rows last delivered.
+    current: (Job, Position),
+    /// What comes once the rows before it are delivered.
+    failure: Option<Error>,
+    finished: bool,
+    /// Of the first input that holds something.
+    about: Option<(Format, Declaration, Facts)>,
+    dimension_hint: usize,
+    rows: u64,
+    unlabelled_rows: u64,
+    skipped_rows: u64,
+    skipped_before: Vec<usize>,
+    has_warned: bool,
+    /// Whether any row so far had a feature.
+    has_entries: bool,
+}
+
+impl Reader {
+    /// The next rows; on a slow pipe, those that have arrived. The rows before a bad one come before its error.
+    /// A batch is empty if all of its rows were skipped.
+    pub fn next_batch(&mut self) -> Result<Option<&Batch>> {
+        loop {
+            self.resources.control.check()?;
+            self.skipped_before.clear();
+            let (spent, _) = std::mem::take(&mut self.current);
+            if let Some(feed) = self.feed.as_ref().filter(|_| self.held.is_empty()) {
+                feed.recycle(spent);
+            }
+            self.current = match self.held.pop_front() {
+                Some(held) => held,
+                None => match self.pull()? {
+                    Some(pulled) => pulled,
+                    None => return self.finish().map(|()| None),
+                },
+            };
+            self.settle();
+            if !self.batch().is_empty() || !self.skipped_before.is_empty() {
+                return Ok(Some(self.batch()));
+            }
+        }
+    }
+
+    /// The rows that `next_batch` last returned.
+    pub fn batch(&self) -> &Batch {
+        &self.current.0.block.batch
+    }
+
+    /// The row, the schema's column and the text of the last batch's nominal and text cells, if they were kept.
+    pub(crate) fn words(&self) -> Option<impl Iterator<Item = (usize, usize, &str)>> {
+        let block = &self.current.0.block;
+        let lines = &block.lines[..block.batch.len()];
+        let words = block.words.as_ref()?.iter();
+        Some(words.filter_map(|(line, column, text)| Some((lines.binary_search(line).ok()?, *column, text.as_str()))))
+    }
+
+    /// As of the rows delivered so far, and of the look-ahead.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub fn into_schema(self) -> Schema {
+        self.schema
+    }
+
+    /// One past the highest feature index in the rows that were looked at.
+    pub fn dimension_hint(&self) -> usize {
+        self.dimension_hint
+    }
+
+    pub fn format(&self) -> Format {
+        self.about.as_ref().map_or(Format::Libsvm, |about| about.0)
+    }
+
+    pub fn skipped_rows(&self) -> u64 {
+        self.skipped_rows
+    }
+
+    /// For each row that was dropped from the last batch, the position that it would have had.
+    pub fn skipped_before(&self) -> &[usize] {
+        &self.skipped_before
+    }
+
+    /// The share of the inputs that has been delivered, where their sizes are known.
+    pub fn fraction(&self) -> Option<f64> {
+        let (sizes, (job, position)) = (self.sizes.as_ref()?, &self.current);
+        let bytes = |sizes: &[u64]| sizes.iter().sum::<u64>() as f64;
+        let within = job.chunk.fraction.unwrap_or(0.0) * sizes[position.input] as f64;
+        Some(if self.finished { 1.0 } else { (bytes(&sizes[..position.input]) + within) / bytes(sizes).max(1.0) })
+    }
+
+    /// The file and line of a row of the last batch.
+    pub fn place(&self, row: usize) -> String {
+        let (job, position) = &self.current;
+        self.place_of(*position, job.block.lines.get(row).copied().unwrap_or(0))
+    }
+
+    /// How the first input was understood.
+    pub fn describe(&self) -> Vec<(String, String)> {
+        let facts = self.about.iter().flat_map(|about| about.2.iter().cloned());
+        std::iter::once(("format".to_owned(), self.format().to_string())).chain(facts).collect()
+    }
+
+    fn place_of(&self, position: Position, line: u32) -> String {
+        let (input, line) = (&self.inputs[position.input], position.lines_before + u64::from(line) + 1);
+        if position.has_lines { format!("{input}:{line}") } else { format!("{input}, row {line}") }
+    }
+
+    /// The next block of any input. After a failure, it is that failure again.
+    fn pull(&mut self) -> Result<Option<(Job, Position)>> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        self.try_pull().map_err(|error| {
+            // A decompressor may have reported the interruption as damage.
+            let error = self.resources.control.check().err().unwrap_or(error);
+            self.fail(error.clone());
+            error
+        })
+    }
+
+    fn try_pull(&mut self) -> Result<Option<(Job, Position)>> {
+        loop {
+            if let Some(feed) = &mut self.feed {
+                let position = feed.position;
+                match feed.next(&mut self.schema.features, &self.resources.control) {
+                    Ok(None) => self.feed = None,
+                    Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+                    Err(error) if position.has_lines => return Err(error.at(self.place_of(position, 0))),
+                    Err(error) => return Err(error.at(&self.inputs[position.input])),
+                    pulled => return pulled,
+                }
+            }
+            if self.next_input == self.inputs.len() {
+                return Ok(None);
+            }
+            self.open_next()?;
+        }
+    }
+
+    fn open_next(&mut self) -> Result<()> {
+        let input = &self.inputs[self.next_input];
+        let live = !input.is_rereadable();
+        let context = Context {
+            input,
+            options: &self.options,
+            purpose: self.purpose,
+            resources: &self.resources,
+            is_first: !self.has_features,
+            live,
+            looks_ahead: !live || self.needs_labels,
+            closing: Control::default(),
+        };
+        if live && self.needs_labels {
+            self.resources.control.notice(
+                "waiting for up to 10,000 rows to infer the task and the classes; to start at once, give --task and --classes",
+            );
+        }
+        let mut facts = Vec::new();
+        match open::open(&mut self.schema, &context, &mut facts).map_err(|error| error.at(input))? {
+            Some(mut opened) => {
+                self.has_features = true;
+                self.about.get_or_insert((opened.format, std::mem::take(&mut opened.declaration), facts));
+                self.feed = Some(Feed::start(opened, self.next_input, &self.schema.features, &context));
+            }
+            None if self.inputs.len() == 1 => {
+                let has_header = facts.iter().any(|(name, value)| name == "header" && value == "yes");
+                let cause = if has_header { "the data holds only a header, and no rows" } else { EMPTY };
+                return Err(Error::data(cause).at(input));
+            }
+            None => self.resources.control.warn(&format!("{input} holds no rows")),
+        }
+        self.next_input += 1;
+        Ok(())
+    }
+
+    fn fail(&mut self, error: Error) {
+        (self.failure, self.feed) = (Some(error), None);
+    }
+
+    fn stops_at(&self, error: &Error) -> bool {
+        self.options.on_error == OnError::Stop || !is_skippable(error)
+    }
+
+    /// Gives the current block its targets, and deals with its bad rows.
+    fn settle(&mut self) {
+        let mut block = std::mem::take(&mut self.current.0.block);
+        let mut faults = std::mem::take(&mut block.faults).into_iter().peekable();
+        let mut dropped = Vec::new();
+        let mut end = block.batch.len();
+        for row in 0..=block.batch.len() {
+            let position = row - dropped.len();
+            let mut goes_on = true;
+            while goes_on && let Some(fault) = faults.next_if(|fault| fault.row == row) {
+                goes_on = self.report(fault, position);
+            }
+            if goes_on && row < block.batch.len() {
+                let target = match self.purpose {
+                    Purpose::Predict => Ok(f64::NAN),
+                    _ => self.labeller.target(block.label(row), &mut self.schema),
+                };
+                match target {
+                    Ok(target) if target.is_nan() => {
+                        (block.batch.targets[row], block.batch.weights[row]) = (target, 0.0);
+                        self.unlabelled_rows += 1;
+                    }
+                    Ok(target) => block.batch.targets[row] = target,
+                    Err(error) => {
+                        goes_on = self.report(Fault { row, line: block.lines[row], error }, position);
+                        dropped.push(row);
+                    }
+                }
+            }
+            if !goes_on {
+                end = row;
+                break;
+            }
+        }
+        block.batch.truncate(end);
+        drop_rows(&mut block, &dropped);
+        if let Some(warning) = block.warning.take().filter(|_| !self.has_warned) {
+            self.has_warned = true;
+            self.resources.control.warn(&warning);
+        }
+        if self.purpose == Purpose::Learn {
+            self.schema.note_rows(block.batch.rows());
+        }
+        self.rows += block.batch.len() as u64;
+        self.has_entries |= !block.batch.indices.is_empty();
+        self.current.0.block = block;
+    }
+
+    /// Whether reading goes on past the bad row, which would have been at `position` of the batch.
+    #[cold]
+    fn report(&mut self, fault: Fault, position: usize) -> bool {
+        let place = self.place_of(self.current.1, fault.line);
+        if self.stops_at(&fault.error) {
+            self.held.clear();
+            self.fail(with_way_out(fault.error).at(place));
+            return false;
+        }
+        self.skipped_rows += 1;
+        self.skipped_before.push(position);
+        if self.skipped_rows <= SKIPS_SHOWN {
+            let more = if self.skipped_rows == SKIPS_SHOWN { " (further skipped rows are only counted)" } else { "" };
+            self.resources.control.warn(&format!("skipped {place}: {}{more}", fault.error.cause()));
+        }
+        true
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        if self.rows == 0 {
+            let cause = format!("no row could be read: all {} were skipped", self.skipped_rows);
+            return Err(Error::data(cause).at(&self.inputs[0]));
+        }
+        if std::mem::replace(&mut self.finished, true) {
+            return Ok(());
+        }
+        if !self.has_entries {
+            let which = if self.purpose == Purpose::Learn { "" } else { " that the model knows" };
+            self.resources
+                .control
+                .warn(&format!("no row has a feature{which}; `onlearn inspect` shows how the data is read"));
+        }
+        if self.unlabelled_rows > 0 && self.purpose != Purpose::Predict {
+            let (unlabelled, rows) = (self.unlabelled_rows, self.rows);
+            self.resources
+                .control
+                .warn(&format!("rows with no label are neither learned nor scored: {unlabelled} of {rows}"));
+        }
+        Ok(())
+    }
+}
+
+fn with_way_out(error: Error) -> Error {
+    if is_skippable(&error) {
+        Error::data(format!("{} (--on-error skip leaves such rows out)", error.cause()))
+    } else {
+        error
+    }
+}
+
+/// `dropped` ascends.
+fn drop_rows(block: &mut Block, dropped: &[usize]) {
+    if dropped.is_empty() {
+        return;
+    }
+    let (old, lines) = (std::mem::take(&mut block.batch), std::mem::take(&mut block.lines));
+    for row in (0..old.len()).filter(|row| dropped.binary_search(row).is_err()) {
+        block.batch.push_row(old.rows(), row);
+        block.lines.push(lines[row]);
+    }
+}

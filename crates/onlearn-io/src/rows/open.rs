@@ -1,0 +1,82 @@
+//! Opens one input: its format, its dialect, and how its features meet the schema.
+
+use super::feed::{Opened, Parser};
+use super::pipeline::Job;
+use super::{renumber, table};
+use crate::bytes::Lines;
+use crate::encoder::{Indexing, Libsvm, vw};
+use crate::records::{Content, Context, Declaration, Facts, RowSource, cache, detect, mat};
+use crate::schema::{Features, Origin, Schema};
+use crate::{Format, Purpose};
+use onlearn_core::{Error, Result};
+use std::sync::Arc;
+
+/// `None` if the input holds nothing. `facts` gets how it was understood.
+pub(super) fn open(schema: &mut Schema, context: &Context<'_>, facts: &mut Facts) -> Result<Option<Opened>> {
+    let (options, resources) = (context.options, context.resources);
+    let (format, source): (_, Box<dyn RowSource>) = match Content::open(context, facts)? {
+        Content::Text(lines) => return open_text(lines, schema, context, facts),
+        Content::Binary(Format::Mat, payload) => {
+            let (width, layout) = (Some(schema.features()).filter(|&width| width > 0), schema.layout.as_ref());
+            let request = mat::Request { options, purpose: context.purpose, resources, width, layout };
+            (Format::Mat, Box::new(mat::open(payload, &request)?))
+        }
+        Content::Binary(Format::Cache, payload) => {
+            (Format::Cache, Box::new(cache::CacheSource::open(payload.into_stream(), resources.max_memory)?))
+        }
+        #[cfg(feature = "parquet")]
+        Content::Binary(Format::Parquet, payload) => return table::open_parquet(payload, schema, context, facts),
+        Content::Binary(format, _) => {
+            return Err(Error::data(format!(
+                "this build does not read {format}; turn on the Cargo feature of that name"
+            )));
+        }
+    };
+    facts.extend(source.describe());
+    renumber::open(format, source, schema, context).map(Some)
+}
+
+fn open_text(
+    mut lines: Lines,
+    schema: &mut Schema,
+    context: &Context<'_>,
+    facts: &mut Facts,
+) -> Result<Option<Opened>> {
+    let options = context.options;
+    let head = detect::head(&mut lines, context.head_lines())?;
+    lines.chunk_size = options.chunk_size.unwrap_or_else(|| Lines::chunk_size_for(&head));
+    lines.refuse_binary(context.head_lines())?;
+    if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
+        return Ok(None);
+    }
+    let extension = context.input.path().and_then(Format::from_extension);
+    let format = match options.format {
+        Some(format) => format,
+        None if options.separator.is_some() => Format::Csv,
+        None => detect::format(&head, extension, matches!(schema.features.origin, Origin::Table { .. }))?,
+    };
+    let labelled = context.purpose != Purpose::Predict;
+    let parser: Arc<Parser> = match format {
+        Format::Libsvm => {
+            if context.is_first {
+                schema.features = Features::new(Origin::Indices { namespace: None }, options.hash_bits);
+            }
+            let libsvm = Libsvm { indexing: Indexing::of_indices(schema, options)?, labelled };
+            Arc::new(move |chunk, block, _| {
+                libsvm.parse(chunk, block);
+                true
+            })
+        }
+        Format::Vw => {
+            if context.is_first {
+                schema.features = Features::new(vw::origin(&head), options.hash_bits);
+            }
+            let vw = vw::Vw::new(&head, schema, options, labelled)?;
+            Arc::new(move |chunk, block, access| vw.parse(chunk, block, access))
+        }
+        _ => return table::open_text(format, lines, schema, context, facts),
+    };
+    context.refuse_column_options(format)?;
+    let fetch = Box::new(move |job: &mut Job| lines.next(&mut job.chunk));
+    Ok(Some(Opened { format, fetch, parser, header_lines: 0, declaration: Declaration::Nothing }))
+}

@@ -1,0 +1,127 @@
+//! The usual spellings of dates. A cell is cut into three fields and a time, and jiff reads the fields by a pattern.
+
+use super::clock::Clock;
+use super::order::DateOrder;
+use super::scan::Scan;
+
+const LONGEST: usize = 80;
+
+/// Each pattern, with the order that it needs. `%y` takes 69 as 1969 and 68 as 2068, as POSIX has it.
+const PATTERNS: [(&[u8; 8], Option<DateOrder>); 12] = [
+    (b"%Y %m %d", None),
+    (b"%d %m %Y", Some(DateOrder::DayFirst)),
+    (b"%m %d %Y", Some(DateOrder::MonthFirst)),
+    (b"%d %m %y", Some(DateOrder::DayFirst)),
+    (b"%m %d %y", Some(DateOrder::MonthFirst)),
+    (b"%y %m %d", Some(DateOrder::YearFirst)),
+    (b"%b %d %Y", None),
+    (b"%b %d %y", None),
+    (b"%d %b %Y", None),
+    (b"%d %b %y", None),
+    (b"%Y %b %d", None),
+    (b"%b %Y %d", None),
+];
+
+/// A date as it was written, before its order is known.
+pub(super) struct Parts<'a> {
+    /// Each is digits, or the first three letters of a month.
+    fields: [&'a [u8]; 3],
+    clock: Clock,
+    pub is_dotted: bool,
+}
+
+impl Parts<'_> {
+    pub fn days(&self, order: Option<DateOrder>) -> Option<f64> {
+        // jiff takes fewer digits than a directive has, so the lengths pick the pattern.
+        let fits = |(field, directive): (&&[u8], &[u8])| {
+            matches!((directive[1], field.len()), (b'Y', 4) | (b'y', 2) | (b'm' | b'd', 1 | 2) | (b'b', 3))
+        };
+        let mut allowed = PATTERNS.iter().filter(|(_, needed)| needed.is_none() || *needed == order);
+        let (pattern, _) = allowed.find(|(pattern, _)| self.fields.iter().zip(pattern.chunks(3)).all(fits))?;
+        let (mut text, mut end) = ([b' '; 12], 0);
+        for field in self.fields {
+            field.iter().zip(&mut text[end..]).for_each(|(&byte, slot)| *slot = byte);
+            end += field.len() + 1;
+        }
+        self.clock.on(jiff::fmt::strtime::parse(pattern, &text[..end - 1]).ok()?.to_date().ok()?)
+    }
+}
+
+pub(super) fn read(cell: &[u8]) -> Option<Parts<'_>> {
+    let mut scan = Scan(Some(cell.trim_ascii()).filter(|cell| cell.len() <= LONGEST)?);
+    if scan.weekday().is_some() {
+        scan.skip(b"., ");
+    }
+    scan.attempt(|scan| date(scan).filter(|_| scan.0.is_empty())).or_else(|| {
+        // A time alone has no zone, because `09:00-17:00` is a range.
+        let clock = Clock::read(&mut scan, false).filter(|clock| clock.offset == 0 && scan.0.is_empty())?;
+        Some(Parts { fields: [b"1970", b"1", b"1"], clock, is_dotted: false })
+    })
+}
+
+fn date<'a>(scan: &mut Scan<'a>) -> Option<Parts<'a>> {
+    let parts = |fields, clock| Some(Parts { fields, clock, is_dotted: false });
+    let first = field(scan)?;
+    // 20240131T093000Z
+    if first.len() == 8 {
+        scan.one_of(b"T ")?;
+        return parts([&first[..4], &first[4..6], &first[6..]], Clock::read(scan, true)?);
+    }
+    let (separator, second) = (gap(scan, first), field(scan)?);
+    let is_month = |field: &[u8]| field[0].is_ascii_alphabetic();
+    if is_month(first) && second.len() == 4 {
+        return parts([first, second, b"1"], time(scan)?);
+    }
+    let is_numeric = !is_month(first) && !is_month(second);
+    if is_numeric && scan.0.is_empty() {
+        // With a dot it is a decimal, and with another year more likely a code or a range.
+        let (year, month) = if first.len() == 4 { (first, second) } else { (second, first) };
+        let is_plausible = matches!(
+            (separator, year, month),
+            (b"-" | b"/", [b'1', b'8' | b'9', _, _] | [b'2', b'0' | b'1', _, _], [_, _])
+        );
+        return parts([year, month, b"1"], Clock::default()).filter(|_| is_plausible);
+    }
+    let is_even = gap(scan, second) == separator && matches!(separator, b"-" | b"/" | b".");
+    // Jan 31 09:30:00 UTC 2024
+    let time_and_year = |scan: &mut Scan<'a>| {
+        Some((Clock::read(scan, false)?, field(scan.skip_spaces()).filter(|year| year.len() == 4)?))
+    };
+    if is_month(first)
+        && let Some((clock, year)) = scan.attempt(time_and_year)
+    {
+        return parts([first, second, year], clock);
+    }
+    let (third, is_dotted) = (field(scan)?, is_numeric && separator == b".");
+    // 1.2.10 is a version.
+    let is_version = is_dotted && first.len() <= 2 && third.len() == 2 && first.len().min(second.len()) == 1;
+    let is_short = first.len() <= 2 && third.len() == 1;
+    let is_date = !is_numeric || (is_even && !is_version && !is_short);
+    is_date.then_some(Parts { fields: [first, second, third], clock: time(scan)?, is_dotted })
+}
+
+fn field<'a>(scan: &mut Scan<'a>) -> Option<&'a [u8]> {
+    match (scan.0, scan.take(u8::is_ascii_digit)) {
+        (name, []) => scan.month().map(|_| &name[..3]),
+        (_, digits) => (digits.len() != 3).then_some(digits),
+    }
+}
+
+/// What follows `field`, such as the `st of ` in `31st of January`.
+fn gap<'a>(scan: &mut Scan<'a>, field: &[u8]) -> &'a [u8] {
+    let (start, is_day) = (scan.0, field.len() <= 2);
+    is_day.then(|| scan.name(&["st", "nd", "rd", "th"], 2));
+    scan.skip(b" -/.,");
+    is_day.then(|| scan.name(&["of"], 2));
+    &start[..start.len() - scan.skip_spaces().0.len()]
+}
+
+/// The time after a date, if there is one.
+fn time(scan: &mut Scan<'_>) -> Option<Clock> {
+    if scan.0.is_empty() {
+        return Some(Clock::default());
+    }
+    scan.one_of(b"Tt ,_:")?;
+    scan.skip_spaces().name(&["at"], 2);
+    Clock::read(scan.skip_spaces(), false)
+}

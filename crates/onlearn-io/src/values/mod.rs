@@ -1,0 +1,14 @@
+//! Single values: how numbers, dates, words and names are spelled.
+
+pub mod date;
+mod names;
+pub(crate) mod number;
+pub(crate) mod spelling;
+mod tokens;
+pub mod words;
+
+pub(crate) use names::{TARGET_NAMES, choose, fold, loose};
+pub(crate) use number::{POWERS, parse_index, parse_weight};
+pub use spelling::Decimal;
+pub(crate) use spelling::{Written, boolean, is_currency, is_missing, is_none, trim};
+pub(crate) use tokens::{line_end, tokens};

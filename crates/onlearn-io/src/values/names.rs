@@ -1,0 +1,24 @@
+//! Matching the names that users type: of options' values and of columns.
+
+use onlearn_core::{Result, text};
+use unicode_normalization::UnicodeNormalization;
+
+/// In order of preference.
+pub(crate) const TARGET_NAMES: [&str; 4] = ["class", "label", "target", "y"];
+
+/// The choice that goes by `name`, in any case.
+pub(crate) fn choose<T: Copy>(what: &str, name: &str, choices: &[(T, &[&str])]) -> Result<T> {
+    let found = choices.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)));
+    found.map(|&(choice, _)| choice).ok_or_else(|| text::unknown(what, name, choices.iter().map(|(_, names)| names[0])))
+}
+
+/// A value without the differences that a reader's eye passes over: case, width, a final stop, and whether an accent
+/// is part of its letter.
+pub(crate) fn fold(text: &str) -> String {
+    text.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
+}
+
+/// A name without what people vary when they type it.
+pub(crate) fn loose(name: &str) -> String {
+    fold(name).replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
+}

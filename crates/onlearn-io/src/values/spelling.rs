@@ -1,0 +1,180 @@
+//! How people spell missing cells and numbers.
+
+use super::names::choose;
+use super::number;
+use crate::bytes::decode;
+use onlearn_core::{Error, Result};
+
+/// Whether a cell stands for no value. `further` are the user's own spellings.
+#[inline]
+pub(crate) fn is_missing(cell: &[u8], further: &[String]) -> bool {
+    let any_case = |word: &[u8]| cell.eq_ignore_ascii_case(word);
+    let usual = match cell {
+        b"" | b"?" | b"NA" | b"#N/A" | b"<NA>" | b"NaT" | b"\\N" => true,
+        [b'n' | b'N', ..] => any_case(b"nan") || any_case(b"null") || any_case(b"n/a"),
+        _ => false,
+    };
+    usual || further.iter().any(|word| word.as_bytes() == cell)
+}
+
+/// Python's spelling, which only among numbers is sure not to be a category.
+pub(crate) fn is_none(cell: &[u8]) -> bool {
+    cell.eq_ignore_ascii_case(b"none") || cell.eq_ignore_ascii_case(b"na")
+}
+
+pub(crate) fn boolean(cell: &[u8]) -> Option<f64> {
+    [(&b"false"[..], 0.0), (b"true", 1.0)].iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|word| word.1)
+}
+
+/// Without blanks at either end, no-break spaces among them.
+#[inline]
+pub(crate) fn trim(mut cell: &[u8]) -> &[u8] {
+    loop {
+        cell = match cell.trim_ascii() {
+            [0xc2, 0xa0, rest @ ..] | [rest @ .., 0xc2, 0xa0] => rest,
+            trimmed => return trimmed,
+        };
+    }
+}
+
+/// A number as a person or a spreadsheet writes it, such as `(1,234.50)`, `12,5 %` or `$3`.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Written {
+    /// Its value if the decimal mark is a point, where that is possible.
+    pub with_point: Option<f64>,
+    pub with_comma: Option<f64>,
+    /// A currency sign before it, or any unit after it.
+    pub unit: String,
+}
+
+impl Written {
+    pub fn read(cell: &[u8]) -> Option<Self> {
+        const LONGEST: usize = 64;
+        // Full-width digits start with 0xef.
+        if cell.len() > LONGEST
+            || cell.first()?.is_ascii_alphabetic()
+            || !cell.iter().any(|&byte| byte.is_ascii_digit() || byte == 0xef)
+        {
+            return None;
+        }
+        let plain: String = decode::text(cell).chars().map(to_plain).collect();
+        let bracketed = plain.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        let (before, rest) =
+            split_at_first(bracketed.unwrap_or(&plain), |c| c.is_ascii_digit() || c == '.' || c == ',');
+        let (digits, after) = rest.split_at(rest.rfind(|c: char| c.is_ascii_digit())? + 1);
+        let minus_after = after.strip_prefix('-').or_else(|| after.strip_suffix('-'));
+        let signs =
+            before.matches(['-', '+']).count() + usize::from(bracketed.is_some()) + usize::from(minus_after.is_some());
+        let (currency, after) = (before.trim_matches(['-', '+', ' ']), minus_after.unwrap_or(after).trim());
+        let is_unit = after.chars().count() <= 10
+            && after.chars().all(|c| c.is_alphabetic() || is_currency(c) || "%°/²³".contains(c));
+        if signs > 1 || !is_unit || !(currency.is_empty() || (after.is_empty() && currency.chars().all(is_currency))) {
+            return None;
+        }
+        let sign = if signs == 1 && !before.contains('+') { -1.0 } else { 1.0 };
+        let [with_point, with_comma] =
+            [('.', ','), (',', '.')].map(|(mark, group)| Some(sign * unsigned(digits, mark, group)?));
+        with_point.or(with_comma).map(|_| Self { with_point, with_comma, unit: format!("{currency}{after}") })
+    }
+
+    /// With no mark known, a point is a decimal point, and a comma must leave no doubt.
+    pub fn value(&self, decimal: Option<Decimal>, cell: &[u8]) -> Option<f64> {
+        match (decimal, self.with_point, self.with_comma) {
+            (Some(Decimal::Point), value, _) | (Some(Decimal::Comma), _, value) => value,
+            (None, Some(a), Some(b)) if a != b && cell.contains(&b',') => None,
+            (None, point, comma) => point.or(comma),
+        }
+    }
+}
+
+pub(crate) fn is_currency(c: char) -> bool {
+    matches!(c, '$' | '¢'..='¥' | '\u{20a0}'..='\u{20cf}')
+}
+
+fn to_plain(c: char) -> char {
+    match c {
+        '\u{ff01}'..='\u{ff5e}' => char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c),
+        '\u{2212}' | '\u{2013}' => '-',
+        '\u{a0}' | '\u{2009}' | '\u{202f}' => ' ',
+        '\u{2019}' => '\'',
+        _ => c,
+    }
+}
+
+fn split_at_first(text: &str, is_it: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(is_it).unwrap_or(text.len()))
+}
+
+/// Digits with a decimal `mark`, in thousands set off by `group`, spaces or apostrophes.
+fn unsigned(digits: &str, mark: char, group: char) -> Option<f64> {
+    let (whole, rest) = split_at_first(digits, |c| c == mark || c == 'e' || c == 'E');
+    let groups: Vec<&str> = whole.split([group, ' ', '\'']).collect();
+    if let [first, middle @ .., last] = &groups[..] {
+        // In India the groups before the last have two digits.
+        let in_groups =
+            |size: usize| (1..=size).contains(&first.len()) && middle.iter().all(|group| group.len() == size);
+        if first.starts_with('0') || last.len() != 3 || !(in_groups(3) || (group == ',' && in_groups(2))) {
+            return None;
+        }
+    }
+    let is_sound = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit())) && !rest.contains(group);
+    number::parse((groups.concat() + &rest.replace(mark, ".")).as_bytes()).filter(|_| is_sound)
+}
+
+/// The mark between the whole part of a number and its fraction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decimal {
+    /// As in `1,234.5`.
+    Point,
+    /// As in `1.234,5`.
+    Comma,
+}
+
+impl std::str::FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        choose("decimal mark", name, &[(Self::Point, &["point", ".", "dot"]), (Self::Comma, &["comma", ","])])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_spelling_has_its_readings() {
+        let cases = [
+            ("1,234.5", Some(1234.5), None, ""),
+            ("1.234,5", None, Some(1234.5), ""),
+            ("1,234", Some(1234.0), Some(1.234), ""),
+            ("0,234", None, Some(0.234), ""),
+            ("1\u{a0}234,5", None, Some(1234.5), ""),
+            ("1'234.5", Some(1234.5), None, ""),
+            ("12,34,567", Some(1_234_567.0), None, ""),
+            ("1,5E-03", None, Some(0.0015), ""),
+            ("(2.5)", Some(-2.5), None, ""),
+            ("2.5-", Some(-2.5), None, ""),
+            ("\u{2212}７", Some(-7.0), Some(-7.0), ""),
+            ("-$1,000.25", Some(-1000.25), None, "$"),
+            ("12,5 %", None, Some(12.5), "%"),
+            ("3 kg", Some(3.0), Some(3.0), "kg"),
+        ];
+        for (cell, with_point, with_comma, unit) in cases {
+            assert_eq!(
+                Written::read(cell.as_bytes()),
+                Some(Written { with_point, with_comma, unit: unit.into() }),
+                "{cell}"
+            );
+        }
+    }
+
+    #[test]
+    fn codes_ranges_and_dates_are_not_numbers() {
+        for cell in ["A1", "10-19", "3+", "1.2.3", "2024-01-31", "12:30", "--1", "1 2", "<5", "10.0.0.1", "1,2,3", "-"]
+        {
+            assert_eq!(Written::read(cell.as_bytes()), None, "{cell}");
+        }
+    }
+}
