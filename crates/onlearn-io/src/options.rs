@@ -171,7 +171,7 @@ impl FromStr for Separator {
     }
 }
 
-/// The user's word on how to read. Columns are given by name, or by position from 1.
+/// How to read the data. Columns are given by name, or by position from 1.
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {
     pub format: Option<Format>,

@@ -37,17 +37,17 @@ impl Chunk {
 pub(crate) enum ColumnChunk {
     Absent,
     Numbers(Vec<f64>),
-    Texts(Texts),
+    Texts(StringList),
 }
 
 /// A list of byte strings in two allocations.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Texts {
+pub(crate) struct StringList {
     bytes: Vec<u8>,
     ends: Vec<usize>,
 }
 
-impl Texts {
+impl StringList {
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();

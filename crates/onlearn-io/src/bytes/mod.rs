@@ -4,11 +4,11 @@ mod chunk;
 pub mod decode;
 mod head;
 mod lines;
+mod pipe;
 mod progress;
-mod pump;
 
-pub(crate) use chunk::{Chunk, ColumnChunk, PADDING, Texts};
+pub(crate) use chunk::{Chunk, ColumnChunk, PADDING, StringList};
 pub(crate) use head::{Head, Source, read_some};
 pub(crate) use lines::Lines;
+pub(crate) use pipe::{POLL, PipeReader};
 pub(crate) use progress::{Counted, Progress};
-pub(crate) use pump::{POLL, Pump};

@@ -7,7 +7,7 @@ use super::spooled::Spooled;
 use super::words::WordSpool;
 use crate::encoder::table::memory::Cell;
 use crate::schema::Schema;
-use crate::values::{TARGET_NAMES, loose, number};
+use crate::values::{TARGET_NAMES, normalised, number};
 use crate::{Format, ReadOptions, schema};
 use foldhash::{HashMap, HashSet};
 use onlearn_core::text::quoted;
@@ -81,7 +81,7 @@ impl Plan {
     fn flags(&self, schema: &Schema, options: &ReadOptions, to: Format, weights: Option<&String>) -> Vec<String> {
         let (target, others) = self.columns.split_last().expect("there is a target");
         let mut flags: Vec<_> = weights.iter().map(|name| format!("--weight {}", quoted(name))).collect();
-        if others.iter().any(|column| TARGET_NAMES.contains(&loose(&column.name).as_str())) {
+        if others.iter().any(|column| TARGET_NAMES.contains(&normalised(&column.name).as_str())) {
             flags.push(format!("--target {}", quoted(&target.name)));
         }
         for Column { name, kind } in others {
@@ -135,12 +135,12 @@ pub(super) fn write(
                 target if classes.is_empty() => (Cell::Number(target), row.weight),
                 target => (Cell::Text(&classes[target as usize]), row.weight),
             };
-            let texts = words.as_mut().map_or(Ok(&[][..]), |words| words.next_row())?;
+            let texts = words.as_mut().map_or(Ok(Vec::new()), |next_row| next_row())?;
             let numbers = row.entries().map(|(index, value)| (index, Cell::Number(value)));
             let numbers = numbers.chain(rows.missing(at).map(|index| (index as usize, Cell::Missing)));
             let mut cells: Vec<_> = numbers
                 .filter_map(|(index, value)| Some((*plan.of_feature.get(&index)?, value)))
-                .chain(texts.iter().map(|(_, column, text)| (plan.of_words[column], Cell::Text(text))))
+                .chain(texts.iter().map(|(column, text)| (plan.of_words[column], Cell::Text(text))))
                 .chain(plan.of_words.values().map(|&column| (column, Cell::Missing)))
                 .chain([(plan.columns.len() - 1, target)])
                 .collect();

@@ -4,17 +4,16 @@ use crate::records::cache::frame::{self, FrameReader};
 use crate::rows::Reader;
 use crate::schema::{Dictionary, Kind};
 use onlearn_core::{Error, MemoryLimit, Result};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs::File;
 use std::io::Seek;
 
-/// A row of the whole data, one of the schema's columns, and the cell.
-type Word = (u64, usize, String);
+/// A row's cells, each with its column in the schema.
+type Words = Vec<(usize, String)>;
 
 pub(super) struct WordSpool {
     file: File,
     frames: u32,
-    rows: u64,
     /// Of each nominal column, in order of appearance.
     values: BTreeMap<usize, Dictionary>,
     most_values: usize,
@@ -24,14 +23,15 @@ pub(super) struct WordSpool {
 impl WordSpool {
     /// Of each nominal column, the first `most_values` are listed.
     pub fn new(file: File, most_values: usize, limit: MemoryLimit) -> Self {
-        Self { file, frames: 0, rows: 0, values: BTreeMap::new(), most_values, limit }
+        Self { file, frames: 0, values: BTreeMap::new(), most_values, limit }
     }
 
     /// Takes in the reader's last batch. False if that did not come from a table, and so has no cells.
     pub fn push(&mut self, reader: &Reader) -> Result<bool> {
         let Some(cells) = reader.words() else { return Ok(false) };
-        let words: Vec<_> = cells.map(|(row, column, text)| (self.rows + row as u64, column, text)).collect();
-        for &(_, column, text) in &words {
+        let mut rows = vec![Vec::new(); reader.batch().len()];
+        for (row, column, text) in cells {
+            rows[row].push((column, text));
             if reader.schema().features.columns[column].kind == Kind::Nominal {
                 let values = self.values.entry(column).or_default();
                 if values.len() < self.most_values {
@@ -42,10 +42,9 @@ impl WordSpool {
         // The header holds them twice more.
         let listed = 3 * self.values.values().map(Dictionary::memory).sum::<usize>();
         self.limit.check(listed as f64, "listing the nominal values", "give such columns to --text or --ignore")?;
-        let payload = postcard::to_stdvec(&words).expect("plain data always serialises");
+        let payload = postcard::to_stdvec(&rows).expect("plain data always serialises");
         frame::write(self.frames, &payload, &mut self.file)?;
         self.frames = self.frames.wrapping_add(1);
-        self.rows += reader.batch().len() as u64;
         Ok(true)
     }
 
@@ -54,31 +53,17 @@ impl WordSpool {
         self.values.get(&column).map(spelled).unwrap_or_default()
     }
 
-    pub fn replay(mut self) -> Result<WordReplay> {
+    /// The cells of each row in turn.
+    pub fn replay(mut self) -> Result<impl FnMut() -> Result<Words>> {
         self.file.rewind()?;
-        Ok(WordReplay { frames: FrameReader::new(self.file, MemoryLimit::NONE), words: Vec::new(), next: 0, row: 0 })
-    }
-}
-
-pub(super) struct WordReplay {
-    frames: FrameReader<File>,
-    words: Vec<Word>,
-    next: usize,
-    row: u64,
-}
-
-impl WordReplay {
-    /// The cells of the next row, which all lie in one frame.
-    pub fn next_row(&mut self) -> Result<&[Word]> {
-        while self.next == self.words.len()
-            && let Some(payload) = self.frames.next()?
-        {
-            (self.words, self.next) =
-                (postcard::from_bytes(payload).map_err(|error| Error::data(error.to_string()))?, 0);
-        }
-        let first = self.next;
-        self.next += self.words[first..].iter().take_while(|word| word.0 == self.row).count();
-        self.row += 1;
-        Ok(&self.words[first..self.next])
+        let (mut frames, mut rows) = (FrameReader::new(self.file, MemoryLimit::NONE), VecDeque::new());
+        Ok(move || {
+            while rows.is_empty()
+                && let Some(payload) = frames.next()?
+            {
+                rows = postcard::from_bytes(payload).map_err(|error| Error::data(error.to_string()))?;
+            }
+            Ok(rows.pop_front().unwrap_or_default())
+        })
     }
 }

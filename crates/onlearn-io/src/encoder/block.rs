@@ -1,12 +1,12 @@
 //! The block of rows that a chunk of input becomes.
 
-use crate::bytes::Texts;
+use crate::bytes::StringList;
 use crate::values::number;
 use onlearn_core::limits::is_usable;
 use onlearn_core::{Batch, Error, ErrorKind, Result};
 
 /// A row that was left out.
-pub(crate) struct Fault {
+pub(crate) struct BadRow {
     /// The position that it would have had.
     pub row: usize,
     pub line: u32,
@@ -34,10 +34,10 @@ impl<'a> RawLabel<'a> {
 pub(crate) struct Block {
     /// Its targets are the labels' values.
     pub batch: Batch,
-    pub labels: Texts,
+    pub labels: StringList,
     /// Each row's line within the chunk, from 0.
     pub lines: Vec<u32>,
-    pub faults: Vec<Fault>,
+    pub bad_rows: Vec<BadRow>,
     pub line_count: u32,
     /// Something to tell the user, once.
     pub warning: Option<String>,
@@ -50,7 +50,7 @@ impl Block {
         self.batch.clear();
         self.labels.clear();
         self.lines.clear();
-        self.faults.clear();
+        self.bad_rows.clear();
         (self.line_count, self.warning, self.words) = (0, None, None);
     }
 
@@ -74,7 +74,7 @@ impl Block {
     #[cold]
     pub fn fail(&mut self, line: u32, error: Error) {
         self.batch.truncate(self.batch.len());
-        self.faults.push(Fault { row: self.batch.len(), line, error });
+        self.bad_rows.push(BadRow { row: self.batch.len(), line, error });
     }
 
     /// Rows that came without spellings or line numbers get them.
@@ -82,7 +82,7 @@ impl Block {
         let mut bad = bad.into_iter().peekable();
         for row in 0..=self.batch.len() {
             while let Some((_, error)) = bad.next_if(|&(at, _)| at <= row) {
-                self.faults.push(Fault { row, line: self.line_count, error });
+                self.bad_rows.push(BadRow { row, line: self.line_count, error });
                 self.line_count += 1;
             }
             if row < self.batch.len() {

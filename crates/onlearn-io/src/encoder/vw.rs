@@ -3,10 +3,10 @@
 //! Where every feature is a number in one namespace, that number is its index, as in LIBSVM text. Otherwise each name
 //! gets the next index, until there are too many and the rest are hashed.
 
-use super::access::{Access, Halt, Step};
 use super::block::{Block, Entries, RawLabel};
 use super::indices::Indexing;
 use super::libsvm::{plain_label, several_labels};
+use super::vocabulary::{RowError, RowResult, Vocabulary};
 use crate::ReadOptions;
 use crate::bytes::{Chunk, decode};
 use crate::records::fields;
@@ -93,7 +93,7 @@ impl Vw {
     }
 
     /// False if the chunk holds something that a snapshot lacks.
-    pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
+    pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
         let (mut entries, mut key) = (Entries::default(), Vec::new());
         let mut is_stale = false;
         fields::for_each_line(chunk, Split::Pairs, |line| {
@@ -105,10 +105,10 @@ impl Vw {
             }
             entries.clear();
             if !is_stale {
-                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, access) {
+                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, vocabulary) {
                     Ok(()) => {}
-                    Err(Halt::Stale) => is_stale = true,
-                    Err(Halt::Bad(error)) => block.fail(number, error),
+                    Err(RowError::Stale) => is_stale = true,
+                    Err(RowError::Bad(error)) => block.fail(number, error),
                 }
             }
             false
@@ -132,8 +132,8 @@ impl Vw {
         entries: &mut Entries,
         key: &mut Vec<u8>,
         block: &mut Block,
-        access: &mut Access<'_>,
-    ) -> Step {
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
         let text = &bytes[line.clone()];
         if matches!(text.trim_ascii_start(), [] | [b'#', ..]) {
             return Ok(());
@@ -174,7 +174,7 @@ impl Vw {
                     Some((indexing, index)) => Some(indexing.feature(index)?),
                     None => {
                         full_name(space, name, key);
-                        self.named(key, access)?
+                        self.named(key, vocabulary)?
                     }
                 };
                 if let Some(index) = index {
@@ -192,18 +192,18 @@ impl Vw {
     }
 
     #[inline]
-    fn named(&self, name: &[u8], access: &mut Access<'_>) -> Step<Option<u32>> {
-        let features = access.features();
+    fn named(&self, name: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult<Option<u32>> {
+        let features = vocabulary.features();
         if let Some(column) = features.names.find(name).map(|at| features.columns[at]) {
             return Ok(column.kind.is_scalar().then_some(column.index));
         }
         if self.indexed.is_some() || features.hash_bits.is_some() {
-            return access.named_bucket(words::hash(name, 0), |_| name.to_vec());
+            return vocabulary.named_bucket(words::hash(name, 0), |_| name.to_vec());
         }
         if !features.has_room_for_column(name) {
-            return access.bucket(words::hash(name, 0));
+            return vocabulary.bucket(words::hash(name, 0));
         }
-        let Some(features) = access.grow()? else { return Ok(None) };
+        let Some(features) = vocabulary.grow()? else { return Ok(None) };
         let column = features.add_column(name, Kind::Number, false)?;
         Ok(Some(features.columns[column].index))
     }

@@ -1,7 +1,7 @@
 //! Weka's ARFF: a header of typed attributes, then dense or sparse rows.
 
 use super::context::{Context, Declaration, check_held};
-use super::record::{ColumnType, Cursor, Header, Layout, Raw, Record};
+use super::record::{ColumnType, Cursor, Header, RawCell, Record, RecordFormat};
 use crate::bytes::{Chunk, Lines, decode};
 use crate::schema::{Classes, Dictionary, Label, sort_labels};
 use crate::values::date::DatePattern;
@@ -197,19 +197,19 @@ impl Arff {
         Ok(Line::Done)
     }
 
-    fn cell<'a>(&'a self, column: usize, token: Token<'a>) -> Result<Raw<'a>> {
+    fn cell<'a>(&'a self, column: usize, token: Token<'a>) -> Result<RawCell<'a>> {
         let (name, kind) = &self.attributes[column];
-        let misfit =
+        let type_error =
             |what: &str| Error::data(format!("in column {}, {} is not {what}", quoted(name), quoted(&token.text)));
         if !token.is_quoted && matches!(&*token.text, b"?" | b"") {
-            return Ok(Raw::Missing);
+            return Ok(RawCell::Missing);
         }
         match kind {
-            Type::Numeric => Ok(Raw::Text(token.text)),
-            Type::String => Ok(Raw::Word(token.text)),
+            Type::Numeric => Ok(RawCell::Text(token.text)),
+            Type::String => Ok(RawCell::Word(token.text)),
             Type::Date(pattern) => {
                 let days = pattern.parse(&token.text).or_else(|| date::parse(&token.text, None));
-                days.map(Raw::Number).ok_or_else(|| misfit("a date of the declared pattern"))
+                days.map(RawCell::Number).ok_or_else(|| type_error("a date of the declared pattern"))
             }
             Type::Nominal(values) => {
                 let same_number = || {
@@ -218,8 +218,8 @@ impl Arff {
                 };
                 let declared = values.find(&token.text).or_else(same_number);
                 declared
-                    .map(|at| Raw::Word(values.key(at).into()))
-                    .ok_or_else(|| misfit("among the values that the header declares"))
+                    .map(|at| RawCell::Word(values.key(at).into()))
+                    .ok_or_else(|| type_error("among the values that the header declares"))
             }
         }
     }
@@ -274,7 +274,9 @@ impl Arff {
             if let Type::Nominal(values) = &self.attributes[column].1
                 && record.cells[..written].binary_search_by_key(&column, |&(column, _)| column).is_err()
             {
-                record.cells.push((column, values.keys().next().map_or(Raw::Missing, |first| Raw::Word(first.into()))));
+                record
+                    .cells
+                    .push((column, values.keys().next().map_or(RawCell::Missing, |first| RawCell::Word(first.into()))));
             }
         }
         // New categories get their indices in the order of the columns, as in a dense row.
@@ -284,7 +286,7 @@ impl Arff {
     }
 }
 
-impl Layout for Arff {
+impl RecordFormat for Arff {
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
         let rest = &mut Rest(cursor.take_line(chunk));
         if rest.is_done() {

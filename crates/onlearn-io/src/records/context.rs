@@ -58,7 +58,7 @@ pub(crate) fn check_held(bytes: usize, resources: &Resources) -> Result<()> {
 }
 
 /// How an input was understood, as names and values.
-pub(crate) type Facts = Vec<(String, String)>;
+pub(crate) type Metadata = Vec<(String, String)>;
 
 /// What a file itself says of its target.
 #[derive(Default)]

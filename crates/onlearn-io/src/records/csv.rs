@@ -1,6 +1,6 @@
 //! Rows of separated cells: CSV, TSV and their kin.
 
-use super::record::{Cursor, Layout, Raw, Record};
+use super::record::{Cursor, RawCell, Record, RecordFormat};
 use crate::Separator;
 use crate::bytes::Chunk;
 use crate::values::trim;
@@ -91,7 +91,7 @@ impl Quoting {
     /// Gives `each` the trimmed cells of the record at the cursor, and moves past it. False if a quote was not closed.
     #[inline]
     pub fn split<'a>(self, text: &'a [u8], cursor: &mut Cursor, mut each: impl FnMut(Cow<'a, [u8]>)) -> bool {
-        let (mut at, mut is_sound) = (cursor.at, true);
+        let (mut at, mut is_valid) = (cursor.at, true);
         let is_blank = |byte: u8| self.is_padding(byte) || (byte == b' ' && self.separator == b' ');
         loop {
             let start = Self::skip(text, at, is_blank);
@@ -103,7 +103,7 @@ impl Quoting {
                     end
                 }
                 quote => {
-                    is_sound &= self.is_lenient() || matches!(quote, None | Some(Quote::Literal));
+                    is_valid &= self.is_lenient() || matches!(quote, None | Some(Quote::Literal));
                     let end = Self::skip(text, start, |byte| !self.ends_cell(byte));
                     if self.separator != b' ' || start < end {
                         each(trim(&text[start..end]).into());
@@ -114,7 +114,7 @@ impl Quoting {
             at = end + 1;
             if text[end] == b'\n' {
                 (cursor.at, cursor.line) = (at, cursor.line + 1);
-                return is_sound;
+                return is_valid;
             }
         }
     }
@@ -157,16 +157,16 @@ impl Csv {
     }
 }
 
-impl Layout for Csv {
+impl RecordFormat for Csv {
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
         let (start, mut count, mut last_filled) = (cursor.at, 0, 0);
-        let is_sound = self.quoting.split(chunk.text(), cursor, |cell| {
+        let is_valid = self.quoting.split(chunk.text(), cursor, |cell| {
             count += 1;
             if !cell.is_empty() {
                 last_filled = count;
             }
             if count <= self.width {
-                record.cells.push((count - 1, Raw::Text(cell)));
+                record.cells.push((count - 1, RawCell::Text(cell)));
             }
         });
         let line = chunk.bytes[start..cursor.at].trim_ascii();
@@ -178,7 +178,7 @@ impl Layout for Csv {
         if is_comment || self.header_line.as_deref() == Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
             return Ok(false);
         }
-        if !is_sound {
+        if !is_valid {
             return Err(Error::data("a quote opens a cell and is never properly closed"));
         }
         if !fits {
@@ -190,7 +190,7 @@ impl Layout for Csv {
             )));
         }
         match &record.cells[0].1 {
-            Raw::Text(first) if self.refuses_totals && is_total(first) => Err(Error::data(format!(
+            RawCell::Text(first) if self.refuses_totals && is_total(first) => Err(Error::data(format!(
                 "the row starts with {} and looks like a row of totals; delete it, or if it is data, give --nominal 1",
                 quoted(first)
             ))),

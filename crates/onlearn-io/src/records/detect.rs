@@ -5,7 +5,7 @@ use crate::bytes::Lines;
 use crate::values::{date, number, tokens};
 use onlearn_core::{Error, Result};
 
-fn is_remark(line: &[u8]) -> bool {
+fn is_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii(), [] | [b'#' | b'%', ..])
 }
 
@@ -14,7 +14,7 @@ pub(crate) fn head(lines: &mut Lines, count: usize) -> Result<Vec<u8>> {
     let (mut wanted, mut checked) = (count, 0);
     loop {
         let head = lines.peek(wanted)?;
-        if head.len() == checked || !head[checked..].split(|&byte| byte == b'\n').all(is_remark) {
+        if head.len() == checked || !head[checked..].split(|&byte| byte == b'\n').all(is_comment) {
             return Ok(head.to_vec());
         }
         // One line at a time keeps a slow pipe moving, but would take too long over a great many comments.
@@ -24,7 +24,7 @@ pub(crate) fn head(lines: &mut Lines, count: usize) -> Result<Vec<u8>> {
 
 /// `expects_table` says that a model's features are a table's columns.
 pub(crate) fn format(head: &[u8], extension: Option<Format>, expects_table: bool) -> Result<Format> {
-    let lines = || head.split(|&byte| byte == b'\n').filter(|line| !is_remark(line));
+    let lines = || head.split(|&byte| byte == b'\n').filter(|line| !is_comment(line));
     let first = lines().next().unwrap_or_default().trim_ascii();
     let keyword = tokens(first).next().unwrap_or_default();
     if keyword.eq_ignore_ascii_case(b"@relation") || keyword.eq_ignore_ascii_case(b"@attribute") {

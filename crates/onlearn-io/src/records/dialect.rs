@@ -6,7 +6,7 @@ use super::detect;
 use super::record::{ColumnType, Cursor, Header, MOST_COLUMNS};
 use crate::bytes::{Lines, decode};
 use crate::schema::{Kind, Label, Schema};
-use crate::values::{TARGET_NAMES, Written, date, is_missing, loose, number};
+use crate::values::{Formatted, TARGET_NAMES, date, is_missing, normalised, number};
 use crate::{Format, Purpose, Separator};
 use onlearn_core::{Error, Result};
 use std::borrow::Cow;
@@ -27,7 +27,7 @@ struct Row<'a> {
 }
 
 fn is_value(cell: &[u8]) -> bool {
-    number::parse(cell).is_some() || Written::read(cell).is_some() || date::is_date(cell)
+    number::parse(cell).is_some() || Formatted::read(cell).is_some() || date::is_date(cell)
 }
 
 impl Row<'_> {
@@ -74,7 +74,7 @@ fn usual_width(rows: &[Row<'_>]) -> (usize, f64) {
 struct Sniffer<'a> {
     schema: &'a Schema,
     context: &'a Context<'a>,
-    /// The loose forms of the names that the model or the user knows.
+    /// The normalised forms of the names that the model or the user knows.
     names: HashSet<String>,
 }
 
@@ -85,7 +85,7 @@ impl Sniffer<'_> {
     }
 
     fn is_name(&self, cell: &[u8]) -> bool {
-        !self.names.is_empty() && self.names.contains(&loose(&decode::text(cell)))
+        !self.names.is_empty() && self.names.contains(&normalised(&decode::text(cell)))
     }
 
     fn is_class(&self, cell: &[u8]) -> bool {
@@ -267,8 +267,8 @@ pub(crate) fn read_header(
         .chain(&options.ignore)
         .chain(&options.text)
         .chain(&options.nominal);
-    let known = schema.features.names.keys().filter(|_| schema.has_names()).map(|name| loose(&decode::text(name)));
-    let sniffer = Sniffer { schema, context, names: given.map(|name| loose(name)).chain(known).collect() };
+    let known = schema.features.names.keys().filter(|_| schema.has_names()).map(|name| normalised(&decode::text(name)));
+    let sniffer = Sniffer { schema, context, names: given.map(|name| normalised(name)).chain(known).collect() };
     // Excel takes a first line such as `sep=;` as a hint.
     let first = lines.peek(1)?;
     let hint = match (first.len(), first.trim_ascii_start()) {
@@ -293,7 +293,8 @@ pub(crate) fn read_header(
         context.resources.control.notice(&format!("left out what stands above the table, from {first} on"));
     }
     let body = &rows[titles + usize::from(has_header)..];
-    let is_void = |column: usize| body.iter().all(|row| row.cells.get(column).is_none_or(|cell| cell.is_empty()));
+    let is_empty_column =
+        |column: usize| body.iter().all(|row| row.cells.get(column).is_none_or(|cell| cell.is_empty()));
     let header_line = (has_header && !rows[titles].cells.iter().any(|cell| number::parse(cell).is_some()))
         .then(|| head[rows[titles].bytes.clone()].trim_ascii().to_vec());
     let header = if has_header {
@@ -307,7 +308,7 @@ pub(crate) fn read_header(
         let firsts: HashSet<_> = body.iter().map(|row| &row.cells[0]).collect();
         if body.len() > 1
             && body.iter().all(|row| row.cells.len() == names.len() + 1)
-            && !is_void(names.len())
+            && !is_empty_column(names.len())
             && firsts.len() == body.len()
         {
             let is_row_name = |row: &Row<'_>| number::parse(&row.cells[0]).is_none_or(|value| value.fract() == 0.0);
@@ -315,7 +316,7 @@ pub(crate) fn read_header(
                 names.insert(0, String::new());
             }
         }
-        while names.len() > 1 && names.last().is_some_and(String::is_empty) && is_void(names.len() - 1) {
+        while names.len() > 1 && names.last().is_some_and(String::is_empty) && is_empty_column(names.len() - 1) {
             names.pop();
         }
         lines.consume(rows[titles].bytes.end);
@@ -323,7 +324,7 @@ pub(crate) fn read_header(
     } else {
         let mut width = usual;
         let is_spare = |width: usize| context.is_first || width > schema.features.columns.len().max(schema.width() + 1);
-        while width > 1 && is_void(width - 1) && is_spare(width) {
+        while width > 1 && is_empty_column(width - 1) && is_spare(width) {
             width -= 1;
         }
         lines.consume(titles.checked_sub(1).map_or(0, |last| rows[last].bytes.end));

@@ -1,10 +1,10 @@
 //! Opens an input as lines of text, or as the bytes of a binary format.
 
-use super::context::{Context, Facts};
+use super::context::{Context, Metadata};
 use super::source::Payload;
 use super::{cache, mat};
 use crate::Format;
-use crate::bytes::{Counted, Head, Lines, Progress, Pump, decode};
+use crate::bytes::{Counted, Head, Lines, PipeReader, Progress, decode};
 use onlearn_core::{Error, ErrorKind, Result};
 use std::fs::File;
 use std::io::{self, Seek};
@@ -16,8 +16,8 @@ pub(crate) enum Content {
 }
 
 impl Content {
-    /// Adds the input's compression and encoding to `facts`.
-    pub fn open(context: &Context<'_>, facts: &mut Facts) -> Result<Self> {
+    /// Adds the input's compression and encoding to `metadata`.
+    pub fn open(context: &Context<'_>, metadata: &mut Metadata) -> Result<Self> {
         let (input, live, declared) = (context.input, context.live, context.options.format);
         if input.path().is_some_and(Path::is_dir) {
             return Err(Error::new(
@@ -31,7 +31,7 @@ impl Content {
         let file = input.path().filter(|_| !live).map(File::open).transpose()?;
         let mut head = Head::new(match &file {
             Some(file) => Box::new(Counted(file.try_clone()?, progress.clone())),
-            None => Box::new(Pump::start(input.path().map(Path::to_owned), stops)?),
+            None => Box::new(PipeReader::start(input.path().map(Path::to_owned), stops)?),
         });
         if let Some(format) = binary(head.signature(live)?) {
             let Some(mut file) = file else { return Ok(Self::Binary(format, Payload::Stream(head.rewound()))) };
@@ -39,12 +39,12 @@ impl Content {
             return Ok(Self::Binary(format, Payload::File(file)));
         }
         let decoded = decode::open(head.rewound())?;
-        facts.extend(decoded.compression.map(|compression| ("compression".to_owned(), compression.to_string())));
+        metadata.extend(decoded.compression.map(|compression| ("compression".to_owned(), compression.to_string())));
         let mut head = Head::new(decoded.reader);
         if let Some(format) = binary(head.signature(live)?).or(declared.filter(|format| format.is_binary())) {
             return Ok(Self::Binary(format, Payload::Stream(head.rewound())));
         }
-        facts.push(("encoding".to_owned(), decoded.encoding.name().to_owned()));
+        metadata.push(("encoding".to_owned(), decoded.encoding.name().to_owned()));
         Ok(Self::Text(Lines::new(head.rewound(), live, progress)))
     }
 }

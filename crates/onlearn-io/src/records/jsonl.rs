@@ -2,7 +2,7 @@
 //!
 //! Numbers stay text, so that labels keep their spelling. `NaN` and `Infinity`, which Python writes, are taken too.
 
-use super::record::{Cursor, Layout, MOST_COLUMNS, Raw, Record};
+use super::record::{Cursor, MOST_COLUMNS, RawCell, Record, RecordFormat};
 use crate::bytes::{Chunk, decode};
 use crate::schema::Dictionary;
 use crate::values::{number, spelling};
@@ -55,22 +55,22 @@ impl<'a> Rest<'a> {
     }
 
     #[inline]
-    fn value(&mut self) -> Result<Raw<'a>> {
+    fn value(&mut self) -> Result<RawCell<'a>> {
         if self.take(b'"') {
-            return Ok(Raw::Text(match self.string()? {
+            return Ok(RawCell::Text(match self.string()? {
                 Cow::Borrowed(text) => spelling::trim(text).into(),
                 Cow::Owned(text) => spelling::trim(&text).to_vec().into(),
             }));
         }
         if matches!(self.0, [b'[' | b'{', ..]) {
-            return self.skip_nested().map(|()| Raw::Nested);
+            return self.skip_nested().map(|()| RawCell::Nested);
         }
         let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+');
         let (word, rest) = self.0.split_at(self.0.iter().take_while(is_part).count());
         let value = match word {
-            b"null" => Raw::Missing,
-            b"true" | b"false" | b"NaN" | b"Infinity" => Raw::Text(word.into()),
-            _ if number::parse(word).is_some() => Raw::Text(word.into()),
+            b"null" => RawCell::Missing,
+            b"true" | b"false" | b"NaN" | b"Infinity" => RawCell::Text(word.into()),
+            _ if number::parse(word).is_some() => RawCell::Text(word.into()),
             _ => return Err(self.expected("a JSON value")),
         };
         self.0 = rest;
@@ -93,7 +93,7 @@ impl<'a> Rest<'a> {
     }
 }
 
-impl Layout for Jsonl {
+impl RecordFormat for Jsonl {
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
         let mut rest = Rest(cursor.take_line(chunk).trim_ascii());
         if matches!(rest.0, [] | [b'#', ..] | [b'/', b'/', ..]) {
@@ -118,9 +118,9 @@ impl Layout for Jsonl {
                 .or_else(|| self.keys.find(&key));
             match column {
                 Some(column) => record.cells.push((column, value)),
-                None => record.strangers.push((key, value)),
+                None => record.new_keys.push((key, value)),
             }
-            if record.cells.len() + record.strangers.len() > MOST_COLUMNS {
+            if record.cells.len() + record.new_keys.len() > MOST_COLUMNS {
                 return Err(Error::limit(format!(
                     "the object has over {MOST_COLUMNS} keys; write the data as LIBSVM text"
                 )));

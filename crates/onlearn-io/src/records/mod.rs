@@ -16,10 +16,10 @@ mod record;
 mod source;
 
 pub use context::LOOK_AHEAD_ROWS;
-pub(crate) use context::{Context, Declaration, Facts, HELD_BYTES, check_held};
+pub(crate) use context::{Context, Declaration, HELD_BYTES, Metadata, check_held};
 pub(crate) use csv::is_total;
 pub(crate) use input::Content;
 pub(crate) use jsonl::Jsonl;
 pub use record::ColumnType;
-pub(crate) use record::{Cursor, Header, Layout, Raw, Record};
+pub(crate) use record::{Cursor, Header, RawCell, Record, RecordFormat};
 pub(crate) use source::{Payload, RowSource};

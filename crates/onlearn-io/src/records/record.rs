@@ -10,7 +10,7 @@ use std::borrow::Cow;
 pub(crate) const MOST_COLUMNS: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Raw<'a> {
+pub(crate) enum RawCell<'a> {
     Missing,
     Number(f64),
     /// It may spell a number, a date or a missing cell.
@@ -24,9 +24,9 @@ pub(crate) enum Raw<'a> {
 #[derive(Default)]
 pub(crate) struct Record<'a> {
     /// Each with its column in the input.
-    pub cells: Vec<(usize, Raw<'a>)>,
+    pub cells: Vec<(usize, RawCell<'a>)>,
     /// Cells whose keys are not among the input's known columns.
-    pub strangers: Vec<(Cow<'a, [u8]>, Raw<'a>)>,
+    pub new_keys: Vec<(Cow<'a, [u8]>, RawCell<'a>)>,
     pub weight: Option<f64>,
     /// Whether the numbers that are left out are zeros.
     pub is_sparse: bool,
@@ -35,7 +35,7 @@ pub(crate) struct Record<'a> {
 impl Record<'_> {
     pub fn clear(&mut self) {
         self.cells.clear();
-        self.strangers.clear();
+        self.new_keys.clear();
         (self.weight, self.is_sparse) = (None, false);
     }
 }
@@ -61,7 +61,7 @@ impl Cursor {
 }
 
 /// How a format lays its rows out.
-pub(crate) trait Layout: Send + Sync {
+pub(crate) trait RecordFormat: Send + Sync {
     /// Reads into the cleared `record` and moves past it, even if it is bad. False for a line that is no row.
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool>;
 

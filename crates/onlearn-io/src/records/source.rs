@@ -1,4 +1,4 @@
-//! How the binary formats hand their rows to the reader.
+//! What the binary formats share: their bytes, and how they deliver rows and failures.
 
 use crate::bytes::Source;
 use crate::schema::{MatrixLayout, Schema};

@@ -1,8 +1,8 @@
-//! One input's blocks, in order and with their features settled.
+//! One input's blocks, in order and with their features numbered.
 
 use super::pipeline::{Fetch, Job, Pipeline, lock};
 use crate::bytes::Chunk;
-use crate::encoder::{Access, Block};
+use crate::encoder::{Block, Vocabulary};
 use crate::records::{Context, Declaration};
 use crate::schema::Features;
 use crate::{Format, Purpose};
@@ -10,7 +10,7 @@ use onlearn_core::{Control, Result};
 use std::sync::{Arc, Mutex};
 
 /// Makes a block of a chunk. It returns false if the chunk holds something that a snapshot lacks.
-pub(crate) type Parser = dyn Fn(&Chunk, &mut Block, &mut Access<'_>) -> bool + Send + Sync;
+pub(crate) type Parser = dyn Fn(&Chunk, &mut Block, &mut Vocabulary<'_>) -> bool + Send + Sync;
 
 /// An input that is ready to be parsed.
 pub(crate) struct Opened {
@@ -47,8 +47,8 @@ impl Feed {
             (Arc::clone(&opened.parser), Arc::clone(&snapshot), context.purpose == Purpose::Learn);
         let parse = Box::new(move |job: &mut Job| {
             let features = Arc::clone(&lock(&shared));
-            let mut access = if grows { Access::Snapshot(&features) } else { Access::Frozen(&features) };
-            job.stale = !parser(&job.chunk, &mut job.block, &mut access);
+            let mut vocabulary = if grows { Vocabulary::Snapshot(&features) } else { Vocabulary::Frozen(&features) };
+            job.stale = !parser(&job.chunk, &mut job.block, &mut vocabulary);
         });
         let pipeline =
             Pipeline::new(opened.fetch, parse, context.resources.threads, context.live, context.closing.clone());
@@ -60,7 +60,7 @@ impl Feed {
         let Some(mut job) = self.pipeline.next(control)? else { return Ok(None) };
         if job.stale {
             job.block.clear();
-            (self.parser)(&job.chunk, &mut job.block, &mut Access::Growing(features));
+            (self.parser)(&job.chunk, &mut job.block, &mut Vocabulary::Growing(features));
             // Copying is several times quicker than parsing, so the copies never take a large share of the time.
             self.wasted += job.chunk.length.max(16 * job.block.batch.values.len());
             if 4 * self.wasted >= features.memory() {

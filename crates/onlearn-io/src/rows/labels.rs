@@ -86,7 +86,7 @@ impl Labeller {
 
     fn new_class(&mut self, label: Label<'_>, is_word: bool, spelled: &str, schema: &mut Schema) -> Result<usize> {
         let classes = schema.classes();
-        let mut doubt = None;
+        let mut warning = None;
         if self.purpose == Purpose::Test {
             // It counts as a mistake, which the caller reports.
         } else if !schema.task_is_guessed() {
@@ -106,15 +106,15 @@ impl Labeller {
             if matches!(label, Label::Text(text) if text.parse().is_ok_and(is_fraction))
                 || matches!(label, Label::Number(value) if is_fraction(value))
             {
-                doubt = Some(format!(
+                warning = Some(format!(
                     "the label {spelled} is a fraction among classes; if the labels are quantities, give --task regression"
                 ));
             }
         }
         let class = schema.classes_mut().intern(label)?;
-        if let Some(doubt) = doubt.filter(|_| !self.has_warned) {
+        if let Some(warning) = warning.filter(|_| !self.has_warned) {
             self.has_warned = true;
-            self.control.warn(&doubt);
+            self.control.warn(&warning);
         }
         Ok(class)
     }

@@ -2,7 +2,7 @@
 
 use super::labels::Labeller;
 use super::pipeline::Job;
-use super::{EMPTY, Reader, with_way_out};
+use super::{EMPTY, Reader, with_hint};
 use crate::bytes::decode;
 use crate::records::{Declaration, HELD_BYTES, LOOK_AHEAD_ROWS, check_held};
 use crate::schema::{Classes, Features, Schema, infer};
@@ -61,8 +61,8 @@ impl Reader {
     }
 
     fn look_ahead(&mut self, is_known: bool) -> Result<()> {
-        let is_at_hand = self.inputs.iter().all(Input::is_rereadable);
-        let wanted = if self.needs_labels || (is_at_hand && !is_known) { LOOK_AHEAD_ROWS } else { 1 };
+        let is_rereadable = self.inputs.iter().all(Input::is_rereadable);
+        let wanted = if self.needs_labels || (is_rereadable && !is_known) { LOOK_AHEAD_ROWS } else { 1 };
         let (mut rows, mut bytes, mut first_fault, mut is_cut_short) = (0, 0, None, false);
         let mut must_reopen = false;
         while rows < wanted && !is_cut_short && (self.needs_labels || bytes < HELD_BYTES) {
@@ -76,22 +76,22 @@ impl Reader {
                 }
             };
             let block = &job.block;
-            if let Some(fault) = block.faults.first().filter(|_| first_fault.is_none()) {
+            if let Some(fault) = block.bad_rows.first().filter(|_| first_fault.is_none()) {
                 let error =
-                    if self.stops_at(&fault.error) { with_way_out(fault.error.clone()) } else { fault.error.clone() };
+                    if self.stops_at(&fault.error) { with_hint(fault.error.clone()) } else { fault.error.clone() };
                 first_fault = Some(error.at(self.place_of(position, fault.line)));
             }
-            let stop = block.faults.iter().find(|fault| self.stops_at(&fault.error)).map(|fault| fault.row);
+            let stop = block.bad_rows.iter().find(|fault| self.stops_at(&fault.error)).map(|fault| fault.row);
             let taken = stop.unwrap_or(block.batch.len()).min(wanted - rows);
             is_cut_short = stop.is_some() && rows + taken < wanted;
             self.dimension_hint = self.dimension_hint.max(block.batch.rows().slice(0..taken).dimension());
             // A bad first row on a pipe must be answered at once too.
-            rows += if wanted == 1 { taken.max(block.faults.len().min(1)) } else { taken };
-            let keeps_features = !(is_at_hand && position.has_lines && bytes >= HELD_BYTES);
+            rows += if wanted == 1 { taken.max(block.bad_rows.len().min(1)) } else { taken };
+            let keeps_features = !(is_rereadable && position.has_lines && bytes >= HELD_BYTES);
             must_reopen |= !keeps_features;
             bytes += if keeps_features { block.batch.memory() } else { 0 }
                 + block.labels.memory()
-                + 128 * block.faults.len();
+                + 128 * block.bad_rows.len();
             check_held(bytes, &self.resources).map_err(|error| error.at(&self.inputs[position.input]))?;
             if let Some(feed) = &self.feed {
                 let mut spare = Job::default();

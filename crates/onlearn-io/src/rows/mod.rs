@@ -9,8 +9,8 @@ mod renumber;
 mod sample;
 mod table;
 
-use crate::encoder::{Block, Fault, is_skippable};
-use crate::records::{Context, Declaration, Facts};
+use crate::encoder::{BadRow, Block, is_skippable};
+use crate::records::{Context, Declaration, Metadata};
 use crate::schema::Schema;
 use crate::{Format, Input, OnError, Purpose, ReadOptions, Resources};
 use feed::{Feed, Position};
@@ -45,7 +45,7 @@ pub struct Reader {
     failure: Option<Error>,
     finished: bool,
     /// Of the first input that holds something.
-    about: Option<(Format, Declaration, Facts)>,
+    about: Option<(Format, Declaration, Metadata)>,
     dimension_hint: usize,
     rows: u64,
     unlabelled_rows: u64,
@@ -74,7 +74,7 @@ impl Reader {
                     None => return self.finish().map(|()| None),
                 },
             };
-            self.settle();
+            self.assign_targets();
             if !self.batch().is_empty() || !self.skipped_before.is_empty() {
                 return Ok(Some(self.batch()));
             }
@@ -137,8 +137,8 @@ impl Reader {
 
     /// How the first input was understood.
     pub fn describe(&self) -> Vec<(String, String)> {
-        let facts = self.about.iter().flat_map(|about| about.2.iter().cloned());
-        std::iter::once(("format".to_owned(), self.format().to_string())).chain(facts).collect()
+        let metadata = self.about.iter().flat_map(|about| about.2.iter().cloned());
+        std::iter::once(("format".to_owned(), self.format().to_string())).chain(metadata).collect()
     }
 
     fn place_of(&self, position: Position, line: u32) -> String {
@@ -196,15 +196,15 @@ impl Reader {
                 "waiting for up to 10,000 rows to infer the task and the classes; to start at once, give --task and --classes",
             );
         }
-        let mut facts = Vec::new();
-        match open::open(&mut self.schema, &context, &mut facts).map_err(|error| error.at(input))? {
+        let mut metadata = Vec::new();
+        match open::open(&mut self.schema, &context, &mut metadata).map_err(|error| error.at(input))? {
             Some(mut opened) => {
                 self.has_features = true;
-                self.about.get_or_insert((opened.format, std::mem::take(&mut opened.declaration), facts));
+                self.about.get_or_insert((opened.format, std::mem::take(&mut opened.declaration), metadata));
                 self.feed = Some(Feed::start(opened, self.next_input, &self.schema.features, &context));
             }
             None if self.inputs.len() == 1 => {
-                let has_header = facts.iter().any(|(name, value)| name == "header" && value == "yes");
+                let has_header = metadata.iter().any(|(name, value)| name == "header" && value == "yes");
                 let cause = if has_header { "the data holds only a header, and no rows" } else { EMPTY };
                 return Err(Error::data(cause).at(input));
             }
@@ -223,15 +223,15 @@ impl Reader {
     }
 
     /// Gives the current block its targets, and deals with its bad rows.
-    fn settle(&mut self) {
+    fn assign_targets(&mut self) {
         let mut block = std::mem::take(&mut self.current.0.block);
-        let mut faults = std::mem::take(&mut block.faults).into_iter().peekable();
+        let mut bad_rows = std::mem::take(&mut block.bad_rows).into_iter().peekable();
         let mut dropped = Vec::new();
         let mut end = block.batch.len();
         for row in 0..=block.batch.len() {
             let position = row - dropped.len();
             let mut goes_on = true;
-            while goes_on && let Some(fault) = faults.next_if(|fault| fault.row == row) {
+            while goes_on && let Some(fault) = bad_rows.next_if(|fault| fault.row == row) {
                 goes_on = self.report(fault, position);
             }
             if goes_on && row < block.batch.len() {
@@ -246,7 +246,7 @@ impl Reader {
                     }
                     Ok(target) => block.batch.targets[row] = target,
                     Err(error) => {
-                        goes_on = self.report(Fault { row, line: block.lines[row], error }, position);
+                        goes_on = self.report(BadRow { row, line: block.lines[row], error }, position);
                         dropped.push(row);
                     }
                 }
@@ -272,11 +272,11 @@ impl Reader {
 
     /// Whether reading goes on past the bad row, which would have been at `position` of the batch.
     #[cold]
-    fn report(&mut self, fault: Fault, position: usize) -> bool {
+    fn report(&mut self, fault: BadRow, position: usize) -> bool {
         let place = self.place_of(self.current.1, fault.line);
         if self.stops_at(&fault.error) {
             self.held.clear();
-            self.fail(with_way_out(fault.error).at(place));
+            self.fail(with_hint(fault.error).at(place));
             return false;
         }
         self.skipped_rows += 1;
@@ -312,7 +312,7 @@ impl Reader {
     }
 }
 
-fn with_way_out(error: Error) -> Error {
+fn with_hint(error: Error) -> Error {
     if is_skippable(&error) {
         Error::data(format!("{} (--on-error skip leaves such rows out)", error.cause()))
     } else {

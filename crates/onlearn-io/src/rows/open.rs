@@ -5,17 +5,17 @@ use super::pipeline::Job;
 use super::{renumber, table};
 use crate::bytes::Lines;
 use crate::encoder::{Indexing, Libsvm, vw};
-use crate::records::{Content, Context, Declaration, Facts, RowSource, cache, detect, mat};
+use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
 use crate::schema::{Features, Origin, Schema};
 use crate::{Format, Purpose};
 use onlearn_core::{Error, Result};
 use std::sync::Arc;
 
-/// `None` if the input holds nothing. `facts` gets how it was understood.
-pub(super) fn open(schema: &mut Schema, context: &Context<'_>, facts: &mut Facts) -> Result<Option<Opened>> {
+/// `None` if the input holds nothing. `metadata` gets how it was understood.
+pub(super) fn open(schema: &mut Schema, context: &Context<'_>, metadata: &mut Metadata) -> Result<Option<Opened>> {
     let (options, resources) = (context.options, context.resources);
-    let (format, source): (_, Box<dyn RowSource>) = match Content::open(context, facts)? {
-        Content::Text(lines) => return open_text(lines, schema, context, facts),
+    let (format, source): (_, Box<dyn RowSource>) = match Content::open(context, metadata)? {
+        Content::Text(lines) => return open_text(lines, schema, context, metadata),
         Content::Binary(Format::Mat, payload) => {
             let (width, layout) = (Some(schema.features()).filter(|&width| width > 0), schema.layout.as_ref());
             let request = mat::Request { options, purpose: context.purpose, resources, width, layout };
@@ -25,14 +25,14 @@ pub(super) fn open(schema: &mut Schema, context: &Context<'_>, facts: &mut Facts
             (Format::Cache, Box::new(cache::CacheSource::open(payload.into_stream(), resources.max_memory)?))
         }
         #[cfg(feature = "parquet")]
-        Content::Binary(Format::Parquet, payload) => return table::open_parquet(payload, schema, context, facts),
+        Content::Binary(Format::Parquet, payload) => return table::open_parquet(payload, schema, context, metadata),
         Content::Binary(format, _) => {
             return Err(Error::data(format!(
                 "this build does not read {format}; turn on the Cargo feature of that name"
             )));
         }
     };
-    facts.extend(source.describe());
+    metadata.extend(source.describe());
     renumber::open(format, source, schema, context).map(Some)
 }
 
@@ -40,7 +40,7 @@ fn open_text(
     mut lines: Lines,
     schema: &mut Schema,
     context: &Context<'_>,
-    facts: &mut Facts,
+    metadata: &mut Metadata,
 ) -> Result<Option<Opened>> {
     let options = context.options;
     let head = detect::head(&mut lines, context.head_lines())?;
@@ -72,9 +72,9 @@ fn open_text(
                 schema.features = Features::new(vw::origin(&head), options.hash_bits);
             }
             let vw = vw::Vw::new(&head, schema, options, labelled)?;
-            Arc::new(move |chunk, block, access| vw.parse(chunk, block, access))
+            Arc::new(move |chunk, block, vocabulary| vw.parse(chunk, block, vocabulary))
         }
-        _ => return table::open_text(format, lines, schema, context, facts),
+        _ => return table::open_text(format, lines, schema, context, metadata),
     };
     context.refuse_column_options(format)?;
     let fetch = Box::new(move |job: &mut Job| lines.next(&mut job.chunk));

@@ -5,10 +5,10 @@
 
 use crate::bytes::{Chunk, POLL};
 use crate::encoder::Block;
-use onlearn_core::{Control, Error, Result};
-use std::collections::VecDeque;
+use crossbeam_channel::{Receiver, Sender, bounded};
+use onlearn_core::{Control, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
 /// One reader cannot feed more threads than this.
@@ -27,40 +27,20 @@ pub(crate) struct Job {
 pub(crate) type Fetch = Box<dyn FnMut(&mut Job) -> Result<bool> + Send>;
 pub(crate) type Parse = Box<dyn Fn(&mut Job) + Send + Sync>;
 
-enum Outcome {
-    Parsed(Box<Job>),
-    End,
-    Failed(Error),
-    Panicked(Box<dyn std::any::Any + Send>),
-}
-
-struct Source {
-    fetch: Fetch,
-    fetched: u64,
-    ended: bool,
-}
-
-#[derive(Default)]
-struct Queue {
-    /// The outcomes from number `taken` on, as they come in.
-    outcomes: VecDeque<Option<Outcome>>,
-    taken: u64,
-    /// Jobs begun and not yet taken.
-    open: usize,
-    /// Nothing more is to be fetched.
-    closed: bool,
-    spare: Vec<Job>,
-    idle_workers: usize,
-    consumer_waits: bool,
-}
+/// A parsed job, the end, an error or a panic.
+type Outcome = std::thread::Result<Result<Option<Job>>>;
 
 struct Shared {
-    source: Mutex<Source>,
+    /// `None` after the end or a failure.
+    fetch: Mutex<Option<Fetch>>,
     parse: Parse,
-    queue: Mutex<Queue>,
-    window: usize,
-    room: Condvar,
-    arrival: Condvar,
+    /// Takes a channel for each chunk's outcome, in the order of the input.
+    order: Sender<Receiver<Outcome>>,
+    /// A job needs a permit to begin, which bounds how far parsing runs ahead.
+    permits: Receiver<()>,
+    spare: Mutex<Vec<Job>>,
+    /// Set on drop, to stop the workers and to end a wait for a pipe.
+    closing: Control,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -68,141 +48,99 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Shared {
-    /// Fetches and parses one chunk, with `queue` unlocked meanwhile.
-    fn work<'a>(&'a self, mut queue: MutexGuard<'a, Queue>) -> MutexGuard<'a, Queue> {
-        queue.open += 1;
-        let mut job = Box::new(queue.spare.pop().unwrap_or_default());
-        drop(queue);
+    /// Fetches and parses one chunk; false if nothing is left to fetch.
+    fn work(&self) -> bool {
+        let mut job = lock(&self.spare).pop().unwrap_or_default();
         job.block.clear();
         job.stale = false;
-        let mut source = lock(&self.source);
-        let number = source.fetched;
-        source.fetched += 1;
-        let attempt = catch_unwind(AssertUnwindSafe(move || {
-            let ended = std::mem::replace(&mut source.ended, true);
-            match if ended { Ok(false) } else { (source.fetch)(&mut job) } {
-                Ok(true) => {
-                    source.ended = false;
-                    drop(source);
-                    (self.parse)(&mut job);
-                    Outcome::Parsed(job)
-                }
-                Ok(false) => Outcome::End,
-                Err(error) => Outcome::Failed(error),
+        let (done, outcome) = bounded(1);
+        let mut source = lock(&self.fetch);
+        let Some(mut fetch) = source.take() else { return false };
+        _ = self.order.send(outcome);
+        _ = done.send(catch_unwind(AssertUnwindSafe(move || {
+            if !fetch(&mut job)? {
+                return Ok(None);
             }
-        }));
-        let outcome = attempt.unwrap_or_else(Outcome::Panicked);
-        let mut queue = lock(&self.queue);
-        queue.closed |= !matches!(outcome, Outcome::Parsed(_));
-        let place = (number - queue.taken) as usize;
-        if queue.outcomes.len() <= place {
-            queue.outcomes.resize_with(place + 1, || None);
-        }
-        queue.outcomes[place] = Some(outcome);
-        if place == 0 && queue.consumer_waits {
-            self.arrival.notify_one();
-        }
-        queue
+            *source = Some(fetch);
+            drop(source);
+            (self.parse)(&mut job);
+            Ok(Some(job))
+        })));
+        true
     }
 
     fn serve(&self) {
-        let mut queue = lock(&self.queue);
-        while !queue.closed {
-            if queue.open < self.window {
-                queue = self.work(queue);
-            } else {
-                queue.idle_workers += 1;
-                queue = self.room.wait(queue).unwrap_or_else(PoisonError::into_inner);
-                queue.idle_workers -= 1;
-            }
-        }
+        while self.permits.recv().is_ok() && self.closing.check().is_ok() && self.work() {}
     }
 }
 
 pub(crate) struct Pipeline {
     shared: Arc<Shared>,
+    order: Receiver<Receiver<Outcome>>,
+    permits: Sender<()>,
+    window: usize,
+    taken: usize,
     workers: Vec<JoinHandle<()>>,
     /// Workers that start once the input proves longer than a chunk.
     unstarted: usize,
     live: bool,
-    /// Set on drop, to end a wait for a pipe.
-    closing: Control,
 }
 
 impl Pipeline {
     /// `live` says that `fetch` may block until more input arrives, or until `closing` is stopped.
     pub fn new(fetch: Fetch, parse: Parse, threads: usize, live: bool, closing: Control) -> Self {
         let threads = threads.clamp(1, MOST_THREADS);
-        let shared = Shared {
-            source: Mutex::new(Source { fetch, fetched: 0, ended: false }),
-            parse,
-            queue: Mutex::default(),
-            window: JOBS_PER_THREAD * threads,
-            room: Condvar::new(),
-            arrival: Condvar::new(),
-        };
-        let unstarted = if live && threads > 1 { threads } else { threads - 1 };
-        Self { shared: Arc::new(shared), workers: Vec::new(), unstarted, live, closing }
+        let (window, unstarted) = (JOBS_PER_THREAD * threads, if live && threads > 1 { threads } else { threads - 1 });
+        let ((announce, order), (grant, permits)) = (bounded(window), bounded(window));
+        while grant.try_send(()).is_ok() {}
+        let (fetch, spare) = (Mutex::new(Some(fetch)), Mutex::default());
+        let shared = Arc::new(Shared { fetch, parse, order: announce, permits, spare, closing });
+        Self { shared, order, permits: grant, window, taken: 0, workers: Vec::new(), unstarted, live }
     }
 
     /// The next job in order. It is not to be called again after the end or an error.
     pub fn next(&mut self, control: &Control) -> Result<Option<Job>> {
-        let shared = &self.shared;
-        let mut queue = lock(&shared.queue);
-        if queue.taken > 0 {
-            for _ in 0..std::mem::take(&mut self.unstarted) {
-                let shared = Arc::clone(shared);
-                // If no thread can be had, this one does the work.
-                self.workers
-                    .extend(std::thread::Builder::new().name("onlearn-parse".into()).spawn(move || shared.serve()));
-            }
+        for _ in 0..if self.taken > 0 { std::mem::take(&mut self.unstarted) } else { 0 } {
+            let (shared, thread) = (Arc::clone(&self.shared), std::thread::Builder::new().name("onlearn-parse".into()));
+            // If no thread can be had, this one does the work.
+            self.workers.extend(thread.spawn(move || shared.serve()));
         }
-        let outcome = loop {
+        let outcome = self.receive(&self.receive(&self.order, control)?, control)?;
+        self.taken += 1;
+        // Permits go back half a window at a time, because waking a worker is costly.
+        if self.taken.is_multiple_of(self.window / 2) {
+            (0..self.window / 2).for_each(|_| _ = self.permits.try_send(()));
+        }
+        outcome.unwrap_or_else(|payload| resume_unwind(payload))
+    }
+
+    /// Waits for a message, and parses meanwhile if it may.
+    fn receive<T>(&self, channel: &Receiver<T>, control: &Control) -> Result<T> {
+        // Blocked on a pipe, this thread could not deliver the rows that a worker finishes.
+        let may_work = !self.live || self.workers.is_empty();
+        loop {
             control.check()?;
-            if let Some(outcome) = queue.outcomes.front_mut().and_then(Option::take) {
-                break outcome;
+            let worked = may_work && channel.is_empty() && self.shared.permits.try_recv().is_ok() && self.shared.work();
+            if !worked && let Ok(message) = channel.recv_timeout(POLL) {
+                return Ok(message);
             }
-            // Blocked on a pipe, this thread could not deliver the rows that a worker finishes.
-            let may_work = !self.live || self.workers.is_empty();
-            if may_work && !queue.closed && queue.open < shared.window {
-                queue = shared.work(queue);
-            } else {
-                queue.consumer_waits = true;
-                queue = shared.arrival.wait_timeout(queue, POLL).unwrap_or_else(PoisonError::into_inner).0;
-                queue.consumer_waits = false;
-            }
-        };
-        queue.outcomes.pop_front();
-        queue.taken += 1;
-        queue.open -= 1;
-        if queue.idle_workers > 0 && 2 * queue.open <= shared.window {
-            shared.room.notify_all();
-        }
-        drop(queue);
-        match outcome {
-            Outcome::Parsed(job) => Ok(Some(*job)),
-            Outcome::End => Ok(None),
-            Outcome::Failed(error) => Err(error),
-            Outcome::Panicked(payload) => resume_unwind(payload),
         }
     }
 
     /// Offers a job's buffers for reuse.
     pub fn recycle(&self, job: Job) {
-        let mut queue = lock(&self.shared.queue);
-        if queue.spare.len() < self.shared.window {
-            queue.spare.push(job);
+        let mut spare = lock(&self.shared.spare);
+        if spare.len() < self.window {
+            spare.push(job);
         }
     }
 }
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.closing.stop_flag().store(true, std::sync::atomic::Ordering::Relaxed);
-        lock(&self.shared.queue).closed = true;
-        self.shared.room.notify_all();
-        for worker in self.workers.drain(..) {
-            let _ = worker.join();
-        }
+        self.shared.closing.stop_flag().store(true, std::sync::atomic::Ordering::Relaxed);
+        // Closing the channel wakes the workers that wait for a permit.
+        self.permits = bounded(0).0;
+        self.workers.drain(..).for_each(|worker| _ = worker.join());
     }
 }

@@ -2,7 +2,7 @@
 
 use super::feed::Opened;
 use super::pipeline::Job;
-use crate::encoder::{Access, Block, Entries, Indexing};
+use crate::encoder::{Block, Entries, Indexing, Vocabulary};
 use crate::records::{Context, Declaration, RowSource};
 use crate::schema::{Features, Origin, Schema, UNMAPPED};
 use crate::values::number;
@@ -51,7 +51,7 @@ pub(super) fn open(
         job.chunk.fraction = source.fraction();
         Ok(more)
     });
-    let parser = Arc::new(move |_: &_, block: &mut Block, _: &mut Access<'_>| {
+    let parser = Arc::new(move |_: &_, block: &mut Block, _: &mut Vocabulary<'_>| {
         if !labels.is_empty() {
             spell_classes(block, &labels);
         }
@@ -120,7 +120,7 @@ impl Renumbering {
             }
         }
         let old = std::mem::take(block);
-        (block.line_count, block.faults) = (old.line_count, Vec::new());
+        (block.line_count, block.bad_rows) = (old.line_count, Vec::new());
         let mut entries = Entries::default();
         let mut failed = Vec::new();
         for at in 0..old.batch.len() {
@@ -132,11 +132,11 @@ impl Renumbering {
                 }
             }
         }
-        for mut fault in old.faults {
+        for mut fault in old.bad_rows {
             fault.row -= failed.partition_point(|&at| at < fault.row);
-            block.faults.push(fault);
+            block.bad_rows.push(fault);
         }
-        block.faults.sort_by_key(|fault| fault.line);
+        block.bad_rows.sort_by_key(|fault| fault.line);
     }
 
     fn row(&self, old: &Batch, at: usize, entries: &mut Entries, batch: &mut Batch) -> Result<()> {

@@ -6,7 +6,7 @@ use crate::bytes::{Chunk, Lines, PADDING};
 use crate::encoder::table::{Cells, Survey};
 use crate::records::fields::Split;
 use crate::records::{
-    ColumnType, Context, Cursor, HELD_BYTES, Header, LOOK_AHEAD_ROWS, Layout, Raw, Record, fields, is_total,
+    ColumnType, Context, Cursor, HELD_BYTES, Header, LOOK_AHEAD_ROWS, RawCell, Record, RecordFormat, fields, is_total,
 };
 use onlearn_core::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
@@ -54,8 +54,8 @@ impl Seen {
         self.tried += 1;
     }
 
-    /// `separator` is given where plain rows may take the short way.
-    fn chunk(&mut self, chunk: &Chunk, layout: &dyn Layout, separator: Option<u8>, missing: &[String]) {
+    /// `separator` is given where plain rows may take the fast path.
+    fn chunk(&mut self, chunk: &Chunk, layout: &dyn RecordFormat, separator: Option<u8>, missing: &[String]) {
         let mut record = Record::default();
         if let Some(separator) = separator {
             fields::for_each_line(chunk, Split::Cells(separator), |line| {
@@ -80,14 +80,20 @@ impl Seen {
         (self.lines, self.bytes, self.cursor) = (self.line() - 1, self.bytes + chunk.size(), Cursor::default());
     }
 
-    fn record<'a>(&mut self, chunk: &'a Chunk, layout: &'a dyn Layout, record: &mut Record<'a>, missing: &[String]) {
+    fn record<'a>(
+        &mut self,
+        chunk: &'a Chunk,
+        layout: &'a dyn RecordFormat,
+        record: &mut Record<'a>,
+        missing: &[String],
+    ) {
         let line = self.line();
         record.clear();
         match layout.record(chunk, &mut self.cursor, record) {
             Ok(false) => {}
             Ok(true) => {
                 self.survey.observe(record, missing, line);
-                self.count_row(if let Some((_, Raw::Text(text))) = record.cells.first() { text } else { b"" });
+                self.count_row(if let Some((_, RawCell::Text(text))) = record.cells.first() { text } else { b"" });
             }
             Err(error) => {
                 self.fault.get_or_insert_with(|| error.at(self.survey.place(line)));
@@ -106,7 +112,7 @@ impl Chunks {
         Self { header_lines: lines.consumed, ..Self::new(Box::new(move |chunk| lines.next(chunk)), format) }
     }
 
-    pub fn survey(&mut self, layout: &dyn Layout, header: &Header, context: &Context<'_>) -> Result<Seen> {
+    pub fn survey(&mut self, layout: &dyn RecordFormat, header: &Header, context: &Context<'_>) -> Result<Seen> {
         let missing = &context.options.missing;
         let is_typed = !header.keyed
             && !header.declared.iter().any(|stated| matches!(stated, ColumnType::Inferred | ColumnType::Strings));

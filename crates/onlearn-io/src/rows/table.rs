@@ -1,11 +1,10 @@
 //! Reads a table's header and first rows, and makes its parser.
 
-use super::feed::Opened;
+use super::feed::{Opened, Parser};
 use super::sample::{Chunks, Seen};
 use crate::bytes::{Lines, decode};
-use crate::encoder::Access;
-use crate::encoder::table::{Need, Role, Table, TableParser};
-use crate::records::{ColumnType, Context, Declaration, Facts, Header, Jsonl, Layout, arff, dialect};
+use crate::encoder::table::{Role, Table, TableParser, TargetNeed};
+use crate::records::{ColumnType, Context, Declaration, Header, Jsonl, Metadata, RecordFormat, arff, dialect};
 use crate::schema::{Kind, Schema};
 use crate::values::Decimal;
 use crate::{Format, Purpose};
@@ -16,16 +15,16 @@ impl Chunks {
     /// `None` if there are no rows.
     fn finish(
         self,
-        layout: Box<dyn Layout>,
+        layout: Box<dyn RecordFormat>,
         (header, seen): (&Header, &Seen),
         schema: &mut Schema,
         context: &Context<'_>,
-        facts: &mut Facts,
+        metadata: &mut Metadata,
     ) -> Result<Option<Opened>> {
         if seen.survey.rows == 0 && seen.fault.is_none() {
             return Ok(None);
         }
-        let target = if context.purpose == Purpose::Predict { Need::Optional } else { Need::Required };
+        let target = if context.purpose == Purpose::Predict { TargetNeed::Optional } else { TargetNeed::Required };
         let table = Table {
             header,
             survey: &seen.survey,
@@ -41,14 +40,12 @@ impl Chunks {
             .map_or(Ok(Declaration::Nothing), |column| layout.declaration(column))?;
         let plan = table.plan(roles, &schema.features)?;
         if plan.slots.iter().any(|slot| slot.kind == Kind::Number && slot.style.decimal == Some(Decimal::Comma)) {
-            facts.push(("decimal mark".to_owned(), "comma".to_owned()));
+            metadata.push(("decimal mark".to_owned(), "comma".to_owned()));
         }
         let parser = TableParser::new(layout, plan, &schema.features, context.options.keep_words);
         let (format, header_lines) = (self.format, self.header_lines);
-        let fetch = self.into_fetch();
-        let parser =
-            Arc::new(move |chunk: &_, block: &mut _, access: &mut Access<'_>| parser.parse(chunk, block, access));
-        Ok(Some(Opened { format, fetch, parser, header_lines, declaration }))
+        let parser: Arc<Parser> = Arc::new(move |chunk, block, vocabulary| parser.parse(chunk, block, vocabulary));
+        Ok(Some(Opened { format, fetch: self.into_fetch(), parser, header_lines, declaration }))
     }
 }
 
@@ -58,15 +55,15 @@ pub(crate) fn open_text(
     mut lines: Lines,
     schema: &mut Schema,
     context: &Context<'_>,
-    facts: &mut Facts,
+    metadata: &mut Metadata,
 ) -> Result<Option<Opened>> {
     match format {
         Format::Arff => {
             let (layout, header) = arff::read_header(&mut lines, context)?;
-            facts.push(("header".to_owned(), "yes".to_owned()));
+            metadata.push(("header".to_owned(), "yes".to_owned()));
             let mut chunks = Chunks::of_lines(lines, format);
             let seen = chunks.survey(&layout, &header, context)?;
-            chunks.finish(Box::new(layout), (&header, &seen), schema, context, facts)
+            chunks.finish(Box::new(layout), (&header, &seen), schema, context, metadata)
         }
         Format::Jsonl => {
             let mut chunks = Chunks::of_lines(lines, format);
@@ -75,12 +72,12 @@ pub(crate) fn open_text(
             let keys = &seen.survey.keys;
             let columns = keys.keys().map(|key| (decode::text(key).into_owned(), ColumnType::Inferred));
             let header = Header { keyed: true, has_points: true, ..Header::named(columns) };
-            chunks.finish(Box::new(Jsonl { keys: keys.clone() }), (&header, &seen), schema, context, facts)
+            chunks.finish(Box::new(Jsonl { keys: keys.clone() }), (&header, &seen), schema, context, metadata)
         }
         _ => {
             let (mut layout, header) = dialect::read_header(format, &mut lines, schema, context)?;
-            facts.push(("separator".to_owned(), layout.separator().to_string()));
-            facts.push(("header".to_owned(), if header.named { "yes" } else { "no" }.to_owned()));
+            metadata.push(("separator".to_owned(), layout.separator().to_string()));
+            metadata.push(("header".to_owned(), if header.named { "yes" } else { "no" }.to_owned()));
             let quoting = layout.quoting;
             lines.cut = Some(Box::new(move |text| quoting.whole_records(text)));
             let mut chunks =
@@ -91,7 +88,7 @@ pub(crate) fn open_text(
                 && context.purpose != Purpose::Predict
                 && !seen.has_inner_totals
                 && !context.options.nominal.iter().chain(&context.options.text).any(is_chosen);
-            chunks.finish(Box::new(layout), (&header, &seen), schema, context, facts)
+            chunks.finish(Box::new(layout), (&header, &seen), schema, context, metadata)
         }
     }
 }
@@ -102,11 +99,11 @@ pub(super) fn open_parquet(
     payload: crate::records::Payload,
     schema: &mut Schema,
     context: &Context<'_>,
-    facts: &mut Facts,
+    metadata: &mut Metadata,
 ) -> Result<Option<Opened>> {
     use crate::records::parquet::{Columnar, ParquetSource};
     let mut source = ParquetSource::open(payload, context.resources.max_memory)?;
-    facts.push(("row groups".to_owned(), source.row_groups().to_string()));
+    metadata.push(("row groups".to_owned(), source.row_groups().to_string()));
     let header = source.header();
     let mut chunks = Chunks::new(Box::new(move |chunk| source.next(chunk)), Format::Parquet);
     let seen = chunks.survey(&Columnar, &header, context)?;

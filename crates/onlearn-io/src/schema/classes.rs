@@ -1,7 +1,7 @@
 //! Labels, and the classes that they name.
 
 use super::dictionary::Dictionary;
-use crate::values::number;
+use crate::values::{listed, number};
 use onlearn_core::limits::{MAX_CLASSES, is_usable};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
@@ -143,9 +143,7 @@ impl Classes {
 
     /// The first few names, for a message.
     pub(crate) fn listed(&self) -> String {
-        const SHOWN: usize = 6;
-        let shown: Vec<String> = self.names.iter().take(SHOWN).map(quoted).collect();
-        shown.join(", ") + if self.len() > SHOWN { ", ..." } else { "" }
+        listed(self.names.iter().map(quoted))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Strings numbered in order of arrival.
 
-use crate::bytes::Texts;
+use crate::bytes::StringList;
 use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::hash::{BuildHasher, Hasher};
@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hasher};
 /// Held in three flat buffers, so that a copy for the parsing threads is cheap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dictionary {
-    keys: Texts,
+    keys: StringList,
     table: HashTable<u32>,
     hasher: foldhash::fast::RandomState,
 }

@@ -81,7 +81,7 @@ pub(crate) struct Features {
     pub hash_bits: Option<u32>,
     /// The first index of the hashed range, once something needs it.
     pub(super) hash_start: Option<u32>,
-    /// Each key is a hashed feature's index; the first name that fell there is at the same place in `hashed_names`.
+    /// Each key is a hashed feature's index; the first name that fell there is at the same position in `hashed_names`.
     pub(super) hashed: Dictionary,
     pub(super) hashed_names: Dictionary,
     pub(super) next_index: u32,
@@ -202,7 +202,7 @@ impl Features {
         Some(self.hash_start? + (hash & ((1 << self.bits()) - 1)))
     }
 
-    /// Makes the hashed range if need be, and returns its start. Written indices leave no place free, so share it.
+    /// Makes the hashed range if need be, and returns its start. Written indices leave no index free, so share it.
     pub fn reserve_hashes(&mut self) -> Result<u32> {
         let start = match self.hash_start {
             Some(start) => start,
@@ -233,7 +233,7 @@ impl Features {
         dictionaries.into_iter().map(Dictionary::memory).sum::<usize>() + size_of_val(&self.columns[..])
     }
 
-    pub fn is_sound(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         let allocated = |index: u32| index < self.next_index;
         Self::check_hash_bits(self.hash_bits).is_ok()
             && (1..=MAX_FEATURE_INDEX + 1).contains(&self.next_index)

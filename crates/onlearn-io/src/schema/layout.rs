@@ -1,6 +1,6 @@
 //! How a model reads the columns of a matrix.
 
-/// The parts that a matrix's columns play. Columns count from 0, and without the label's.
+/// The roles of a matrix's columns. Columns count from 0, and without the label's.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct MatrixLayout {
     pub columns: usize,

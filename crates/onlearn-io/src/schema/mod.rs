@@ -197,11 +197,11 @@ impl Schema {
 
     /// Checks a schema that came from a file.
     pub fn validate(&self) -> Result<()> {
-        let sound = self.features.is_sound()
+        let is_valid = self.features.is_valid()
             && self.width <= MAX_FEATURE_INDEX
             && self.initial_classes <= self.classes.len()
             && (self.task != Task::Regression || self.classes.is_empty());
-        if sound { Ok(()) } else { Err(Error::model("the stored columns and classes are damaged")) }
+        if is_valid { Ok(()) } else { Err(Error::model("the stored columns and classes are damaged")) }
     }
 
     /// Takes in the classes and features of another shard. Returns our class for each of its classes, and our feature

@@ -72,7 +72,7 @@ impl Tally {
         !fills_range
     }
 
-    fn warn_of_doubts(&self, control: &Control) {
+    fn warn_of_odd_labels(&self, control: &Control) {
         let (mut folded, mut first) = (Dictionary::default(), Vec::new());
         for seen in self.0.iter().filter(|seen| seen.value.is_none()) {
             let at = folded.intern(fold(&seen.name).as_bytes());
@@ -133,7 +133,7 @@ pub(crate) fn infer<'a>(
         tally.0.sort_by_key(|seen| std::cmp::Reverse(seen.rows));
         tally.0.truncate(2);
     }
-    tally.warn_of_doubts(control);
+    tally.warn_of_odd_labels(control);
     let mut names: Vec<String> = tally.0.into_iter().map(|seen| seen.name).collect();
     sort_labels(&mut names);
     for name in &names {

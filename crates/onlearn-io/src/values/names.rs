@@ -19,6 +19,13 @@ pub(crate) fn fold(text: &str) -> String {
 }
 
 /// A name without what people vary when they type it.
-pub(crate) fn loose(name: &str) -> String {
+pub(crate) fn normalised(name: &str) -> String {
     fold(name).replace(|c: char| c.is_whitespace() || c == '_' || c == '-', "")
+}
+
+/// The first few of `names`, for a message.
+pub(crate) fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
+    const SHOWN: usize = 6;
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    names.take(SHOWN).collect::<Vec<_>>().join(", ") + &more
 }

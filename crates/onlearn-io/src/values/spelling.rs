@@ -39,7 +39,7 @@ pub(crate) fn trim(mut cell: &[u8]) -> &[u8] {
 
 /// A number as a person or a spreadsheet writes it, such as `(1,234.50)`, `12,5 %` or `$3`.
 #[derive(Debug, PartialEq)]
-pub(crate) struct Written {
+pub(crate) struct Formatted {
     /// Its value if the decimal mark is a point, where that is possible.
     pub with_point: Option<f64>,
     pub with_comma: Option<f64>,
@@ -47,7 +47,7 @@ pub(crate) struct Written {
     pub unit: String,
 }
 
-impl Written {
+impl Formatted {
     pub fn read(cell: &[u8]) -> Option<Self> {
         const LONGEST: usize = 64;
         // Full-width digits start with 0xef.
@@ -77,7 +77,7 @@ impl Written {
         with_point.or(with_comma).map(|_| Self { with_point, with_comma, unit: format!("{currency}{after}") })
     }
 
-    /// With no mark known, a point is a decimal point, and a comma must leave no doubt.
+    /// With no mark known, a point is a decimal point, and a comma must be unambiguous.
     pub fn value(&self, decimal: Option<Decimal>, cell: &[u8]) -> Option<f64> {
         match (decimal, self.with_point, self.with_comma) {
             (Some(Decimal::Point), value, _) | (Some(Decimal::Comma), _, value) => value,
@@ -117,8 +117,8 @@ fn unsigned(digits: &str, mark: char, group: char) -> Option<f64> {
             return None;
         }
     }
-    let is_sound = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit())) && !rest.contains(group);
-    number::parse((groups.concat() + &rest.replace(mark, ".")).as_bytes()).filter(|_| is_sound)
+    let is_valid = groups.iter().all(|group| group.bytes().all(|byte| byte.is_ascii_digit())) && !rest.contains(group);
+    number::parse((groups.concat() + &rest.replace(mark, ".")).as_bytes()).filter(|_| is_valid)
 }
 
 /// The mark between the whole part of a number and its fraction.
@@ -163,8 +163,8 @@ mod tests {
         ];
         for (cell, with_point, with_comma, unit) in cases {
             assert_eq!(
-                Written::read(cell.as_bytes()),
-                Some(Written { with_point, with_comma, unit: unit.into() }),
+                Formatted::read(cell.as_bytes()),
+                Some(Formatted { with_point, with_comma, unit: unit.into() }),
                 "{cell}"
             );
         }
@@ -174,7 +174,7 @@ mod tests {
     fn codes_ranges_and_dates_are_not_numbers() {
         for cell in ["A1", "10-19", "3+", "1.2.3", "2024-01-31", "12:30", "--1", "1 2", "<5", "10.0.0.1", "1,2,3", "-"]
         {
-            assert_eq!(Written::read(cell.as_bytes()), None, "{cell}");
+            assert_eq!(Formatted::read(cell.as_bytes()), None, "{cell}");
         }
     }
 }

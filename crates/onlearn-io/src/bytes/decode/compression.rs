@@ -57,7 +57,7 @@ impl Compression {
     }
 
     pub(super) fn decompress(self, source: Source) -> Result<Source> {
-        let source = BufReader::with_capacity(64 << 10, Labelled(source));
+        let source = BufReader::with_capacity(64 << 10, MarkedSource(source));
         let decoder: Source = match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(source)),
@@ -71,7 +71,7 @@ impl Compression {
                 Box::new(decoder)
             }
         };
-        Ok(Box::new(Explained { decoder, compression: self, failure: None }))
+        Ok(Box::new(Decompressor { decoder, compression: self, failure: None }))
     }
 
     fn explain(self, error: io::Error) -> Error {
@@ -95,22 +95,22 @@ impl std::fmt::Display for Compression {
 }
 
 /// Marks the source's own failures, so that they are not blamed on the compressed data.
-struct Labelled(Source);
+struct MarkedSource(Source);
 
-impl Read for Labelled {
+impl Read for MarkedSource {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         read_some(&mut self.0, buffer).map_err(|error| io::Error::other(Error::from(error)))
     }
 }
 
-/// Words a decoder's failure, and repeats it: some decoders report a clean end once they have failed.
-struct Explained {
+/// Explains a decoder's failure, and repeats it: some decoders report a clean end once they have failed.
+struct Decompressor {
     decoder: Source,
     compression: Compression,
     failure: Option<Error>,
 }
 
-impl Read for Explained {
+impl Read for Decompressor {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let failure = match self.failure.take() {
             Some(failure) => failure,
@@ -125,7 +125,7 @@ impl Read for Explained {
 
 /// Drives the push decoder. The library's own `Read` fails on a pipe that splits a later member's mark.
 struct Xz {
-    source: BufReader<Labelled>,
+    source: BufReader<MarkedSource>,
     stream: XzStream,
 }
 

@@ -36,10 +36,10 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
 ];
 
 pub(super) fn refuse(head: &mut Head) -> Result<()> {
-    let refusal = |what: &str, way_out: &str| Err(Error::data(format!("this is {what}; {way_out}")));
-    for (magic, what, way_out) in SIGNATURES {
+    let refusal = |what: &str, hint: &str| Err(Error::data(format!("this is {what}; {hint}")));
+    for (magic, what, hint) in SIGNATURES {
         if head.starts_with(magic)? {
-            return refusal(what, way_out);
+            return refusal(what, hint);
         }
     }
     if is_tar(head)? { refusal("a tar archive", UNPACK) } else { Ok(()) }

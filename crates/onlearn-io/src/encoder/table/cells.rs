@@ -2,11 +2,11 @@
 
 use super::profile::Profile;
 use crate::bytes::decode;
-use crate::encoder::{Access, Entries, Halt, RawLabel, Step};
-use crate::records::Raw;
+use crate::encoder::{Entries, RawLabel, RowError, RowResult, Vocabulary};
+use crate::records::RawCell;
 use crate::schema::{Features, Kind};
 use crate::values::date::DateOrder;
-use crate::values::{Decimal, Written, boolean, date, is_currency, is_missing, is_none, number, words};
+use crate::values::{Decimal, Formatted, boolean, date, is_currency, is_missing, is_none, number, words};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
@@ -14,7 +14,7 @@ use std::borrow::Cow;
 
 /// How one input spells a column.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Style {
+pub(crate) struct CellFormat {
     pub decimal: Option<Decimal>,
     pub unit: String,
     pub date_order: Option<DateOrder>,
@@ -22,7 +22,7 @@ pub(crate) struct Style {
     pub is_quantity: bool,
 }
 
-impl Style {
+impl CellFormat {
     #[inline]
     pub fn is_plain(&self) -> bool {
         self.decimal != Some(Decimal::Comma) && self.unit.is_empty()
@@ -38,7 +38,7 @@ impl Style {
         if let Some(value) = self.with_decimal_comma(text) {
             return Some(value);
         }
-        let written = Written::read(text)?;
+        let written = Formatted::read(text)?;
         let value = written.value(self.decimal, text)?;
         let may_be_bare = value == 0.0 || self.unit.chars().all(is_currency);
         (written.unit == self.unit || (written.unit.is_empty() && may_be_bare)).then_some(value)
@@ -54,12 +54,14 @@ impl Style {
     }
 
     #[inline]
-    pub fn label<'a>(&self, cell: &'a Raw<'_>) -> Result<RawLabel<'a>> {
+    pub fn label<'a>(&self, cell: &'a RawCell<'_>) -> Result<RawLabel<'a>> {
         match cell {
-            Raw::Missing => Ok(RawLabel::MISSING),
-            Raw::Number(value) => Ok(RawLabel { value: *value, text: b"" }),
-            Raw::Text(text) | Raw::Word(text) => Ok(self.spelled_label(text)),
-            Raw::Nested => Err(Error::data("the target is a list or an object, and multi-label data is not supported")),
+            RawCell::Missing => Ok(RawLabel::MISSING),
+            RawCell::Number(value) => Ok(RawLabel { value: *value, text: b"" }),
+            RawCell::Text(text) | RawCell::Word(text) => Ok(self.spelled_label(text)),
+            RawCell::Nested => {
+                Err(Error::data("the target is a list or an object, and multi-label data is not supported"))
+            }
         }
     }
 
@@ -78,13 +80,13 @@ impl Style {
 
     /// The value of a cell of a numeric or date column; `None` if it is missing. The error lacks the column's name.
     #[inline]
-    pub fn scalar(&self, kind: Kind, cell: &Raw<'_>, missing: &[String]) -> Result<Option<f64>> {
+    pub fn scalar(&self, kind: Kind, cell: &RawCell<'_>, missing: &[String]) -> Result<Option<f64>> {
         let value = match cell {
-            Raw::Missing => return Ok(None),
-            Raw::Number(value) => *value,
-            Raw::Nested => return Err(nested()),
-            Raw::Text(text) | Raw::Word(text) if is_missing(text, missing) => return Ok(None),
-            Raw::Text(text) | Raw::Word(text) => {
+            RawCell::Missing => return Ok(None),
+            RawCell::Number(value) => *value,
+            RawCell::Nested => return Err(nested()),
+            RawCell::Text(text) | RawCell::Word(text) if is_missing(text, missing) => return Ok(None),
+            RawCell::Text(text) | RawCell::Word(text) => {
                 let value = match kind {
                     Kind::Date(known) => date::parse(text, self.date_order.or(known)),
                     _ => self.number(text).or_else(|| boolean(text)),
@@ -92,7 +94,7 @@ impl Style {
                 match value {
                     Some(value) => value,
                     None if is_none(text) => return Ok(None),
-                    None => return Err(self.misfit(kind, text)),
+                    None => return Err(self.type_error(kind, text)),
                 }
             }
         };
@@ -106,15 +108,15 @@ impl Style {
     }
 
     #[cold]
-    fn misfit(&self, kind: Kind, text: &[u8]) -> Error {
-        const WAYS_OUT: &str =
+    fn type_error(&self, kind: Kind, text: &[u8]) -> Error {
+        const HINT: &str =
             "if it stands for no value, give it to --missing; else give the column to --nominal, --text or --ignore";
         let cell = quoted(text);
-        Error::data(match (kind, Written::read(text)) {
+        Error::data(match (kind, Formatted::read(text)) {
             (Kind::Date(_), _) if date::is_date(text) => {
                 format!("the order of day and month in {cell} is in doubt; give --date-order")
             }
-            (Kind::Date(_), _) => format!("{cell} is not a date; {WAYS_OUT}"),
+            (Kind::Date(_), _) => format!("{cell} is not a date; {HINT}"),
             (_, Some(written)) if written.value(self.decimal, text).is_none() => {
                 format!(
                     "the marks in {cell} do not fit the other numbers; give --decimal point or --decimal comma, and write them alike"
@@ -123,7 +125,7 @@ impl Style {
             (_, Some(_)) if !self.unit.is_empty() => {
                 format!("{cell} lacks the unit of the other numbers, {}", quoted(&self.unit))
             }
-            _ => format!("{cell} is not a number; {WAYS_OUT}"),
+            _ => format!("{cell} is not a number; {HINT}"),
         })
     }
 }
@@ -143,13 +145,13 @@ pub(crate) struct RowBuilder {
 
 /// The text of a nominal or text cell, in UTF-8; `None` if it is missing.
 #[inline]
-fn text_of<'a>(cell: &'a Raw<'_>, missing: &[String]) -> Result<Option<Cow<'a, str>>> {
+fn text_of<'a>(cell: &'a RawCell<'_>, missing: &[String]) -> Result<Option<Cow<'a, str>>> {
     Ok(match cell {
-        Raw::Missing => None,
-        Raw::Nested => return Err(nested()),
-        Raw::Number(value) => (!value.is_nan()).then(|| number::spell(*value).into()),
-        Raw::Text(text) if is_missing(text, missing) => None,
-        Raw::Text(text) | Raw::Word(text) => Some(decode::text(text)),
+        RawCell::Missing => None,
+        RawCell::Nested => return Err(nested()),
+        RawCell::Number(value) => (!value.is_nan()).then(|| number::spell(*value).into()),
+        RawCell::Text(text) if is_missing(text, missing) => None,
+        RawCell::Text(text) | RawCell::Word(text) => Some(decode::text(text)),
     })
 }
 
@@ -166,11 +168,11 @@ fn canonical(text: &[u8]) -> &[u8] {
 }
 
 /// The type of a column that has only this cell to go by.
-pub(crate) fn kind_of(cell: &Raw<'_>, missing: &[String]) -> Kind {
+pub(crate) fn kind_of(cell: &RawCell<'_>, missing: &[String]) -> Kind {
     let mut profile = Profile::default();
     profile.observe(cell, missing, 0);
     // With no other cells, a unit cannot be told from the end of a code.
-    if profile.unit().is_empty() { profile.finding().kind() } else { Kind::Nominal }
+    if profile.unit().is_empty() { profile.inference().kind() } else { Kind::Nominal }
 }
 
 impl RowBuilder {
@@ -187,14 +189,14 @@ impl RowBuilder {
     pub fn cell(
         &mut self,
         column: usize,
-        style: &Style,
-        cell: &Raw<'_>,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
         missing: &[String],
-        access: &mut Access<'_>,
-    ) -> Step {
-        self.features_of(column, style, cell, missing, access).map_err(|halt| match halt {
-            Halt::Bad(error) => Halt::Bad(in_column(&quoted(access.features().names.key(column)), &error)),
-            Halt::Stale => Halt::Stale,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        self.features_of(column, style, cell, missing, vocabulary).map_err(|halt| match halt {
+            RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
+            RowError::Stale => RowError::Stale,
         })
     }
 
@@ -202,12 +204,12 @@ impl RowBuilder {
     fn features_of(
         &mut self,
         column: usize,
-        style: &Style,
-        cell: &Raw<'_>,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
         missing: &[String],
-        access: &mut Access<'_>,
-    ) -> Step {
-        let about = access.features().columns[column];
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        let about = vocabulary.features().columns[column];
         if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
             words.extend(text_of(cell, missing)?.map(|text| (column, text.into_owned())));
         }
@@ -216,7 +218,7 @@ impl RowBuilder {
             Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell, missing)?),
             Kind::Nominal => {
                 if let Some(text) = text_of(cell, missing)?
-                    && let Some(index) = access.category(column, canonical(text.as_bytes()), &mut self.key)?
+                    && let Some(index) = vocabulary.category(column, canonical(text.as_bytes()), &mut self.key)?
                 {
                     self.entries.push(index, 1.0);
                 }
@@ -226,21 +228,21 @@ impl RowBuilder {
                 words::split(&text_of(cell, missing)?.unwrap_or_default(), |word| {
                     let name = |features: &Features| [features.names.key(column), b":", word.as_bytes()].concat();
                     if outcome.is_ok() {
-                        let bucket = access.named_bucket(words::hash(word.as_bytes(), about.seed), name);
+                        let bucket = vocabulary.named_bucket(words::hash(word.as_bytes(), about.seed), name);
                         outcome =
                             bucket.map(|bucket| bucket.into_iter().for_each(|index| self.entries.push(index, 1.0)));
                     }
                 });
                 outcome?;
             }
-            Kind::Untyped if *cell == Raw::Nested => return Err(nested().into()),
+            Kind::Untyped if *cell == RawCell::Nested => return Err(nested().into()),
             Kind::Untyped => {
                 let kind = kind_of(cell, missing);
                 if kind != Kind::Untyped
-                    && let Some(features) = access.grow()?
+                    && let Some(features) = vocabulary.grow()?
                 {
                     features.columns[column].kind = kind;
-                    return self.features_of(column, style, cell, missing, access);
+                    return self.features_of(column, style, cell, missing, vocabulary);
                 }
                 self.entries.push_missing(about.index);
             }
@@ -252,31 +254,31 @@ impl RowBuilder {
     pub fn new_cell(
         &mut self,
         name: &[u8],
-        style: &Style,
-        cell: &Raw<'_>,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
         missing: &[String],
-        access: &mut Access<'_>,
-    ) -> Step {
-        if access.features().has_room_for_column(name) {
-            if matches!(access, Access::Frozen(_)) {
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        if vocabulary.features().has_room_for_column(name) {
+            if matches!(vocabulary, Vocabulary::Frozen(_)) {
                 return Ok(());
             }
             let kind = kind_of(cell, missing);
-            if kind == Kind::Untyped && *cell != Raw::Nested {
+            if kind == Kind::Untyped && *cell != RawCell::Nested {
                 return Ok(());
             }
-            let Some(features) = access.grow()? else { return Ok(()) };
+            let Some(features) = vocabulary.grow()? else { return Ok(()) };
             let column = features.add_column(name, kind, false)?;
-            return self.cell(column, style, cell, missing, access);
+            return self.cell(column, style, cell, missing, vocabulary);
         }
         let seed = words::hash(name, 0);
         let (hash, value) = match style.scalar(Kind::Number, cell, missing) {
             Ok(value) => (seed, value),
-            Err(error) if !matches!(cell, Raw::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
+            Err(error) if !matches!(cell, RawCell::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
             Err(_) => (words::hash(text_of(cell, missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
         };
         if let Some(value) = value
-            && let Some(index) = access.bucket(hash)?
+            && let Some(index) = vocabulary.bucket(hash)?
         {
             self.entries.push(index, value);
         }

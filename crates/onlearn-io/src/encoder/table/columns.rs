@@ -1,11 +1,11 @@
-//! Gives a table's columns their parts: the target, the weight, and features of each type.
+//! Gives a table's columns their roles: the target, the weight, and features of each type.
 
-use super::profile::Finding;
+use super::profile::Inference;
 use super::survey::Survey;
 use crate::ReadOptions;
 use crate::records::{ColumnType, Header};
 use crate::schema::{Features, Kind, Origin};
-use crate::values::{TARGET_NAMES, loose};
+use crate::values::{TARGET_NAMES, normalised};
 use onlearn_core::text::{quoted, unknown};
 use onlearn_core::{Control, Error, Result};
 
@@ -16,11 +16,11 @@ pub(crate) struct Table<'a> {
     pub options: &'a ReadOptions,
     pub control: &'a Control,
     /// Whether the target may be among the columns, and whether it must be.
-    pub target: Need,
+    pub target: TargetNeed,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Need {
+pub(crate) enum TargetNeed {
     Never,
     Optional,
     Required,
@@ -32,11 +32,11 @@ impl Table<'_> {
         let names = &self.header.names;
         let by_position =
             || wanted.parse::<usize>().ok().and_then(|at| at.checked_sub(1)).filter(|&at| at < names.len());
-        let by_loose_name = || {
-            let wanted = loose(wanted);
-            only((0..names.len()).filter(|&at| loose(&names[at]) == wanted))
+        let by_normalised_name = || {
+            let wanted = normalised(wanted);
+            only((0..names.len()).filter(|&at| normalised(&names[at]) == wanted))
         };
-        names.iter().position(|name| name == wanted).or_else(by_position).or_else(by_loose_name).ok_or_else(|| {
+        names.iter().position(|name| name == wanted).or_else(by_position).or_else(by_normalised_name).ok_or_else(|| {
             if self.header.named && wanted.parse::<i64>().is_err() {
                 return unknown(&format!("{flag} column"), wanted, names.iter().map(String::as_str));
             }
@@ -49,7 +49,7 @@ impl Table<'_> {
         })
     }
 
-    /// The part that the options give each column. A model's table need not have every column that they name.
+    /// The role that the options give each column. A model's table need not have every column that they name.
     pub fn chosen(&self, is_first: bool) -> Result<Vec<Option<Kind>>> {
         let options = self.options;
         let flags = [
@@ -63,7 +63,7 @@ impl Table<'_> {
         for (flag, names, kind) in flags {
             for name in names {
                 let is_needed =
-                    is_first || (matches!(kind, Kind::Target | Kind::Weight) && self.target == Need::Required);
+                    is_first || (matches!(kind, Kind::Target | Kind::Weight) && self.target == TargetNeed::Required);
                 let column = match self.find(name, flag) {
                     Err(_) if !is_needed => continue,
                     found => found?,
@@ -103,7 +103,7 @@ impl Table<'_> {
                     .iter()
                     .rfind(in_first_row)
                     .ok_or_else(|| Error::usage("no column is left to be the target; give --target"))?;
-                let is_text = self.survey.finding(self.header, last) == Finding::Plain(Kind::Text);
+                let is_text = self.survey.inference(self.header, last) == Inference::Plain(Kind::Text);
                 let text_is_last = self.chosen(false)?.last() == Some(&Some(Kind::Text));
                 if is_text || text_is_last {
                     (free[0], "the first, since the last is free text")
@@ -120,12 +120,12 @@ impl Table<'_> {
     /// The features of a first table.
     pub fn create(&self) -> Result<Features> {
         let mut chosen = self.chosen(true)?;
-        if self.target != Need::Never && chosen.len() == 1 {
+        if self.target != TargetNeed::Never && chosen.len() == 1 {
             return Err(Error::data(
                 "the table has one column, so no features beside a target; check --separator and --format",
             ));
         }
-        if self.target != Need::Never && !chosen.contains(&Some(Kind::Target)) {
+        if self.target != TargetNeed::Never && !chosen.contains(&Some(Kind::Target)) {
             let free: Vec<usize> = (0..chosen.len()).filter(|&at| chosen[at].is_none()).collect();
             let target = self.default_target(&free)?;
             chosen[target] = Some(Kind::Target);
@@ -146,34 +146,34 @@ impl Table<'_> {
     /// Adds a column to `features`, typed by its cells unless the user has `chosen`.
     pub fn add(&self, column: usize, chosen: Option<Kind>, features: &mut Features) -> Result<usize> {
         let (header, profile) = (self.header, &self.survey.profiles[column]);
-        let finding = chosen.map_or_else(|| self.survey.finding(header, column), Finding::Plain);
+        let inference = chosen.map_or_else(|| self.survey.inference(header, column), Inference::Plain);
         let name = || header.show(column);
-        match finding {
-            Finding::Identifiers => self.control.warn(&format!(
+        match inference {
+            Inference::Identifiers => self.control.warn(&format!(
                 "column {} never repeats a value, and is left out as an identifier; --nominal or --text keeps it", name()
             )),
-            Finding::Mixed => self.control.warn(&format!(
+            Inference::Mixed => self.control.warn(&format!(
                 "column {} mixes numbers and words, and is taken as nominal; if the words stand for no value, give them to --missing", name()
             )),
-            Finding::Scattered => self.control.warn(&format!(
+            Inference::HighCardinality => self.control.warn(&format!(
                 "column {} is taken as nominal, though few of its values repeat; see --ignore and --text", name()
             )),
-            Finding::Plain(Kind::Text) if chosen.is_none() => {
+            Inference::Plain(Kind::Text) if chosen.is_none() => {
                 self.control.notice(&format!("column {} is read as free text; --nominal takes each cell whole", name()));
             }
-            Finding::Plain(Kind::Nominal) => {
-                if let Some([a, b]) = &profile.near_miss {
+            Inference::Plain(Kind::Nominal) => {
+                if let Some([a, b]) = &profile.near_duplicate {
                     self.control.warn(&format!("in column {}, {} and {} count as different values", name(), quoted(a), quoted(b)));
                 }
             }
-            Finding::Plain(Kind::Number) if profile.counts_up() && ["id", "index"].iter().any(|end| loose(&header.names[column]).ends_with(end)) => {
+            Inference::Plain(Kind::Number) if profile.counts_up() && ["id", "index"].iter().any(|end| normalised(&header.names[column]).ends_with(end)) => {
 self.control.warn(&format!("column {} seems to number the rows, and is a feature; --ignore leaves it out", name()));
 }
-Finding::Plain(_) => {}
+Inference::Plain(_) => {}
         }
-        let kind = match finding.kind() {
+        let kind = match inference.kind() {
             Kind::Date(_) => Kind::Date(
-                self.survey.style(header, column, finding.kind(), None, self.options, self.control)?.date_order,
+                self.survey.style(header, column, inference.kind(), None, self.options, self.control)?.date_order,
             ),
             kind => kind,
         };

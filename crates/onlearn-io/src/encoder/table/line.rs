@@ -1,6 +1,6 @@
 //! The cells of a line that was split and converted several fields at a time.
 
-use crate::records::Layout;
+use crate::records::RecordFormat;
 use crate::records::fields::Line;
 use crate::values::trim;
 
@@ -32,7 +32,7 @@ impl<'a> Cells<'a> {
 
     /// Whether it is surely a row, each of whose cells is just what it spells.
     #[inline]
-    pub fn are_plain(&self, layout: &dyn Layout) -> bool {
+    pub fn are_plain(&self, layout: &dyn RecordFormat) -> bool {
         self.values.iter().any(|value| !value.is_nan())
             && self
                 .values

@@ -1,9 +1,9 @@
 //! Matches a table's columns to a model's features: by name where both have names, and else by position.
 
-use super::columns::{Need, Table, only};
+use super::columns::{Table, TargetNeed, only};
 use crate::encoder::Indexing;
 use crate::schema::{Features, Kind, Origin, Schema};
-use crate::values::loose;
+use crate::values::{listed, normalised};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 use std::collections::HashMap;
@@ -42,14 +42,8 @@ impl Role {
     }
 }
 
-fn unsettled(roles: &[Role]) -> Vec<usize> {
+fn unassigned(roles: &[Role]) -> Vec<usize> {
     (0..roles.len()).filter(|&at| matches!(roles[at], Role::New(_))).collect()
-}
-
-pub(crate) fn listed(names: impl ExactSizeIterator<Item = String>) -> String {
-    const SHOWN: usize = 5;
-    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
-    names.take(SHOWN).collect::<Vec<_>>().join(", ") + &more
 }
 
 impl Table<'_> {
@@ -73,10 +67,13 @@ impl Table<'_> {
             found.iter().flatten().for_each(|&column| taken[column] = true);
             let mut spare = HashMap::new();
             for column in (0..taken.len()).filter(|&column| !taken[column]) {
-                spare.entry(loose(&features.name(column))).and_modify(|twice| *twice = None).or_insert(Some(column));
+                spare
+                    .entry(normalised(&features.name(column)))
+                    .and_modify(|twice| *twice = None)
+                    .or_insert(Some(column));
             }
             for (found, name) in found.iter_mut().zip(names).filter(|(found, _)| found.is_none()) {
-                *found = spare.remove(&loose(name)).flatten();
+                *found = spare.remove(&normalised(name)).flatten();
             }
         }
         for (at, column) in found.into_iter().enumerate() {
@@ -101,16 +98,18 @@ impl Table<'_> {
             let wanted = listed(wanted.map(|at| quoted(features.names.key(at))).collect::<Vec<_>>().into_iter());
             return Err(Error::data(format!("the table has none of the model's columns, which are {wanted}")));
         }
-        if self.target == Need::Never || roles.contains(&Role::Target) {
+        if self.target == TargetNeed::Never || roles.contains(&Role::Target) {
             return Ok(());
         }
-        let (free, own) = (unsettled(roles), features.find_kind(Kind::Target));
-        let sole = || only(free.iter().copied()).filter(|_| own.is_none() && self.target == Need::Required);
+        let (free, own) = (unassigned(roles), features.find_kind(Kind::Target));
+        let sole = || only(free.iter().copied()).filter(|_| own.is_none() && self.target == TargetNeed::Required);
         match (self.named_target(&free).or_else(sole), own) {
-            (Some(column), _) if self.target == Need::Required => roles[self.default_target(&[column])?] = Role::Target,
+            (Some(column), _) if self.target == TargetNeed::Required => {
+                roles[self.default_target(&[column])?] = Role::Target
+            }
             (Some(column), _) => roles[column] = Role::Target,
             (None, Some(_)) if may_come_later => {}
-            (None, own) if self.target == Need::Required => {
+            (None, own) if self.target == TargetNeed::Required => {
                 let name = own.map_or_else(String::new, |own| format!(" {}", quoted(features.names.key(own))));
                 return Err(Error::data(format!("the table lacks the target column{name}; give --target")));
             }
@@ -125,13 +124,13 @@ impl Table<'_> {
         if features.origin == Origin::Names {
             return Err(Error::data("the model's features have names, and the table has no header to match them by"));
         }
-        if self.target != Need::Never
+        if self.target != TargetNeed::Never
             && !roles.contains(&Role::Target)
-            && let Some(column) = self.named_target(&unsettled(roles))
+            && let Some(column) = self.named_target(&unassigned(roles))
         {
             roles[column] = Role::Target;
         }
-        let free = unsettled(roles);
+        let free = unassigned(roles);
         let settled = |role: Role| roles.contains(&role);
         let mut all: Vec<Role> = (0..features.columns.len()).map(|column| Role::of(features, column)).collect();
         if !all.contains(&Role::Target) {
@@ -148,9 +147,9 @@ impl Table<'_> {
             &[Role::Skip, Role::Weight, Role::Target],
         ];
         let suits = |form: &Vec<Role>| match self.target {
-            Need::Never => !form.contains(&Role::Target),
-            Need::Optional => true,
-            Need::Required => form.contains(&Role::Target) || settled(Role::Target),
+            TargetNeed::Never => !form.contains(&Role::Target),
+            TargetNeed::Optional => true,
+            TargetNeed::Required => form.contains(&Role::Target) || settled(Role::Target),
         };
         let Some(form) = forms.into_iter().map(lacking).find(|form| form.len() == free.len() && suits(form)) else {
             let count = all.iter().filter(|role| matches!(role, Role::Column(_))).count();
@@ -168,10 +167,10 @@ impl Table<'_> {
     fn by_index(&self, schema: &Schema, roles: &mut [Role]) -> Result<()> {
         let indexing = Indexing::of_columns(schema, self.options)?;
         let width = schema.width() + usize::from(indexing.feature(1)? == 0);
-        let free = unsettled(roles);
-        if self.target != Need::Never && !roles.contains(&Role::Target) {
+        let free = unassigned(roles);
+        if self.target != TargetNeed::Never && !roles.contains(&Role::Target) {
             let is_named = self.named_target(&free).is_some() && free.len() != width;
-            if self.target == Need::Required || is_named || free.len() == width + 1 {
+            if self.target == TargetNeed::Required || is_named || free.len() == width + 1 {
                 roles[self.default_target(&free)?] = Role::Target;
             } else if free.len() > width && width > 0 {
                 return Err(Error::data(format!(
@@ -180,14 +179,17 @@ impl Table<'_> {
                 )));
             }
         }
-        let free = unsettled(roles);
+        let free = unassigned(roles);
         if free.len() != width && width > 0 {
             self.control
                 .warn(&format!("{} columns are matched by position to the model's {width} features", free.len()));
         }
         for (at, number) in free.into_iter().zip(1..) {
-            let kind =
-                if let Role::New(Some(kind)) = roles[at] { kind } else { self.survey.finding(self.header, at).kind() };
+            let kind = if let Role::New(Some(kind)) = roles[at] {
+                kind
+            } else {
+                self.survey.inference(self.header, at).kind()
+            };
             if !kind.is_scalar() {
                 let name = self.header.show(at);
                 return Err(Error::data(format!(

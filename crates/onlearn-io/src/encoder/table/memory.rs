@@ -3,14 +3,14 @@
 //! Rows are appended to a batch with no target and a weight of 0, for the caller to fill in. After an error the batch
 //! holds the rows before the bad one.
 
-use super::cells::{RowBuilder, Style, kind_of};
-use super::columns::{Need, Table as Surveyed};
+use super::cells::{CellFormat, RowBuilder, kind_of};
+use super::columns::{Table as Surveyed, TargetNeed};
 use super::matching::Role;
 use super::plan::{Plan, Scratch};
 use super::survey::Survey;
 use crate::ReadOptions;
-use crate::encoder::{Access, Halt, Step};
-use crate::records::{Header, LOOK_AHEAD_ROWS, Raw, Record};
+use crate::encoder::{RowError, RowResult, Vocabulary};
+use crate::records::{Header, LOOK_AHEAD_ROWS, RawCell, Record};
 use crate::schema::{Features, Kind, Origin, Schema};
 use crate::values::spelling;
 use onlearn_core::text::quoted;
@@ -29,7 +29,7 @@ pub enum Cell<'a> {
     Text(&'a str),
 }
 
-impl<'a> From<Cell<'a>> for Raw<'a> {
+impl<'a> From<Cell<'a>> for RawCell<'a> {
     #[inline]
     fn from(cell: Cell<'a>) -> Self {
         match cell {
@@ -65,12 +65,12 @@ impl<'a> Table<'a> {
         (Header::named(self.columns.iter().cloned()), survey)
     }
 
-    fn encode(&self, plan: &Plan, mut access: Access<'_>, control: &Control, batch: &mut Batch) -> Result<()> {
+    fn encode(&self, plan: &Plan, mut vocabulary: Vocabulary<'_>, control: &Control, batch: &mut Batch) -> Result<()> {
         let (mut record, mut scratch) = (Record::default(), Scratch::default());
         for row in 0..self.rows {
             control.check()?;
             self.record(row, &mut record);
-            let outcome = plan.encode(&record, &mut scratch, &mut access, batch).map(|_| ());
+            let outcome = plan.encode(&record, &mut scratch, &mut vocabulary, batch).map(|_| ());
             end_row(outcome, batch).map_err(|error| error.at(format!("row {row}")))?;
         }
         Ok(())
@@ -78,11 +78,11 @@ impl<'a> Table<'a> {
 }
 
 #[inline]
-fn end_row(outcome: Step, batch: &mut Batch) -> Result<()> {
+fn end_row(outcome: RowResult, batch: &mut Batch) -> Result<()> {
     match outcome {
         Ok(()) => batch.end_row(f64::NAN, 0.0),
-        Err(Halt::Stale) => unreachable!("only a snapshot goes stale"),
-        Err(Halt::Bad(error)) => {
+        Err(RowError::Stale) => unreachable!("only a snapshot goes stale"),
+        Err(RowError::Bad(error)) => {
             batch.truncate(batch.len());
             return Err(error);
         }
@@ -94,7 +94,7 @@ fn end_row(outcome: Step, batch: &mut Batch) -> Result<()> {
 #[derive(Default)]
 pub struct RecordScratch {
     row: RowBuilder,
-    style: Style,
+    style: CellFormat,
     /// For each of the schema's columns, whether the record has it.
     seen: Vec<bool>,
 }
@@ -115,11 +115,11 @@ impl Schema {
     ) -> Result<()> {
         Features::check_hash_bits(options.hash_bits)?;
         let (header, survey) = table.survey(options);
-        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: Need::Never };
+        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: TargetNeed::Never };
         let roles = surveyed.grow(self, self.is_blank())?;
         let plan = surveyed.plan(roles, &self.features)?;
         let before = batch.len();
-        let outcome = table.encode(&plan, Access::Growing(&mut self.features), control, batch);
+        let outcome = table.encode(&plan, Vocabulary::Growing(&mut self.features), control, batch);
         self.note_rows(batch.rows().slice(before..batch.len()));
         outcome
     }
@@ -133,9 +133,9 @@ impl Schema {
         batch: &mut Batch,
     ) -> Result<()> {
         let (header, survey) = table.survey(options);
-        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: Need::Never };
+        let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: TargetNeed::Never };
         let roles = if self.is_blank() { vec![Role::Skip; header.names.len()] } else { surveyed.roles(self)? };
-        table.encode(&surveyed.plan(roles, &self.features)?, Access::Frozen(&self.features), control, batch)
+        table.encode(&surveyed.plan(roles, &self.features)?, Vocabulary::Frozen(&self.features), control, batch)
     }
 
     /// Encodes one row to be learned, whatever the order of its keys, which must differ. Of `options`, `ignore`,
@@ -156,8 +156,8 @@ impl Schema {
             return Err(without_names());
         }
         // Nearly always nothing is new, and then the order does not matter.
-        match scratch.encode(record, options, &mut Access::Snapshot(features), batch) {
-            Err(Halt::Stale) => {}
+        match scratch.encode(record, options, &mut Vocabulary::Snapshot(features), batch) {
+            Err(RowError::Stale) => {}
             outcome => return end_row(outcome, batch),
         }
         let mut sorted = record.to_vec();
@@ -179,7 +179,7 @@ impl Schema {
                 )?;
             }
         }
-        end_row(scratch.encode(&sorted, options, &mut Access::Growing(features), batch), batch)
+        end_row(scratch.encode(&sorted, options, &mut Vocabulary::Growing(features), batch), batch)
     }
 
     /// The feature of each key, if the keys are all of the feature columns and each of those is numeric. A record of
@@ -205,7 +205,7 @@ impl Schema {
         if !self.is_blank() && !self.has_names() {
             return Err(without_names());
         }
-        end_row(scratch.encode(record, options, &mut Access::Frozen(&self.features), batch), batch)
+        end_row(scratch.encode(record, options, &mut Vocabulary::Frozen(&self.features), batch), batch)
     }
 }
 
@@ -218,27 +218,27 @@ impl RecordScratch {
         &mut self,
         record: &[(&str, Cell<'_>)],
         options: &ReadOptions,
-        access: &mut Access<'_>,
+        vocabulary: &mut Vocabulary<'_>,
         batch: &mut Batch,
-    ) -> Step {
+    ) -> RowResult {
         self.row.entries.clear();
         (self.style.decimal, self.style.date_order) = (options.decimal, options.date_order);
         // Only the first columns can be expected, which keeps a sparse record's cost in step with its own keys.
         self.seen.clear();
-        self.seen.extend(access.features().columns.iter().take_while(|column| column.expected).map(|_| false));
+        self.seen.extend(vocabulary.features().columns.iter().take_while(|column| column.expected).map(|_| false));
         for &(name, cell) in record {
-            match access.features().names.find(name.as_bytes()) {
+            match vocabulary.features().names.find(name.as_bytes()) {
                 Some(column) => {
                     if self.seen.get_mut(column).is_some_and(|seen| std::mem::replace(seen, true)) {
                         return Err(Error::data(format!("the key {} is repeated", quoted(name))).into());
                     }
-                    self.row.cell(column, &self.style, &cell.into(), &options.missing, access)?;
+                    self.row.cell(column, &self.style, &cell.into(), &options.missing, vocabulary)?;
                 }
-                None if matches!(access, Access::Snapshot(_)) => return Err(Halt::Stale),
-                None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), &options.missing, access)?,
+                None if matches!(vocabulary, Vocabulary::Snapshot(_)) => return Err(RowError::Stale),
+                None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), &options.missing, vocabulary)?,
             }
         }
-        for (column, _) in access.features().columns.iter().zip(&self.seen).filter(|&(_, &seen)| !seen) {
+        for (column, _) in vocabulary.features().columns.iter().zip(&self.seen).filter(|&(_, &seen)| !seen) {
             if column.kind.is_scalar() {
                 self.row.entries.push_missing(column.index);
             }

@@ -14,7 +14,7 @@ mod plan;
 mod profile;
 mod survey;
 
-pub(crate) use columns::{Need, Table};
+pub(crate) use columns::{Table, TargetNeed};
 pub(crate) use line::Cells;
 pub(crate) use matching::Role;
 pub(crate) use parser::TableParser;

@@ -4,13 +4,13 @@ use super::line::Cells;
 use super::plain::Plain;
 use super::plan::{Plan, Scratch};
 use crate::bytes::Chunk;
-use crate::encoder::{Access, Block, Halt};
+use crate::encoder::{Block, RowError, Vocabulary};
 use crate::records::fields::{Line, Split};
-use crate::records::{Cursor, Layout, Record, fields};
+use crate::records::{Cursor, Record, RecordFormat, fields};
 use crate::schema::Features;
 
 pub(crate) struct TableParser {
-    layout: Box<dyn Layout>,
+    layout: Box<dyn RecordFormat>,
     plan: Plan,
     plain: Option<Plain>,
     keep_words: bool,
@@ -27,12 +27,12 @@ struct Pass<'a> {
 }
 
 impl TableParser {
-    pub fn new(layout: Box<dyn Layout>, plan: Plan, features: &Features, keep_words: bool) -> Self {
+    pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
         Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words }
     }
 
     /// False if the chunk holds something that a snapshot lacks.
-    pub fn parse(&self, chunk: &Chunk, block: &mut Block, access: &mut Access<'_>) -> bool {
+    pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
         let (cursor, record, scratch) = (Cursor::default(), Record::default(), Scratch::default());
         let mut pass = Pass { parser: self, chunk, cursor, record, scratch, is_stale: false };
         (block.words, pass.scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
@@ -44,13 +44,13 @@ impl TableParser {
                 }
                 pass.plain_row(plain, line, block).unwrap_or_else(|| {
                     block.batch.truncate(block.batch.len());
-                    pass.record(block, access);
+                    pass.record(block, vocabulary);
                     false
                 })
             });
         }
         while pass.cursor.has_more(chunk) && !pass.is_stale {
-            pass.record(block, access);
+            pass.record(block, vocabulary);
         }
         block.line_count = pass.cursor.line;
         !pass.is_stale
@@ -71,21 +71,21 @@ impl Pass<'_> {
         Some(4 * unconverted < plan.slots.len())
     }
 
-    fn record(&mut self, block: &mut Block, access: &mut Access<'_>) {
+    fn record(&mut self, block: &mut Block, vocabulary: &mut Vocabulary<'_>) {
         let line = self.cursor.line;
         self.record.clear();
         let encoded = match self.parser.layout.record(self.chunk, &mut self.cursor, &mut self.record) {
             Ok(false) => return,
-            Ok(true) => self.parser.plan.encode(&self.record, &mut self.scratch, access, &mut block.batch),
-            Err(error) => Err(Halt::Bad(error)),
+            Ok(true) => self.parser.plan.encode(&self.record, &mut self.scratch, vocabulary, &mut block.batch),
+            Err(error) => Err(RowError::Bad(error)),
         };
         if let (Some(kept), Some(words)) = (&mut block.words, &mut self.scratch.row.words) {
             kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
         }
         match encoded {
             Ok((label, weight)) => block.end_row(label, weight, line),
-            Err(Halt::Stale) => self.is_stale = true,
-            Err(Halt::Bad(error)) => block.fail(line, error),
+            Err(RowError::Stale) => self.is_stale = true,
+            Err(RowError::Bad(error)) => block.fail(line, error),
         }
     }
 }

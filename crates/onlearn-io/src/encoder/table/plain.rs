@@ -1,4 +1,4 @@
-//! The short way through rows that are just numbers and bare words between separators.
+//! The fast path for rows that are just numbers and bare words between separators.
 //!
 //! It gives up on anything unusual and reports nothing; the row is then read as a record.
 
@@ -6,7 +6,7 @@ use super::line::Cells;
 use super::matching::Role;
 use super::plan::Plan;
 use crate::encoder::RawLabel;
-use crate::records::Layout;
+use crate::records::RecordFormat;
 use crate::schema::{Features, Kind};
 use crate::values::{number, trim};
 use onlearn_core::Batch;
@@ -27,7 +27,7 @@ pub(super) struct Plain {
 }
 
 impl Plain {
-    pub fn new(layout: &dyn Layout, plan: &Plan, features: &Features) -> Option<Self> {
+    pub fn new(layout: &dyn RecordFormat, plan: &Plan, features: &Features) -> Option<Self> {
         let (separator, mut runs, mut lowest) = (layout.plain_separator()?, Vec::new(), 0);
         for (column, slot) in plan.slots.iter().enumerate() {
             let index = match slot.role {
@@ -57,7 +57,7 @@ impl Plain {
     pub fn converted_row<'a>(
         &self,
         cells: &Cells<'a>,
-        layout: &dyn Layout,
+        layout: &dyn RecordFormat,
         plan: &Plan,
         batch: &mut Batch,
     ) -> Option<(RawLabel<'a>, usize)> {
@@ -102,7 +102,7 @@ impl Plain {
         &self,
         bytes: &'a [u8],
         mut at: usize,
-        layout: &dyn Layout,
+        layout: &dyn RecordFormat,
         plan: &Plan,
         batch: &mut Batch,
     ) -> Option<RawLabel<'a>> {

@@ -1,14 +1,14 @@
-//! What to do with each cell of one input, and the doing of it.
+//! The role of each of an input's columns, and the encoding of a record by those roles.
 
-use super::cells::{RowBuilder, Style, in_column};
-use super::columns::{Need, Table};
-use super::matching::{Role, listed};
-use super::profile::Finding;
+use super::cells::{CellFormat, RowBuilder, in_column};
+use super::columns::{Table, TargetNeed};
+use super::matching::Role;
+use super::profile::Inference;
 use crate::bytes::decode;
-use crate::encoder::{Access, RawLabel, Step};
-use crate::records::{Raw, Record};
+use crate::encoder::{RawLabel, RowResult, Vocabulary};
+use crate::records::{RawCell, Record};
 use crate::schema::{Features, Kind, Schema};
-use crate::values::{Decimal, number};
+use crate::values::{Decimal, listed, number};
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
 
@@ -16,7 +16,7 @@ pub(crate) struct Slot {
     pub role: Role,
     /// The kind that the input's cells are read as, when the plan was made.
     pub kind: Kind,
-    pub style: Style,
+    pub style: CellFormat,
     shown: String,
 }
 
@@ -28,7 +28,7 @@ pub(crate) struct Plan {
     pub labelled: bool,
     keyed: bool,
     /// For keys that the look-ahead did not see.
-    style: Style,
+    style: CellFormat,
 }
 
 #[derive(Default)]
@@ -73,12 +73,13 @@ impl Table<'_> {
             match *role {
                 Role::Column(column) => lacking[column] = false,
                 Role::New(_) => *role = Role::Skip,
-                Role::Target | Role::Weight if self.target == Need::Optional => *role = Role::Skip,
+                Role::Target | Role::Weight if self.target == TargetNeed::Optional => *role = Role::Skip,
                 _ => {}
             }
         }
-        if let Some(column) =
-            features.find_kind(Kind::Weight).filter(|_| self.target == Need::Required && !roles.contains(&Role::Weight))
+        if let Some(column) = features
+            .find_kind(Kind::Weight)
+            .filter(|_| self.target == TargetNeed::Required && !roles.contains(&Role::Weight))
         {
             control.warn(&format!(
                 "the table lacks the column of weights, {}, so each row has weight 1",
@@ -96,14 +97,14 @@ impl Table<'_> {
         let expected = expected.into_iter().filter(|&column| features.columns[column].kind.is_scalar());
         let decimal = self.survey.decimal(header);
         let slot = |(at, role): (usize, Role)| {
-            let found = self.survey.finding(header, at);
+            let found = self.survey.inference(header, at);
             let (profile, is_regression) =
                 (&self.survey.profiles[at], options.task == Some(onlearn_core::Task::Regression));
             let is_quantity = is_regression
                 || match found {
-                    Finding::Plain(Kind::Number) => profile.has_quantities() || decimal == Some(Decimal::Comma),
+                    Inference::Plain(Kind::Number) => profile.has_quantities() || decimal == Some(Decimal::Comma),
                     _ => {
-                        matches!(found, Finding::Plain(Kind::Date(_)))
+                        matches!(found, Inference::Plain(Kind::Date(_)))
                             && options.task.is_none()
                             && profile.has_many_texts()
                     }
@@ -118,15 +119,19 @@ impl Table<'_> {
                 self.refuse_unsupported(at)?;
             }
             let style = self.survey.style(header, at, kind, decimal, options, control)?;
-            Ok(Slot { role, kind, style: Style { is_quantity, ..style }, shown: header.show(at) })
+            Ok(Slot { role, kind, style: CellFormat { is_quantity, ..style }, shown: header.show(at) })
         };
         Ok(Plan {
             slots: roles.into_iter().enumerate().map(slot).collect::<Result<_>>()?,
             expected: expected.map(|column| (column, features.columns[column].index)).collect(),
             missing: options.missing.clone(),
-            labelled: self.target == Need::Required,
+            labelled: self.target == TargetNeed::Required,
             keyed: header.keyed,
-            style: Style { decimal: options.decimal.or(decimal), date_order: options.date_order, ..Style::default() },
+            style: CellFormat {
+                decimal: options.decimal.or(decimal),
+                date_order: options.date_order,
+                ..CellFormat::default()
+            },
         })
     }
 }
@@ -151,9 +156,9 @@ impl Plan {
         &self,
         record: &'r Record<'_>,
         scratch: &mut Scratch,
-        access: &mut Access<'_>,
+        vocabulary: &mut Vocabulary<'_>,
         batch: &mut Batch,
-    ) -> Step<(RawLabel<'r>, f64)> {
+    ) -> RowResult<(RawLabel<'r>, f64)> {
         let (mut label, mut weight) = (None, None);
         scratch.row.entries.clear();
         scratch.rows += 1;
@@ -172,14 +177,14 @@ impl Plan {
                 }
                 Role::Column(column) => {
                     if self.keyed {
-                        scratch.note(column, access.features())?;
+                        scratch.note(column, vocabulary.features())?;
                     }
-                    scratch.row.cell(column, style, cell, &self.missing, access)?;
+                    scratch.row.cell(column, style, cell, &self.missing, vocabulary)?;
                 }
             }
         }
-        for (key, cell) in &record.strangers {
-            let (key, features) = (decode::text(key), access.features());
+        for (key, cell) in &record.new_keys {
+            let (key, features) = (decode::text(key), vocabulary.features());
             if !features.has_columns() {
                 let cause =
                     format!("the key {} is new, and the model's features have no names to place it by", quoted(&*key));
@@ -190,10 +195,10 @@ impl Plan {
                 Some(Role::Weight) if self.labelled => weight = Some(self.weight(&self.style, cell)?),
                 Some(Role::Column(column)) => {
                     scratch.note(column, features)?;
-                    scratch.row.cell(column, &self.style, cell, &self.missing, access)?;
+                    scratch.row.cell(column, &self.style, cell, &self.missing, vocabulary)?;
                 }
                 Some(_) => {}
-                None => scratch.row.new_cell(key.as_bytes(), &self.style, cell, &self.missing, access)?,
+                None => scratch.row.new_cell(key.as_bytes(), &self.style, cell, &self.missing, vocabulary)?,
             }
         }
         for &(column, index) in &self.expected {
@@ -212,13 +217,15 @@ impl Plan {
         Ok((label.unwrap_or(RawLabel::MISSING), weight))
     }
 
-    fn weight(&self, style: &Style, cell: &Raw<'_>) -> Result<f64> {
+    fn weight(&self, style: &CellFormat, cell: &RawCell<'_>) -> Result<f64> {
         match style.scalar(Kind::Number, cell, &self.missing) {
             Ok(Some(weight)) if weight >= 0.0 => Ok(weight),
             Ok(Some(weight)) => Err(Error::data(format!("the weight {} is negative", number::spell(weight)))),
             Ok(None) => Err(Error::data("the weight is missing")),
             Err(_) => Err(Error::data(match cell {
-                Raw::Text(text) | Raw::Word(text) => format!("the weight {} is not a usable number", quoted(text)),
+                RawCell::Text(text) | RawCell::Word(text) => {
+                    format!("the weight {} is not a usable number", quoted(text))
+                }
                 _ => "the weight is not a usable number".to_owned(),
             })),
         }

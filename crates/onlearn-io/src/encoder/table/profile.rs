@@ -1,10 +1,10 @@
 //! What the first cells of a column say about its type and its spelling.
 
 use crate::bytes::decode;
-use crate::records::Raw;
+use crate::records::RawCell;
 use crate::schema::{Dictionary, Kind};
 use crate::values::date::DateSurvey;
-use crate::values::{Decimal, Written, boolean, fold, is_currency, is_missing, is_none, number, tokens, words};
+use crate::values::{Decimal, Formatted, boolean, fold, is_currency, is_missing, is_none, number, tokens, words};
 use std::collections::HashSet;
 
 /// Up to so many distinct numbers may be codes.
@@ -45,9 +45,9 @@ pub(crate) struct Profile {
     few_numbers: Vec<f64>,
     pub marks: Marks,
     /// Such as `1,234`.
-    pub doubtful_comma: Example,
+    pub ambiguous_comma: Example,
     /// Such as `1.234`.
-    pub doubtful_point: Example,
+    pub ambiguous_point: Example,
     unit: String,
     with_unit: usize,
     nones: usize,
@@ -61,48 +61,48 @@ pub(crate) struct Profile {
     folded: Dictionary,
     spellings: Vec<Vec<u8>>,
     /// Two values that look alike.
-    pub near_miss: Option<[Vec<u8>; 2]>,
+    pub near_duplicate: Option<[Vec<u8>; 2]>,
 }
 
-/// A column's type, and whether it deserves a word.
+/// A column's type, and whether it calls for a warning.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Finding {
+pub(crate) enum Inference {
     Plain(Kind),
     /// Nominal, with numbers among its values.
     Mixed,
     /// Nominal, with few repeats.
-    Scattered,
+    HighCardinality,
     Identifiers,
 }
 
 impl Profile {
     #[inline]
-    pub fn observe(&mut self, cell: &Raw<'_>, missing: &[String], line: u64) {
+    pub fn observe(&mut self, cell: &RawCell<'_>, missing: &[String], line: u64) {
         self.present += 1;
         match cell {
-            Raw::Missing | Raw::Nested => {}
-            Raw::Number(value) if value.is_nan() => {}
-            Raw::Number(value) => self.number(*value),
-            Raw::Text(text) if is_missing(text, missing) => {}
-            Raw::Text(text) => self.spelled(text, line),
-            Raw::Word(text) => self.text(text),
+            RawCell::Missing | RawCell::Nested => {}
+            RawCell::Number(value) if value.is_nan() => {}
+            RawCell::Number(value) => self.number(*value),
+            RawCell::Text(text) if is_missing(text, missing) => {}
+            RawCell::Text(text) => self.spelled(text, line),
+            RawCell::Word(text) => self.text(text),
         }
     }
 
     /// As `observe`, for a cell that is known to spell `value`, or NaN if that is not known.
     #[inline]
     pub fn observe_plain<'a>(&mut self, value: f64, cell: impl FnOnce() -> &'a [u8], line: u64) {
-        if self.is_settled() && !value.is_nan() {
+        if self.is_continuous() && !value.is_nan() {
             self.present += 1;
             self.further_number(value);
         } else {
-            self.observe(&Raw::Text(cell().into()), &[], line);
+            self.observe(&RawCell::Text(cell().into()), &[], line);
         }
     }
 
     /// Whether one more plain number can only add to the counts.
     #[inline]
-    fn is_settled(&self) -> bool {
+    fn is_continuous(&self) -> bool {
         self.few_numbers.len() > FEW_NUMBERS && self.marks.points > 0
     }
 
@@ -130,12 +130,12 @@ impl Profile {
     #[inline]
     fn spelled(&mut self, text: &[u8], line: u64) {
         let plain = number::parse(text);
-        if let Some(value) = plain.filter(|_| self.is_settled()) {
+        if let Some(value) = plain.filter(|_| self.is_continuous()) {
             return self.further_number(value);
         }
         let may_be_thousands = matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= 8;
         if let Some(value) =
-            plain.filter(|_| !may_be_thousands || self.doubtful_point.is_some() || self.marks.points > 0)
+            plain.filter(|_| !may_be_thousands || self.ambiguous_point.is_some() || self.marks.points > 0)
         {
             self.marks.points += usize::from(!may_be_thousands && (value.fract() != 0.0 || text.contains(&b'.')));
             return self.number(value);
@@ -148,7 +148,7 @@ impl Profile {
             self.first_date.get_or_insert_with(|| (text.to_vec(), line));
             return self.text(text);
         }
-        let Some(written) = Written::read(text) else {
+        let Some(written) = Formatted::read(text) else {
             self.nones += usize::from(is_none(text));
             return if let Some(value) = plain { self.number(value) } else { self.text(text) };
         };
@@ -156,8 +156,8 @@ impl Profile {
             (Some(_), None) => self.marks.points += 1,
             (None, Some(_)) => self.marks.commas += 1,
             (a, b) if a == b => {}
-            _ if text.contains(&b',') => _ = self.doubtful_comma.get_or_insert_with(|| (text.to_vec(), line)),
-            _ => _ = self.doubtful_point.get_or_insert_with(|| (text.to_vec(), line)),
+            _ if text.contains(&b',') => _ = self.ambiguous_comma.get_or_insert_with(|| (text.to_vec(), line)),
+            _ => _ = self.ambiguous_point.get_or_insert_with(|| (text.to_vec(), line)),
         }
         let value = written.with_point.or(written.with_comma).unwrap_or(0.0);
         if written.unit.is_empty() {
@@ -182,7 +182,7 @@ impl Profile {
             match self.spellings.get(at) {
                 // Single letters are often codes that differ by case.
                 Some(earlier) if text.len() > 1 => {
-                    _ = self.near_miss.get_or_insert_with(|| [earlier.clone(), text.to_vec()])
+                    _ = self.near_duplicate.get_or_insert_with(|| [earlier.clone(), text.to_vec()])
                 }
                 Some(_) => {}
                 None => self.spellings.push(text.to_vec()),
@@ -209,29 +209,31 @@ impl Profile {
         self.distinct.len() > FEW_NUMBERS
     }
 
-    pub fn finding(&self) -> Finding {
+    pub fn inference(&self) -> Inference {
         let with_unit = if self.unit().is_empty() { 0 } else { self.with_unit };
         let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);
         let few_words = words <= FEW_WORDS || self.distinct.len() <= FEW_WORDS;
         if self.filled == self.nones && self.nones <= 1 {
-            Finding::Plain(Kind::Untyped)
+            Inference::Plain(Kind::Untyped)
         } else if 2 * self.dates > self.filled - self.nones {
-            Finding::Plain(Kind::Date(None))
+            Inference::Plain(Kind::Date(None))
         } else if numbers > 0
             && (20 * words < numbers || (words == 1 && numbers > 1) || (few_words && self.has_quantities()))
         {
             // Each word is reported at its row.
-            Finding::Plain(Kind::Number)
+            Inference::Plain(Kind::Number)
         } else {
-            match self.finding_of_strings() {
-                Finding::Plain(Kind::Nominal) | Finding::Scattered if numbers >= words && numbers > 0 => Finding::Mixed,
-                Finding::Plain(Kind::Text) if numbers > words => Finding::Mixed,
-                finding => finding,
+            match self.infer_strings() {
+                Inference::Plain(Kind::Nominal) | Inference::HighCardinality if numbers >= words && numbers > 0 => {
+                    Inference::Mixed
+                }
+                Inference::Plain(Kind::Text) if numbers > words => Inference::Mixed,
+                inference => inference,
             }
         }
     }
 
-    pub fn finding_of_strings(&self) -> Finding {
+    pub fn infer_strings(&self) -> Inference {
         let (cells, distinct) = (self.texts, self.distinct.len());
         let mean_words = 1.0 + (self.gaps + self.wide_letters / 2) as f64 / cells.max(1) as f64;
         let is_varied = 2 * distinct > cells;
@@ -243,22 +245,22 @@ impl Profile {
             _ => 1.5,
         };
         if mean_words >= least_words {
-            Finding::Plain(Kind::Text)
+            Inference::Plain(Kind::Text)
         } else if distinct == cells && cells >= IDENTIFIERS && cells > self.numbers {
-            Finding::Identifiers
+            Inference::Identifiers
         } else if is_varied && distinct > FEW_NUMBERS {
-            Finding::Scattered
+            Inference::HighCardinality
         } else {
-            Finding::Plain(Kind::Nominal)
+            Inference::Plain(Kind::Nominal)
         }
     }
 }
 
-impl Finding {
+impl Inference {
     pub fn kind(self) -> Kind {
         match self {
             Self::Plain(kind) => kind,
-            Self::Mixed | Self::Scattered => Kind::Nominal,
+            Self::Mixed | Self::HighCardinality => Kind::Nominal,
             Self::Identifiers => Kind::Ignored,
         }
     }

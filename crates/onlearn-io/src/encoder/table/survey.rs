@@ -1,8 +1,8 @@
 //! The look-ahead of a table: a profile of each column, and from those how its numbers and dates are spelled.
 
-use super::cells::Style;
+use super::cells::CellFormat;
 use super::line::Cells;
-use super::profile::{Example, Finding, Marks, Profile};
+use super::profile::{Example, Inference, Marks, Profile};
 use crate::ReadOptions;
 use crate::records::{ColumnType, Header, Record};
 use crate::schema::{Dictionary, Kind, MOST_NAMES};
@@ -32,7 +32,7 @@ impl Survey {
         for (column, cell) in &record.cells {
             self.profiles[*column].observe(cell, missing, line);
         }
-        for (key, cell) in &record.strangers {
+        for (key, cell) in &record.new_keys {
             let has_room = self.keys.len() < MOST_NAMES;
             let Some(column) = self.keys.find(key).or_else(|| has_room.then(|| self.keys.intern(key))) else {
                 continue;
@@ -58,19 +58,19 @@ impl Survey {
         format!("{}{line}", self.input)
     }
 
-    pub fn finding(&self, header: &Header, column: usize) -> Finding {
+    pub fn inference(&self, header: &Header, column: usize) -> Inference {
         match header.declared[column] {
-            ColumnType::Inferred => self.profiles[column].finding(),
-            ColumnType::Strings => self.profiles[column].finding_of_strings(),
-            ColumnType::Number | ColumnType::Unsupported(_) => Finding::Plain(Kind::Number),
-            ColumnType::Date => Finding::Plain(Kind::Date(None)),
-            ColumnType::Nominal => Finding::Plain(Kind::Nominal),
+            ColumnType::Inferred => self.profiles[column].inference(),
+            ColumnType::Strings => self.profiles[column].infer_strings(),
+            ColumnType::Number | ColumnType::Unsupported(_) => Inference::Plain(Kind::Number),
+            ColumnType::Date => Inference::Plain(Kind::Date(None)),
+            ColumnType::Nominal => Inference::Plain(Kind::Nominal),
         }
     }
 
     /// The decimal mark of the whole table, if its numeric columns agree on one.
     pub fn decimal(&self, header: &Header) -> Option<Decimal> {
-        let numeric = self.profiles.iter().filter(|profile| profile.finding() == Finding::Plain(Kind::Number));
+        let numeric = self.profiles.iter().filter(|profile| profile.inference() == Inference::Plain(Kind::Number));
         let mut marks = numeric.map(|profile| profile.marks).filter_map(Marks::majority);
         let first = marks.next().filter(|&first| marks.all(|mark| mark == first));
         if header.has_points { Some(Decimal::Point) } else { first }
@@ -85,7 +85,7 @@ impl Survey {
         decimal: Option<Decimal>,
         options: &ReadOptions,
         control: &Control,
-    ) -> Result<Style> {
+    ) -> Result<CellFormat> {
         let profile = &self.profiles[column];
         let refuse = |example: &Example, cause: &str| {
             let (cell, line) = example.clone().unwrap_or_default();
@@ -93,22 +93,24 @@ impl Survey {
             Err(error.at(self.place(line)))
         };
         let own = profile.marks.majority();
-        let mut style = Style {
+        let mut style = CellFormat {
             decimal: options.decimal.or(own).or(decimal),
             unit: profile.unit().to_owned(),
             date_order: options.date_order,
             is_quantity: false,
         };
         match kind {
-            Kind::Number if style.decimal.is_none() && profile.doubtful_comma.is_some() => {
+            Kind::Number if style.decimal.is_none() && profile.ambiguous_comma.is_some() => {
                 return refuse(
-                    &profile.doubtful_comma,
+                    &profile.ambiguous_comma,
                     "may hold a decimal comma or a thousands comma; give --decimal comma or --decimal point",
                 );
             }
             Kind::Number if options.decimal.or(own).is_none() => {
-                if let Some((cell, _)) =
-                    profile.doubtful_point.as_ref().filter(|_| header.has_semicolons || decimal == Some(Decimal::Comma))
+                if let Some((cell, _)) = profile
+                    .ambiguous_point
+                    .as_ref()
+                    .filter(|_| header.has_semicolons || decimal == Some(Decimal::Comma))
                 {
                     let (name, cell) = (header.show(column), quoted(cell));
                     match decimal {

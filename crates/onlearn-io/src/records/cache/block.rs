@@ -77,13 +77,13 @@ fn take_integers(bytes: &mut &[u8], out: &mut Vec<u32>) -> Option<()> {
 
 fn put_floats(floats: &[f64], out: &mut Vec<u8>) {
     let first = floats.first().copied().unwrap_or(0.0);
-    if survive(floats, |_| first) {
+    if round_trip(floats, |_| first) {
         put(SAME, &[first], out, f64::to_le_bytes);
-    } else if survive(floats, |value| f64::from(value as i8)) {
+    } else if round_trip(floats, |value| f64::from(value as i8)) {
         put(BYTE, floats, out, |value| (value as i8).to_le_bytes());
-    } else if survive(floats, |value| f64::from(value as f32)) {
+    } else if round_trip(floats, |value| f64::from(value as f32)) {
         put(SINGLE, floats, out, |value| (value as f32).to_le_bytes());
-    } else if survive(floats, |value| from_decimal(to_decimal(value))) {
+    } else if round_trip(floats, |value| from_decimal(to_decimal(value))) {
         put(DECIMAL, floats, out, |value| to_decimal(value).to_le_bytes());
     } else {
         put(DOUBLE, floats, out, f64::to_le_bytes);
@@ -101,8 +101,8 @@ fn take_floats(bytes: &mut &[u8], count: usize, out: &mut Vec<f64>) -> Option<()
     }
 }
 
-fn survive(floats: &[f64], there_and_back: impl Fn(f64) -> f64) -> bool {
-    floats.iter().all(|&value| there_and_back(value).to_bits() == value.to_bits())
+fn round_trip(floats: &[f64], encode_and_decode: impl Fn(f64) -> f64) -> bool {
+    floats.iter().all(|&value| encode_and_decode(value).to_bits() == value.to_bits())
 }
 
 /// With as many digits as fit. Trailing zeros do no harm, since the quotient is the same.

@@ -16,7 +16,7 @@ const POWERS: [u32; 8] = {
     halves
 };
 /// For each byte, the places of its set bits.
-static PLACES_OF_BITS: [[u32; 8]; 256] = {
+static BIT_POSITIONS: [[u32; 8]; 256] = {
     let (mut table, mut at) = ([[0; 8]; 256], 0u32);
     while at < 256 * 8 {
         let (byte, place) = (at / 8, at % 8);
@@ -41,7 +41,7 @@ pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, 
     let list = |found: u64, at: u32, out: &mut [u32; 64]| {
         let mut first = _mm256_set1_epi32(at as i32);
         for (byte, marks) in found.to_le_bytes().into_iter().enumerate() {
-            let positions: [u32; 8] = cast(_mm256_add_epi32(first, cast(PLACES_OF_BITS[usize::from(marks)])));
+            let positions: [u32; 8] = cast(_mm256_add_epi32(first, cast(BIT_POSITIONS[usize::from(marks)])));
             out[(found & ((1 << (8 * byte)) - 1)).count_ones() as usize..][..8].copy_from_slice(&positions);
             first = _mm256_add_epi32(first, _mm256_set1_epi32(8));
         }

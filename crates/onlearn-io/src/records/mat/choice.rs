@@ -1,4 +1,4 @@
-//! Which variables hold the features and the labels, and which columns play which part.
+//! Which variables hold the features and the labels, and the roles of the columns.
 
 use super::variable::Variable;
 use crate::schema::MatrixLayout;
@@ -94,7 +94,7 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
     Ok(Choice { matrix, labels, weights, transposed })
 }
 
-/// The parts that a matrix's columns play, and whether one of them is the label. `labels` is the labels' variable.
+/// The roles of a matrix's columns, and whether one of them is the label. `labels` is the labels' variable.
 ///
 /// A layout counts columns without the label's, so that it fits the same features with and without labels.
 pub(super) fn lay_out(

@@ -40,7 +40,7 @@ impl Header {
     }
 
     fn data_length(&self) -> usize {
-        self.rows.saturating_mul(self.columns).saturating_mul(self.scalar.size() << usize::from(self.complex))
+        self.rows.saturating_mul(self.columns).saturating_mul(self.scalar.size << usize::from(self.complex))
     }
 
     /// A sparse matrix is stored as rows of (row, column, value), and the last of them gives its size.
@@ -49,7 +49,7 @@ impl Header {
             return Err(damaged("a sparse matrix is not a list of entries"));
         }
         let last_of = |column: usize| {
-            let mut cell = &data[((column + 1) * self.rows - 1) * self.scalar.size()..];
+            let mut cell = &data[((column + 1) * self.rows - 1) * self.scalar.size..];
             let size = position(self.scalar.read(&mut cell, 1, self.order, budget)?[0]);
             if size <= u32::MAX as usize { Ok(size) } else { Err(damaged("a sparse matrix has no valid size")) }
         };

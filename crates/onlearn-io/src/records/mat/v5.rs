@@ -202,10 +202,10 @@ impl<'a> Elements<'a> {
             13 => Scalar::U64,
             kind => return Err(damaged(format!("{kind} is not a type of number"))),
         };
-        if !tag.size.is_multiple_of(scalar.size()) {
+        if !tag.size.is_multiple_of(scalar.size) {
             return Err(damaged("an element ends inside a number"));
         }
-        scalar.read(&mut self.source, tag.size / scalar.size(), self.order, budget)
+        scalar.read(&mut self.source, tag.size / scalar.size, self.order, budget)
     }
 
     /// UTF-16 codes.

@@ -108,55 +108,34 @@ impl Order {
 }
 
 /// How a number is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Scalar {
-    I8,
-    U8,
-    I16,
-    U16,
-    I32,
-    U32,
-    I64,
-    U64,
-    F32,
-    F64,
+#[derive(Clone, Copy)]
+pub(super) struct Scalar {
+    pub size: usize,
+    decode: fn(&[u8], Order, &mut Vec<f64>),
+}
+
+macro_rules! scalars {
+    ($($name:ident = $type:ty),*) => {$(
+        pub const $name: Self = Self {
+            size: size_of::<$type>(),
+            decode: |bytes, order, numbers| {
+                numbers.extend(bytes.as_chunks().0.iter().map(|&one| <$type>::from_le_bytes(order.little(one)) as f64))
+            },
+        };
+    )*};
 }
 
 impl Scalar {
-    pub fn size(self) -> usize {
-        match self {
-            Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 => 2,
-            Self::I32 | Self::U32 | Self::F32 => 4,
-            Self::I64 | Self::U64 | Self::F64 => 8,
-        }
-    }
+    scalars!(I8 = i8, U8 = u8, I16 = i16, U16 = u16, I32 = i32, U32 = u32, I64 = i64, U64 = u64, F32 = f32, F64 = f64);
 
     pub fn read(self, source: &mut impl Read, count: usize, order: Order, budget: &mut Budget) -> Result<Vec<f64>> {
         const RUN: usize = 1024;
         let mut numbers = budget.vector(count)?;
         let mut buffer = [0; 8 * RUN];
         while numbers.len() < count {
-            let bytes = &mut buffer[..(count - numbers.len()).min(RUN) * self.size()];
+            let bytes = &mut buffer[..(count - numbers.len()).min(RUN) * self.size];
             source.read_exact(bytes).map_err(unreadable)?;
-            macro_rules! extend {
-                ($type:ty) => {
-                    numbers
-                        .extend(bytes.as_chunks().0.iter().map(|&one| <$type>::from_le_bytes(order.little(one)) as f64))
-                };
-            }
-            match self {
-                Self::I8 => extend!(i8),
-                Self::U8 => extend!(u8),
-                Self::I16 => extend!(i16),
-                Self::U16 => extend!(u16),
-                Self::I32 => extend!(i32),
-                Self::U32 => extend!(u32),
-                Self::I64 => extend!(i64),
-                Self::U64 => extend!(u64),
-                Self::F32 => extend!(f32),
-                Self::F64 => extend!(f64),
-            }
+            (self.decode)(bytes, order, &mut numbers);
         }
         Ok(numbers)
     }

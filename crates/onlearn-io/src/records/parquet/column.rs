@@ -1,18 +1,17 @@
 //! One Parquet column's values, as the numbers or text that the same table gives in CSV.
 
 use super::error::{damaged, explained};
-use crate::bytes::{ColumnChunk, Texts};
+use crate::bytes::{ColumnChunk, StringList};
 use crate::records::ColumnType;
 use crate::values::date;
 use onlearn_core::Result;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
-use parquet::column::page::PageReader;
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
-use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+use parquet::schema::types::ColumnDescriptor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Meaning {
+pub(super) enum ValueType {
     Boolean,
     Number,
     Unsigned,
@@ -29,7 +28,7 @@ pub(super) enum Meaning {
     Uuid,
 }
 
-impl Meaning {
+impl ValueType {
     /// The error says what the column holds instead.
     pub fn of(column: &ColumnDescriptor) -> Result<Self, &'static str> {
         use ConvertedType as Old;
@@ -64,6 +63,27 @@ impl Meaning {
             Self::Days | Self::Instant { .. } => ColumnType::Date,
             Self::Boolean | Self::Text | Self::Uuid => ColumnType::Inferred,
         }
+    }
+
+    /// The next `rows` cells of a column.
+    pub fn read(self, reader: &mut ColumnReader, rows: usize) -> Result<ColumnChunk> {
+        use ColumnReader::*;
+        Ok(match reader {
+            BoolColumnReader(reader) => texts(cells(reader, rows)?, |value| if value { "true" } else { "false" }),
+            Int32ColumnReader(reader) => {
+                numbers(cells(reader, rows)?, |n| self.of_integer(n.into(), (n as u32).into()))
+            }
+            Int64ColumnReader(reader) => numbers(cells(reader, rows)?, |n| self.of_integer(n, n as u64)),
+            Int96ColumnReader(reader) => numbers(cells(reader, rows)?, old_timestamp),
+            FloatColumnReader(reader) => numbers(cells(reader, rows)?, f64::from),
+            DoubleColumnReader(reader) => numbers(cells(reader, rows)?, f64::from),
+            ByteArrayColumnReader(reader) if self == Self::Text => texts(cells(reader, rows)?, |value| value),
+            ByteArrayColumnReader(reader) => numbers(cells(reader, rows)?, |value| self.of_bytes(value.data())),
+            FixedLenByteArrayColumnReader(reader) if self == Self::Uuid => {
+                texts(cells(reader, rows)?, |id| uuid(id.data()))
+            }
+            FixedLenByteArrayColumnReader(reader) => numbers(cells(reader, rows)?, |value| self.of_bytes(value.data())),
+        })
     }
 
     fn of_integer(self, signed: i64, unsigned: u64) -> f64 {
@@ -108,7 +128,7 @@ fn decimal(digits: i128, scale: i32) -> f64 {
 }
 
 /// Nanoseconds of the day, then a Julian day.
-fn old_timestamp(stamp: &Int96) -> f64 {
+fn old_timestamp(stamp: Int96) -> f64 {
     const JULIAN_1970: i64 = 2_440_588;
     let words = stamp.data();
     let nanoseconds = u64::from(words[1]) << 32 | u64::from(words[0]);
@@ -116,94 +136,29 @@ fn old_timestamp(stamp: &Int96) -> f64 {
     date::from_unix(seconds, (nanoseconds % 1_000_000_000) as u32)
 }
 
-/// A column of one row group.
-pub(super) struct Values {
-    reader: ColumnReader,
-    meaning: Meaning,
-    levels: Vec<i16>,
-}
-
-impl Values {
-    pub fn new(column: ColumnDescPtr, pages: Box<dyn PageReader>, meaning: Meaning) -> Self {
-        Self { reader: get_column_reader(column, pages), meaning, levels: Vec::new() }
-    }
-
-    pub fn read(&mut self, rows: usize) -> Result<ColumnChunk> {
-        let (meaning, run) = (self.meaning, Run { rows, levels: &mut self.levels });
-        match &mut self.reader {
-            ColumnReader::BoolColumnReader(reader) => {
-                run.texts(reader, |&value, texts| texts.push(if value { b"true" } else { b"false" }))
-            }
-            ColumnReader::Int32ColumnReader(reader) => {
-                run.numbers(reader, |&value| meaning.of_integer(value.into(), (value as u32).into()))
-            }
-            ColumnReader::Int64ColumnReader(reader) => {
-                run.numbers(reader, |&value| meaning.of_integer(value, value as u64))
-            }
-            ColumnReader::Int96ColumnReader(reader) => run.numbers(reader, old_timestamp),
-            ColumnReader::FloatColumnReader(reader) => run.numbers(reader, |&value| value.into()),
-            ColumnReader::DoubleColumnReader(reader) => run.numbers(reader, |&value| value),
-            ColumnReader::ByteArrayColumnReader(reader) if meaning == Meaning::Text => {
-                run.texts(reader, |value, texts| texts.push(value.data()))
-            }
-            ColumnReader::ByteArrayColumnReader(reader) => run.numbers(reader, |value| meaning.of_bytes(value.data())),
-            ColumnReader::FixedLenByteArrayColumnReader(reader) if meaning == Meaning::Uuid => {
-                run.texts(reader, |value, texts| texts.push(uuid(value.data()).as_bytes()))
-            }
-            ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                run.numbers(reader, |value| meaning.of_bytes(value.data()))
-            }
-        }
-    }
-}
-
 fn uuid(bytes: &[u8]) -> String {
     let spelled = |(at, byte)| format!("{}{byte:02x}", if [4, 6, 8, 10].contains(&at) { "-" } else { "" });
     bytes.iter().enumerate().map(spelled).collect()
 }
 
-/// The next rows of a column.
-struct Run<'a> {
-    rows: usize,
-    levels: &'a mut Vec<i16>,
+/// The next `rows` values, with `None` for a null.
+fn cells<T: DataType>(reader: &mut ColumnReaderImpl<T>, rows: usize) -> Result<impl Iterator<Item = Option<T::T>>> {
+    let (mut values, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
+    if reader.read_records(rows, Some(&mut levels), None, &mut values).map_err(explained)?.0 != rows {
+        return Err(damaged("a column has fewer values than the file has rows"));
+    }
+    // A column that cannot hold nulls has no levels.
+    levels.resize(rows, 1);
+    let mut values = values.into_iter();
+    Ok(levels.into_iter().map(move |level| if level == 1 { values.next() } else { None }))
 }
 
-impl Run<'_> {
-    fn numbers<T: DataType>(
-        self,
-        reader: &mut ColumnReaderImpl<T>,
-        number: impl Fn(&T::T) -> f64,
-    ) -> Result<ColumnChunk> {
-        let mut numbers = Vec::with_capacity(self.rows);
-        self.each(reader, |value| numbers.push(value.map_or(f64::NAN, &number)))?;
-        Ok(ColumnChunk::Numbers(numbers))
-    }
+fn numbers<T>(cells: impl Iterator<Item = Option<T>>, number: impl Fn(T) -> f64) -> ColumnChunk {
+    ColumnChunk::Numbers(cells.map(|cell| cell.map_or(f64::NAN, &number)).collect())
+}
 
-    fn texts<T: DataType>(
-        self,
-        reader: &mut ColumnReaderImpl<T>,
-        push: impl Fn(&T::T, &mut Texts),
-    ) -> Result<ColumnChunk> {
-        let mut texts = Texts::default();
-        self.each(reader, |value| match value {
-            Some(value) => push(value, &mut texts),
-            None => texts.push(b""),
-        })?;
-        Ok(ColumnChunk::Texts(texts))
-    }
-
-    /// Calls `each` once a row, with `None` for a null.
-    fn each<T: DataType>(self, reader: &mut ColumnReaderImpl<T>, mut each: impl FnMut(Option<&T::T>)) -> Result<()> {
-        let mut values = Vec::with_capacity(self.rows);
-        self.levels.clear();
-        let (rows, ..) = reader.read_records(self.rows, Some(self.levels), None, &mut values).map_err(explained)?;
-        if rows != self.rows {
-            return Err(damaged("a column has fewer values than the file has rows"));
-        }
-        // A column that cannot hold nulls has no levels.
-        self.levels.resize(rows, 1);
-        let mut values = values.iter();
-        self.levels.iter().for_each(|&level| each(if level == 1 { values.next() } else { None }));
-        Ok(())
-    }
+fn texts<T, S: AsRef<[u8]>>(cells: impl Iterator<Item = Option<T>>, text: impl Fn(T) -> S) -> ColumnChunk {
+    let mut texts = StringList::default();
+    cells.for_each(|cell| texts.push(cell.map(&text).as_ref().map_or(&[], S::as_ref)));
+    ColumnChunk::Texts(texts)
 }

@@ -4,17 +4,18 @@ mod checked;
 mod column;
 mod error;
 
-use super::record::{ColumnType, Cursor, Header, Layout, Raw, Record};
+use super::record::{ColumnType, Cursor, Header, RawCell, Record, RecordFormat};
 use super::source::{Payload, catch_panic};
 use crate::bytes::{Chunk, ColumnChunk};
 use crate::records::cache::scratch_file;
 use crate::values::trim;
 use checked::{CheckedFile, CheckedPages};
-use column::{Meaning, Values};
+use column::ValueType;
 use error::{damaged, explained};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 use parquet::basic::Compression;
+use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::file::metadata::FileMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
@@ -24,14 +25,14 @@ const CELLS: usize = 32 << 10;
 struct Column {
     name: String,
     /// Its position among the file's leaves and what its values mean, or what it is if it cannot be read.
-    reading: Result<(usize, Meaning), &'static str>,
+    reading: Result<(usize, ValueType), &'static str>,
 }
 
 pub(crate) struct ParquetSource {
     file: SerializedFileReader<CheckedFile>,
     columns: Vec<Column>,
-    /// For each column, its values in the open row group.
-    open: Vec<Option<Values>>,
+    /// For each column, its reader in the open row group.
+    open: Vec<Option<(ValueType, ColumnReader)>>,
     next_group: usize,
     left_in_group: u64,
     delivered: u64,
@@ -65,8 +66,9 @@ impl ParquetSource {
     }
 
     pub fn header(&self) -> Header {
-        let kind =
-            |column: &Column| column.reading.map_or_else(ColumnType::Unsupported, |(_, meaning)| meaning.column_type());
+        let kind = |column: &Column| {
+            column.reading.map_or_else(ColumnType::Unsupported, |(_, value_type)| value_type.column_type())
+        };
         Header::named(self.columns.iter().map(|column| (column.name.clone(), kind(column))))
     }
 
@@ -84,7 +86,7 @@ impl ParquetSource {
     fn open_group(&mut self) -> Result<()> {
         let group = self.file.get_row_group(self.next_group).map_err(explained)?;
         let values = |column: &Column| {
-            let Ok((leaf, meaning)) = column.reading else { return Ok(None) };
+            let Ok((leaf, value_type)) = column.reading else { return Ok(None) };
             let chunk = group.metadata().column(leaf);
             if matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO) {
                 return Err(Error::data(format!(
@@ -93,7 +95,7 @@ impl ParquetSource {
                 )));
             }
             let pages = CheckedPages(group.get_column_page_reader(leaf).map_err(explained)?);
-            Ok(Some(Values::new(chunk.column_descr_ptr(), Box::new(pages), meaning)))
+            Ok(Some((value_type, get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))))
         };
         self.open = self.columns.iter().map(values).collect::<Result<_>>()?;
         self.left_in_group = group.metadata().num_rows().try_into().map_err(damaged)?;
@@ -109,13 +111,10 @@ impl ParquetSource {
             self.open_group()?;
         }
         let rows = self.left_in_group.min((CELLS / self.columns.len()).clamp(16, 4096) as u64);
-        chunks.resize_with(self.columns.len(), || ColumnChunk::Absent);
-        for (values, chunk) in self.open.iter_mut().zip(chunks) {
-            match values {
-                Some(values) => *chunk = values.read(rows as usize)?,
-                None => *chunk = ColumnChunk::Absent,
-            }
-        }
+        let read = |open: &mut Option<(ValueType, ColumnReader)>| {
+            open.as_mut().map_or(Ok(ColumnChunk::Absent), |(value_type, reader)| value_type.read(reader, rows as usize))
+        };
+        *chunks = self.open.iter_mut().map(read).collect::<Result<_>>()?;
         self.left_in_group -= rows;
         self.delivered += rows;
         Ok(rows as usize)
@@ -129,7 +128,8 @@ fn columns(metadata: &FileMetaData) -> Vec<Column> {
     let mut columns: Vec<Column> = schema.root_schema().get_fields().iter().map(|field| nested(field.name())).collect();
     for (leaf, column) in schema.columns().iter().enumerate() {
         if schema.get_column_root(leaf).is_primitive() && column.max_rep_level() == 0 {
-            columns[schema.get_column_root_idx(leaf)].reading = Meaning::of(column).map(|meaning| (leaf, meaning));
+            columns[schema.get_column_root_idx(leaf)].reading =
+                ValueType::of(column).map(|value_type| (leaf, value_type));
         }
     }
     // pandas stores its index last, where it would be taken for the target. One with no name is not data.
@@ -148,12 +148,12 @@ fn pandas_index(metadata: &FileMetaData) -> Option<Vec<serde_json::Value>> {
 /// Rows that come as typed columns.
 pub(crate) struct Columnar;
 
-impl Layout for Columnar {
+impl RecordFormat for Columnar {
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
         let cell = |column: &'a ColumnChunk| match column {
-            ColumnChunk::Absent => Raw::Missing,
-            ColumnChunk::Numbers(numbers) => Raw::Number(numbers[cursor.at]),
-            ColumnChunk::Texts(texts) => Raw::Text(trim(texts.get(cursor.at)).into()),
+            ColumnChunk::Absent => RawCell::Missing,
+            ColumnChunk::Numbers(numbers) => RawCell::Number(numbers[cursor.at]),
+            ColumnChunk::Texts(texts) => RawCell::Text(trim(texts.get(cursor.at)).into()),
         };
         record.cells.extend(chunk.columns.iter().map(cell).enumerate());
         (cursor.at, cursor.line) = (cursor.at + 1, cursor.line + 1);

@@ -11,7 +11,7 @@ pub use clock::from_unix;
 pub use order::DateOrder;
 pub use pattern::DatePattern;
 
-/// The number that `cell` stands for. A spelling that leaves no doubt ignores `order`; any other needs one.
+/// The number that `cell` stands for. An unambiguous spelling ignores `order`; any other needs one.
 /// A plain number such as `20240131` is never a date.
 pub fn parse(cell: &[u8], order: Option<DateOrder>) -> Option<f64> {
     spelling::read(cell)?.days(order)

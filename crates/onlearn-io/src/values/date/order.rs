@@ -1,6 +1,7 @@
 //! The order of day, month and year, where a date does not show it.
 
-use onlearn_core::{Error, Result, text};
+use crate::values::choose;
+use onlearn_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 /// How to read a date such as `03/04/05`.
@@ -14,13 +15,11 @@ pub enum DateOrder {
 
 impl DateOrder {
     pub(super) const ALL: [Self; 3] = [Self::DayFirst, Self::MonthFirst, Self::YearFirst];
+    const NAMES: [(Self, &[&str]); 3] =
+        [(Self::DayFirst, &["dmy"]), (Self::MonthFirst, &["mdy"]), (Self::YearFirst, &["ymd"])];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::DayFirst => "dmy",
-            Self::MonthFirst => "mdy",
-            Self::YearFirst => "ymd",
-        }
+        Self::NAMES[self as usize].1[0]
     }
 }
 
@@ -34,7 +33,6 @@ impl std::str::FromStr for DateOrder {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|order| order.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| text::unknown("date order", name, Self::ALL.map(Self::name)))
+        choose("date order", name, &Self::NAMES)
     }
 }

@@ -7,7 +7,7 @@ use crate::schema::Features;
 use crate::values::words;
 use onlearn_core::Error;
 
-pub(crate) enum Access<'a> {
+pub(crate) enum Vocabulary<'a> {
     /// What is unseen adds nothing.
     Frozen(&'a Features),
     Snapshot(&'a Features),
@@ -15,21 +15,21 @@ pub(crate) enum Access<'a> {
 }
 
 /// Why a row was not finished.
-pub(crate) enum Halt {
+pub(crate) enum RowError {
     /// It holds something that the snapshot lacks.
     Stale,
     Bad(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for RowError {
     fn from(error: Error) -> Self {
         Self::Bad(error)
     }
 }
 
-pub(crate) type Step<T = ()> = Result<T, Halt>;
+pub(crate) type RowResult<T = ()> = Result<T, RowError>;
 
-impl Access<'_> {
+impl Vocabulary<'_> {
     #[inline]
     pub fn features(&self) -> &Features {
         match self {
@@ -39,17 +39,17 @@ impl Access<'_> {
     }
 
     /// The features to add to; `None` if they are frozen.
-    pub fn grow(&mut self) -> Step<Option<&mut Features>> {
+    pub fn grow(&mut self) -> RowResult<Option<&mut Features>> {
         match self {
             Self::Frozen(_) => Ok(None),
-            Self::Snapshot(_) => Err(Halt::Stale),
+            Self::Snapshot(_) => Err(RowError::Stale),
             Self::Growing(features) => Ok(Some(features)),
         }
     }
 
     /// The feature of `value` in a nominal column. `key` is scratch space.
     #[inline]
-    pub fn category(&mut self, column: usize, value: &[u8], key: &mut Vec<u8>) -> Step<Option<u32>> {
+    pub fn category(&mut self, column: usize, value: &[u8], key: &mut Vec<u8>) -> RowResult<Option<u32>> {
         let features = self.features();
         if let Some(index) = features.category(column, value, key) {
             return Ok(Some(index));
@@ -62,7 +62,7 @@ impl Access<'_> {
 
     /// The feature of a hash.
     #[inline]
-    pub fn bucket(&mut self, hash: u32) -> Step<Option<u32>> {
+    pub fn bucket(&mut self, hash: u32) -> RowResult<Option<u32>> {
         if self.features().bucket(hash).is_none()
             && let Some(features) = self.grow()?
         {
@@ -73,7 +73,7 @@ impl Access<'_> {
 
     /// The feature of a hash, which takes `name` if it is the first there and there is room.
     #[inline]
-    pub fn named_bucket(&mut self, hash: u32, name: impl FnOnce(&Features) -> Vec<u8>) -> Step<Option<u32>> {
+    pub fn named_bucket(&mut self, hash: u32, name: impl FnOnce(&Features) -> Vec<u8>) -> RowResult<Option<u32>> {
         let Some(bucket) = self.bucket(hash)? else { return Ok(None) };
         if !matches!(self, Self::Frozen(_))
             && self.features().wants_name(bucket)

@@ -12,14 +12,14 @@ pub(crate) const POLL: Duration = Duration::from_millis(20);
 const PIECE: usize = 64 << 10;
 const PIECES_AHEAD: usize = 8;
 
-pub(crate) struct Pump {
+pub(crate) struct PipeReader {
     pieces: Receiver<io::Result<Vec<u8>>>,
     piece: io::Cursor<Vec<u8>>,
     /// The user's flag, and the one that the reader sets when it is dropped.
     stops: [Control; 2],
 }
 
-impl Pump {
+impl PipeReader {
     /// With no path it reads standard input.
     /// The thread is never joined, since it may be blocked for ever. It ends at its first piece that nobody wants.
     pub fn start(path: Option<PathBuf>, stops: [Control; 2]) -> Result<Self> {
@@ -48,7 +48,7 @@ fn forward(mut pipe: impl Read, sender: &Sender<io::Result<Vec<u8>>>) -> io::Res
     }
 }
 
-impl Read for Pump {
+impl Read for PipeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let count = self.piece.read(buffer)?;
