@@ -51,3 +51,13 @@ pub(crate) fn catch_panic<T>(damaged: fn(&'static str) -> Error, work: impl FnOn
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(damaged("it cannot be decoded")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error() {
+        assert_eq!(catch_panic::<()>(Error::data, || panic!()).unwrap_err().cause(), "it cannot be decoded");
+    }
+}

@@ -158,6 +158,14 @@ fn a_formula_stays_text() {
 }
 
 #[test]
+fn cells_like_comments_or_other_separators_come_back() {
+    let (job, csv) = (Job::new(), "a,b,y\n\"# x\",\"p;q|r\",1\n,,\"0\"\nz,\"s;t|u\",0\n");
+    for name in ["out.csv", "out.tsv"] {
+        assert_eq!(read(job.convert(csv, name).unwrap()).content(), read(csv).content(), "{name}");
+    }
+}
+
+#[test]
 fn tsv_keeps_a_row_on_one_line() {
     let job = Job::new();
     assert_eq!(text(&job, "a,y\n\"b\tc\nd\",1\ne,0\n", "out.tsv"), "a\ty\nb c d\t1\ne\t0\n");

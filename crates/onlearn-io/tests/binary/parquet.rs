@@ -56,7 +56,11 @@ fn no_changed_byte_panics() {
     let refused = (4..bytes.len()).step_by(3).filter(|&at| {
         let mut changed = bytes.clone();
         changed[at] ^= 1 << (at % 8);
-        Job::new().read(changed).is_err()
+        // That is what a caught panic says.
+        Job::new().read(changed).is_err_and(|error| {
+            assert!(!error.cause().contains("it cannot be decoded"), "byte {at}");
+            true
+        })
     });
     assert!(refused.count() > bytes.len() / 12);
 }

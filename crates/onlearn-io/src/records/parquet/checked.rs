@@ -1,8 +1,9 @@
-//! Checks on the sizes that a Parquet file declares, which the library would allocate on trust.
+//! Checks on what a Parquet file declares, where the library would allocate on trust or panic.
 
 use super::error::damaged;
 use bytes::Bytes;
 use onlearn_core::{Error, MemoryLimit, Result};
+use parquet::basic::Encoding;
 use parquet::column::page::{Page, PageMetadata, PageReader};
 use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::reader::{ChunkReader, Length};
@@ -67,24 +68,37 @@ impl ChunkReader for CheckedFile {
     }
 }
 
-pub(super) struct CheckedPages(pub Box<dyn PageReader>);
+pub(super) struct CheckedPages {
+    pub pages: Box<dyn PageReader>,
+    pub has_dictionary: bool,
+}
 
 impl PageReader for CheckedPages {
     fn get_next_page(&mut self) -> ParquetResult<Option<Page>> {
-        match self.0.get_next_page()? {
+        match self.pages.get_next_page()? {
             Some(Page::DictionaryPage { buf, num_values, .. }) if num_values as usize > buf.len() + 1 => {
                 Err(external(damaged("a dictionary is shorter than it declares")))
             }
-            page => Ok(page),
+            Some(page)
+                if !self.has_dictionary
+                    && page.is_data_page()
+                    && matches!(page.encoding(), Encoding::PLAIN_DICTIONARY | Encoding::RLE_DICTIONARY) =>
+            {
+                Err(external(damaged("a column lacks its dictionary")))
+            }
+            page => {
+                self.has_dictionary |= page.as_ref().is_some_and(Page::is_dictionary_page);
+                Ok(page)
+            }
         }
     }
 
     fn peek_next_page(&mut self) -> ParquetResult<Option<PageMetadata>> {
-        self.0.peek_next_page()
+        self.pages.peek_next_page()
     }
 
     fn skip_next_page(&mut self) -> ParquetResult<()> {
-        self.0.skip_next_page()
+        self.pages.skip_next_page()
     }
 }
 

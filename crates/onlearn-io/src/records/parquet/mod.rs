@@ -94,7 +94,11 @@ impl ParquetSource {
                     quoted(&column.name)
                 )));
             }
-            let pages = CheckedPages(group.get_column_page_reader(leaf).map_err(explained)?);
+            if chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()).min(chunk.compressed_size()) < 0 {
+                return Err(damaged("a column has a negative position or size"));
+            }
+            let pages =
+                CheckedPages { pages: group.get_column_page_reader(leaf).map_err(explained)?, has_dictionary: false };
             Ok(Some((value_type, get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))))
         };
         self.open = self.columns.iter().map(values).collect::<Result<_>>()?;

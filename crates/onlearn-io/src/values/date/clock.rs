@@ -46,8 +46,13 @@ impl Clock {
         if (hour > 23 && !end_of_day) || self.minute > 59 || self.second > 60 {
             return None;
         }
-        let midnight = date.duration_since(jiff::civil::date(1970, 1, 1)).as_secs();
+        let midnight = date.duration_since(const { jiff::civil::date(1970, 1, 1) }).as_secs();
         let seconds = i64::from(3600 * hour + 60 * self.minute + self.second) - i64::from(self.offset);
         Some(from_unix(midnight + seconds, self.nanosecond))
     }
+}
+
+/// As POSIX has it, 69 is 1969 and 68 is 2068. A pivot that moved with today's date would change models.
+pub(super) fn full_year(two_digits: u32) -> u32 {
+    two_digits + if two_digits < 69 { 2000 } else { 1900 }
 }

@@ -2,7 +2,7 @@
 //!
 //! They are not translated for jiff, which has no counterpart of `k`, `K`, `z`, or of `S` as a count of milliseconds.
 
-use super::clock::Clock;
+use super::clock::{Clock, full_year};
 use super::scan::Scan;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
@@ -68,7 +68,7 @@ impl DatePattern {
                     let value = scan.number(if abuts { width.min(9) } else { 9 })?;
                     let digits = before - scan.0.len();
                     match letter {
-                        b'y' | b'Y' if width <= 2 && digits == 2 => year = value + if value < 69 { 2000 } else { 1900 },
+                        b'y' | b'Y' if width <= 2 && digits == 2 => year = full_year(value),
                         b'y' | b'Y' => year = value,
                         b'M' | b'L' => month = value,
                         b'd' => day = value,

@@ -1,25 +1,27 @@
-//! The usual spellings of dates. A cell is cut into three fields and a time, and jiff reads the fields by a pattern.
+//! The usual spellings of dates. A cell is cut into three fields and a time, and a table gives the fields their roles.
+//!
+//! jiff checks the calendar. Its `strptime` is not used, because it doubles the time that a date takes.
 
-use super::clock::Clock;
+use super::clock::{Clock, full_year};
 use super::order::DateOrder;
 use super::scan::Scan;
 
 const LONGEST: usize = 80;
 
-/// Each pattern, with the order that it needs. `%y` takes 69 as 1969 and 68 as 2068, as POSIX has it.
-const PATTERNS: [(&[u8; 8], Option<DateOrder>); 12] = [
-    (b"%Y %m %d", None),
-    (b"%d %m %Y", Some(DateOrder::DayFirst)),
-    (b"%m %d %Y", Some(DateOrder::MonthFirst)),
-    (b"%d %m %y", Some(DateOrder::DayFirst)),
-    (b"%m %d %y", Some(DateOrder::MonthFirst)),
-    (b"%y %m %d", Some(DateOrder::YearFirst)),
-    (b"%b %d %Y", None),
-    (b"%b %d %y", None),
-    (b"%d %b %Y", None),
-    (b"%d %b %y", None),
-    (b"%Y %b %d", None),
-    (b"%b %Y %d", None),
+/// The fields of each form, in the letters of `strptime`, with the order that the form needs.
+const PATTERNS: [(&[u8; 3], Option<DateOrder>); 12] = [
+    (b"Ymd", None),
+    (b"dmY", Some(DateOrder::DayFirst)),
+    (b"mdY", Some(DateOrder::MonthFirst)),
+    (b"dmy", Some(DateOrder::DayFirst)),
+    (b"mdy", Some(DateOrder::MonthFirst)),
+    (b"ymd", Some(DateOrder::YearFirst)),
+    (b"bdY", None),
+    (b"bdy", None),
+    (b"dbY", None),
+    (b"dby", None),
+    (b"Ybd", None),
+    (b"bYd", None),
 ];
 
 /// A date as it was written, before its order is known.
@@ -32,18 +34,23 @@ pub(super) struct Parts<'a> {
 
 impl Parts<'_> {
     pub fn days(&self, order: Option<DateOrder>) -> Option<f64> {
-        // jiff takes fewer digits than a directive has, so the lengths pick the pattern.
-        let fits = |(field, directive): (&&[u8], &[u8])| {
-            matches!((directive[1], field.len()), (b'Y', 4) | (b'y', 2) | (b'm' | b'd', 1 | 2) | (b'b', 3))
+        let fits = |(field, letter): (&&[u8], &u8)| {
+            matches!((letter, field.len()), (b'Y', 4) | (b'y', 2) | (b'm' | b'd', 1 | 2) | (b'b', 3))
         };
         let mut allowed = PATTERNS.iter().filter(|(_, needed)| needed.is_none() || *needed == order);
-        let (pattern, _) = allowed.find(|(pattern, _)| self.fields.iter().zip(pattern.chunks(3)).all(fits))?;
-        let (mut text, mut end) = ([b' '; 12], 0);
-        for field in self.fields {
-            field.iter().zip(&mut text[end..]).for_each(|(&byte, slot)| *slot = byte);
-            end += field.len() + 1;
+        let (pattern, _) = allowed.find(|(pattern, _)| self.fields.iter().zip(*pattern).all(fits))?;
+        let (mut year, mut month, mut day) = (0, 0, 0);
+        for (field, letter) in self.fields.into_iter().zip(*pattern) {
+            let number = || field.iter().fold(0, |number, digit| 10 * number + u32::from(digit & 15));
+            match letter {
+                b'Y' => year = number(),
+                b'y' => year = full_year(number()),
+                b'm' => month = number(),
+                b'b' => month = Scan(field).month()?,
+                _ => day = number(),
+            }
         }
-        self.clock.on(jiff::fmt::strtime::parse(pattern, &text[..end - 1]).ok()?.to_date().ok()?)
+        self.clock.on(jiff::civil::Date::new(year as i16, month as i8, day as i8).ok()?)
     }
 }
 
