@@ -7,7 +7,9 @@ mod lines;
 mod pipe;
 mod progress;
 
-pub(crate) use chunk::{Chunk, ColumnChunk, PADDING, StringList};
+#[cfg(feature = "parquet")]
+pub(crate) use chunk::ColumnChunk;
+pub(crate) use chunk::{Chunk, PADDING, StringList};
 pub(crate) use head::{Head, Source, read_some};
 pub(crate) use lines::Lines;
 pub(crate) use pipe::{POLL, PipeReader};

@@ -7,6 +7,7 @@ use crate::schema::Features;
 use crate::values::words;
 use onlearn_core::Error;
 
+/// A thread's hold on the schema's features.
 pub(crate) enum Vocabulary<'a> {
     /// What is unseen adds nothing.
     Frozen(&'a Features),

@@ -22,4 +22,6 @@ pub(crate) use input::Content;
 pub(crate) use jsonl::Jsonl;
 pub use record::ColumnType;
 pub(crate) use record::{Cursor, Header, RawCell, Record, RecordFormat};
-pub(crate) use source::{Payload, RowSource};
+#[cfg(feature = "parquet")]
+pub(crate) use source::Payload;
+pub(crate) use source::RowSource;
