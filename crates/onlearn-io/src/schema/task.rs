@@ -2,6 +2,7 @@
 
 use super::classes::{Classes, Key, Label, sort_labels};
 use super::dictionary::Dictionary;
+use crate::values::fold;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Control, Error, Result, Task};
@@ -71,10 +72,10 @@ impl Tally {
         !fills_range
     }
 
-    fn warn_of_doubts(&self, control: &Control) {
+    fn warn_of_odd_labels(&self, control: &Control) {
         let (mut folded, mut first) = (Dictionary::default(), Vec::new());
         for seen in self.0.iter().filter(|seen| seen.value.is_none()) {
-            let at = folded.intern(crate::spelling::fold(&seen.name).as_bytes());
+            let at = folded.intern(fold(&seen.name).as_bytes());
             if let Some(&earlier) = first.get(at) {
                 let (a, b) = (quoted(earlier), quoted(&seen.name));
                 return control.warn(&format!("the labels {a} and {b} are nearly the same, and count as two classes"));
@@ -132,7 +133,7 @@ pub(crate) fn infer<'a>(
         tally.0.sort_by_key(|seen| std::cmp::Reverse(seen.rows));
         tally.0.truncate(2);
     }
-    tally.warn_of_doubts(control);
+    tally.warn_of_odd_labels(control);
     let mut names: Vec<String> = tally.0.into_iter().map(|seen| seen.name).collect();
     sort_labels(&mut names);
     for name in &names {
