@@ -45,10 +45,10 @@ class Model:
 @final
 class Reader:
     def __new__(cls, paths: list[str], options: Options) -> Self: ...
-    # Offsets as int64, indices as int32, values, the width, targets, weights, and the classes.
+    # The matrix (offsets as intp, indices as int32, values and the width), targets, weights, and the classes.
     def take(
         self, size: int
-    ) -> tuple[bytearray, bytearray, bytearray, int, bytearray, bytearray, list[str] | None] | None: ...
+    ) -> tuple[tuple[bytearray, bytearray, bytearray, int], bytearray, bytearray, list[str] | None] | None: ...
 
 @final
 class Dataset:

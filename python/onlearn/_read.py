@@ -29,9 +29,9 @@ def _batches(reader: _native.Reader, size: int, with_weights: bool) -> Iterator[
     must_warn = not with_weights
     labels: list[Any] = []
     while (batch := reader.take(size)) is not None:
-        offsets, indices, values, width, targets, row_weights, classes = batch
+        (offsets, indices, values, width), targets, row_weights, classes = batch
         y, weights = np.frombuffer(targets), np.frombuffer(row_weights)
-        parts = np.frombuffer(values), np.frombuffer(indices, np.int32), np.frombuffer(offsets, np.int64)
+        parts = np.frombuffer(values), np.frombuffer(indices, np.int32), np.frombuffer(offsets, np.intp)
         X = csr_array(parts, shape=(len(y), width))
         if must_warn and (weights[~np.isnan(y)] != 1).any():
             warn("the file weights its rows, and read leaves the weights out; pass weights=True")

@@ -1,42 +1,8 @@
-//! What every call does where C meets Rust: it checks pointers, and turns errors and panics into a status.
+//! Pointers from C, checked and turned into slices, text and paths.
 
-use crate::api::onlearn_status;
-use onlearn::{Error, ErrorKind, Result};
-use std::cell::RefCell;
+use onlearn::{Error, Result};
 use std::ffi::{CStr, CString, c_char};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
-
-thread_local!(static LAST_ERROR: RefCell<CString> = RefCell::default());
-
-pub fn last_error() -> *const c_char {
-    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
-}
-
-pub fn guarded(work: impl FnOnce() -> Result<()>) -> onlearn_status {
-    let (status, message) = match catch_unwind(AssertUnwindSafe(work)) {
-        Ok(Ok(())) => return onlearn_status::ONLEARN_OK,
-        Ok(Err(error)) => (status_of(error.kind()), error.to_string()),
-        Err(panic) => {
-            let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            (onlearn_status::ONLEARN_ERROR_INTERNAL, format!("a bug in onlearn: {}", cause.unwrap_or("no cause given")))
-        }
-    };
-    // A thread that is ending has nowhere to keep the message.
-    let _ = LAST_ERROR.try_with(|last| last.replace(terminated(&message)));
-    status
-}
-
-fn status_of(kind: ErrorKind) -> onlearn_status {
-    match kind {
-        ErrorKind::Usage => onlearn_status::ONLEARN_ERROR_USAGE,
-        ErrorKind::Data => onlearn_status::ONLEARN_ERROR_DATA,
-        ErrorKind::Limit => onlearn_status::ONLEARN_ERROR_LIMIT,
-        ErrorKind::Model => onlearn_status::ONLEARN_ERROR_MODEL,
-        ErrorKind::Io(_) => onlearn_status::ONLEARN_ERROR_IO,
-        _ => onlearn_status::ONLEARN_ERROR_INTERNAL,
-    }
-}
 
 /// A NUL within `text` is spelled out, because C would take it for the end.
 pub fn terminated(text: &str) -> CString {
@@ -111,22 +77,5 @@ impl<T: Copy> Buffer<T> {
             unsafe { self.out.copy_from_nonoverlapping(answer.as_ptr(), answer.len()) };
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn message() -> String {
-        // SAFETY: the message lasts until this thread's next failure.
-        unsafe { text(last_error(), "message") }.unwrap().to_owned()
-    }
-
-    #[test]
-    fn a_panic_becomes_a_status_and_a_message_for_its_own_thread() {
-        assert_eq!(guarded(|| panic!("lost\0{}", 3)), onlearn_status::ONLEARN_ERROR_INTERNAL);
-        assert_eq!(message(), "a bug in onlearn: lost\\03");
-        assert_eq!(std::thread::spawn(message).join().unwrap(), "");
     }
 }

@@ -1,8 +1,8 @@
 //! A model as C sees it: options come as text, and every label is a number.
 
 use crate::rows::Rows;
+use onlearn::text::{quoted, unknown};
 use onlearn::{Error, Labels, Model, Prediction, Result, Runtime, Settings, Task};
-use onlearn_core::text::{quoted, unknown};
 use std::path::Path;
 
 pub struct Handle {
@@ -94,13 +94,9 @@ impl Handle {
         if task == Some(Task::Binary) && classes.is_empty() {
             classes = two_classes(labels)?;
         }
-        let names = self.numbers.is_none().then(|| self.names_at(labels, &classes)).transpose()?;
-        let names: Option<Vec<&str>> = names.as_ref().map(|names| names.iter().map(String::as_str).collect());
-        // A name cannot be missing, so such a row has any name and no weight.
-        let weight = |row: usize| if labels[row].is_nan() { 0.0 } else { weights.map_or(1.0, |weights| weights[row]) };
-        let masked: Option<Vec<f64>> = names.is_some().then(|| (0..labels.len()).map(weight).collect());
-        let weights = masked.as_deref().or(weights);
-        let mut labels = names.as_deref().map_or(Labels::numbers(labels), Labels::text).classes(&classes);
+        let names = self.numbers.is_none().then(|| self.names_for(labels, &classes)).transpose()?;
+        let mut labels = names.as_ref().map_or(Labels::numbers(labels), |names| Labels::coded(labels, names));
+        labels = labels.classes(&classes);
         labels = task.into_iter().fold(labels, Labels::task);
         labels = weights.into_iter().fold(labels, Labels::weights);
 
@@ -162,30 +158,21 @@ impl Handle {
             .at(format_args!("row {row}")))
     }
 
-    fn names_at(&self, positions: &[f64], declared: &[String]) -> Result<Vec<String>> {
+    /// The classes that `positions` point into, each of which must be one of them or NaN.
+    fn names_for(&self, positions: &[f64], declared: &[String]) -> Result<Vec<String>> {
         let classes = if declared.is_empty() { self.model.classes() } else { declared };
-        let name = |(row, &position): (usize, &f64)| {
-            let position = if position.is_nan() { 0.0 } else { position };
-            class_at(classes, position).map_err(|error| error.at(format_args!("row {row}")))
-        };
-        positions.iter().enumerate().map(name).collect()
+        for (row, &position) in positions.iter().enumerate().filter(|(_, position)| !position.is_nan()) {
+            class_at(classes, position).map_err(|error| error.at(format_args!("row {row}")))?;
+        }
+        Ok(classes.to_vec())
     }
 
     fn labels(&self, predictions: impl IntoIterator<Item = Prediction>) -> Vec<f64> {
         let label = |prediction| match (prediction, &self.numbers) {
             (Prediction::Class(class), Some(numbers)) => numbers[class],
-            _ => number_of(prediction),
+            _ => prediction.to_f64(),
         };
         predictions.into_iter().map(label).collect()
-    }
-}
-
-/// A class's position, or the value in regression.
-pub fn number_of(prediction: Prediction) -> f64 {
-    match prediction {
-        Prediction::Class(class) => class as f64,
-        Prediction::Value(value) => value,
-        _ => f64::NAN,
     }
 }
 

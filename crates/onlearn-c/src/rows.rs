@@ -1,8 +1,7 @@
 //! A caller's rows, checked for what the library's own checks take for granted.
 
 use crate::boundary::slice;
-use onlearn::{Error, Matrix, Model, Result};
-use onlearn_core::limits::MAX_FEATURE_INDEX;
+use onlearn::{Error, Indices, Matrix, Model, Result};
 use std::ops::Range;
 
 #[derive(Clone, Copy)]
@@ -10,24 +9,7 @@ pub struct Rows<'a> {
     columns: usize,
     values: &'a [f64],
     /// `None` for dense rows.
-    pattern: Option<(&'a [usize], onlearn::Indices<'a>)>,
-}
-
-/// The integers that sparse indices come as.
-pub trait Index: Sized {
-    fn wrapped(indices: &[Self]) -> onlearn::Indices<'_>;
-}
-
-impl Index for u32 {
-    fn wrapped(indices: &[Self]) -> onlearn::Indices<'_> {
-        indices.into()
-    }
-}
-
-impl Index for usize {
-    fn wrapped(indices: &[Self]) -> onlearn::Indices<'_> {
-        indices.into()
-    }
+    pattern: Option<(&'a [usize], Indices<'a>)>,
 }
 
 impl<'a> Rows<'a> {
@@ -39,13 +21,16 @@ impl<'a> Rows<'a> {
     }
 
     /// Each pointer must be null or valid during `'a`: `offsets` for `rows + 1` elements, the others for the last offset.
-    pub unsafe fn sparse<I: Index + 'a>(
+    pub unsafe fn sparse<I: 'a>(
         rows: usize,
         columns: usize,
         offsets: *const usize,
         indices: *const I,
         values: *const f64,
-    ) -> Result<Self> {
+    ) -> Result<Self>
+    where
+        Indices<'a>: From<&'a [I]>,
+    {
         check_columns(columns)?;
         // SAFETY: the caller's promise.
         let offsets = unsafe { slice(offsets, rows.saturating_add(1), "offsets") }?;
@@ -57,7 +42,7 @@ impl<'a> Rows<'a> {
         // SAFETY: the caller's promise.
         let (indices, values) =
             unsafe { (slice(indices, offsets[rows], "indices")?, slice(values, offsets[rows], "values")?) };
-        Ok(Self { columns, values, pattern: Some((offsets, I::wrapped(indices))) })
+        Ok(Self { columns, values, pattern: Some((offsets, indices.into())) })
     }
 
     pub fn len(self) -> usize {
@@ -98,8 +83,8 @@ impl<'a> Rows<'a> {
 fn check_columns(columns: usize) -> Result<()> {
     match columns {
         0 => Err(Error::usage("there must be at least one column")),
-        _ if columns > MAX_FEATURE_INDEX as usize => {
-            Err(Error::limit(format!("{columns} columns are over the limit of {MAX_FEATURE_INDEX}")))
+        _ if columns > Matrix::MAX_COLUMNS => {
+            Err(Error::limit(format!("{columns} columns are over the limit of {}", Matrix::MAX_COLUMNS)))
         }
         _ => Ok(()),
     }

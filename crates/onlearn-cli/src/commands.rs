@@ -4,7 +4,7 @@ use crate::args::{DataArgs, RunArgs};
 use crate::ui::Ui;
 use clap::Args;
 use onlearn::{Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
-use onlearn::{Detail, Error, ErrorKind, Format, Model, Result, Task};
+use onlearn::{Detail, Error, Format, Model, Result, Task};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -119,7 +119,7 @@ impl InspectArgs {
             .find(|path| Model::is_model_file(path) || !path.is_file() && path.exists() || *path == Path::new("-"))
         {
             let cause = "the effective dimension is for data in a file, not for a model or a pipe";
-            return Err(Error::new(ErrorKind::Usage, cause).at(path.display()));
+            return Err(Error::usage(cause).at(path.display()));
         }
         let mut settings = self.scale.into_iter().fold(Settings::named("batch")?, Settings::scale);
         settings = self.params.iter().fold(settings, |settings, (name, value)| settings.param(name, value.as_str()));
@@ -182,7 +182,7 @@ impl MergeArgs {
         let mut merged = load(&self.models[0])?;
         // One at a time, so that memory does not grow with the shards. Not being able to merge is a failed run.
         for path in &self.models[1..] {
-            let refused = |error: Error| Error::new(ErrorKind::Model, error.cause()).at(path.display());
+            let refused = |error: Error| Error::model(error.cause()).at(path.display());
             merged = Model::merge(&[&merged, &load(path)?], base.as_ref()).map_err(refused)?;
         }
         merged.save(&self.output)?;
@@ -193,9 +193,7 @@ impl MergeArgs {
 
 pub fn refuse_model_as_output(models: &[PathBuf], output: &Path) -> Result<()> {
     if models.iter().any(|model| onlearn::files::is_same_file(model, output)) {
-        return Err(
-            Error::new(ErrorKind::Usage, "this is the model file; give the output another name").at(output.display())
-        );
+        return Err(Error::usage("this is the model file; give the output another name").at(output.display()));
     }
     Ok(())
 }

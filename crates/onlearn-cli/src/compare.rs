@@ -3,7 +3,7 @@
 use crate::args::{DataArgs, FeatureArgs, RunArgs, assignment};
 use crate::ui::Ui;
 use clap::Args;
-use onlearn::{Comparison, Error, ErrorKind, Experiment, Figure, Ranking, Result, Source, files};
+use onlearn::{Comparison, Error, Experiment, Figure, Ranking, Result, Source, files};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -127,7 +127,7 @@ impl CompareArgs {
         let figures = results.figures();
         for figure in &figures {
             let path = folder.join(figure.name()).with_extension("svg");
-            self.data.source(&self.files).refuse_as_output(&path)?;
+            self.data.source(&self.files).check_output(&path)?;
             write(&path, &figure.to_svg())?;
         }
         ui.notice(&format!("wrote {} figures in {}", figures.len(), folder.display()));
@@ -144,7 +144,7 @@ impl Form {
             "json" => Ok(Self::Json),
             _ => {
                 let cause = "--export writes .csv, .md, .tex or .json; --report writes a page, and --figures SVG";
-                Err(Error::new(ErrorKind::Usage, cause).at(path.display()))
+                Err(Error::usage(cause).at(path.display()))
             }
         }
     }
@@ -179,13 +179,13 @@ impl Results {
 /// Refuses a report that cannot be written, or that would replace the data or one of the run's other files.
 pub fn check_output<'a>(path: &Path, data: &Source, mut others: impl Iterator<Item = &'a Path>) -> Result<()> {
     if path == Path::new("-") {
-        return Err(Error::new(ErrorKind::Usage, "standard output takes the result, so a report needs a file's name"));
+        return Err(Error::usage("standard output takes the result, so a report needs a file's name"));
     }
-    data.refuse_as_output(path)?;
+    data.check_output(path)?;
     if others.any(|other| other == path || files::is_same_file(other, path)) {
-        return Err(Error::new(ErrorKind::Usage, "this run uses that file for something else").at(path.display()));
+        return Err(Error::usage("this run uses that file for something else").at(path.display()));
     }
-    files::check_writable(path)
+    Ok(())
 }
 
 pub fn write(path: &Path, text: &str) -> Result<()> {

@@ -90,7 +90,7 @@ fn show(bar: &ProgressBar, event: Event<'_>, quiet: bool) {
 
 /// One line on standard error. If that is closed there is nobody to tell.
 pub fn say(line: &str) {
-    let _closed = writeln!(std::io::stderr(), "{}", onlearn::printable(line));
+    let _closed = writeln!(std::io::stderr(), "{}", onlearn::text::printable(line));
 }
 
 /// Prints whole lines. Unlike `println!`, it returns an error for a closed pipe.

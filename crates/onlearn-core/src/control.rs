@@ -49,28 +49,28 @@ impl Control {
         self.stop.load(Ordering::Relaxed)
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Interrupted`], if the flag is set.
     pub fn check(&self) -> Result<()> {
         if self.is_stopped() { Err(Error::new(ErrorKind::Interrupted, "interrupted")) } else { Ok(()) }
     }
 
     /// The same flag with no listener, for going over data a second time.
-    #[doc(hidden)]
+    #[must_use]
     pub fn muted(&self) -> Self {
         Self { stop: self.stop_flag(), listener: None }
     }
 
-    #[doc(hidden)]
+    /// Sends an [`Event::Notice`].
     pub fn notice(&self, text: &str) {
         self.send(Event::Notice(text));
     }
 
-    #[doc(hidden)]
+    /// Sends an [`Event::Warning`].
     pub fn warn(&self, text: &str) {
         self.send(Event::Warning(text));
     }
 
-    #[doc(hidden)]
+    /// Sends an [`Event::Progress`].
     pub fn progress(&self, fraction: Option<f64>, summary: &str) {
         self.send(Event::Progress { fraction, summary });
     }

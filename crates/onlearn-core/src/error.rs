@@ -40,22 +40,22 @@ impl Error {
         Self(Box::new(Details { kind, cause: cause.into(), place: None }))
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Usage`].
     pub fn usage(cause: impl Into<String>) -> Self {
         Self::new(ErrorKind::Usage, cause)
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Data`].
     pub fn data(cause: impl Into<String>) -> Self {
         Self::new(ErrorKind::Data, cause)
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Limit`].
     pub fn limit(cause: impl Into<String>) -> Self {
         Self::new(ErrorKind::Limit, cause)
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Model`].
     pub fn model(cause: impl Into<String>) -> Self {
         Self::new(ErrorKind::Model, cause)
     }

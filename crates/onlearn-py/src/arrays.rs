@@ -1,37 +1,11 @@
 //! The classes of `onlearn._features` and `onlearn._labels`, borrowed for the length of a call.
 
+use crate::buffer::Array;
 use crate::tables::{Frame, Record};
-use onlearn::bindings::Features;
-use onlearn::{Floats, Indices, Labels, Matrix};
-use pyo3::buffer::{Element, PyBuffer};
-use pyo3::exceptions::PyValueError;
+use onlearn::{Features, Floats, Indices, Labels, Matrix};
+use pyo3::buffer::Element;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
-
-/// A contiguous array. While this lives, the array can be neither freed nor resized.
-pub struct Array<T>(PyBuffer<T>);
-
-impl<T: Element> Array<T> {
-    pub fn of(array: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let buffer = PyBuffer::<T>::get(array)?;
-        if !buffer.is_c_contiguous() && !buffer.is_fortran_contiguous() {
-            return Err(PyValueError::new_err("the array is not contiguous"));
-        }
-        Ok(Self(buffer))
-    }
-
-    /// In the order of memory.
-    #[inline]
-    pub fn values(&self) -> &[T] {
-        match self.0.item_count() {
-            0 => &[],
-            // SAFETY: `PyBuffer::get` checked the type and the alignment, `of` that there are no gaps, and the buffer
-            // keeps the memory alive. As with NumPy's own functions, users must not write to an array during a call.
-            count => unsafe { std::slice::from_raw_parts(self.0.buf_ptr().cast(), count) },
-        }
-    }
-}
 
 pub enum Either<Narrow, Wide> {
     Narrow(Array<Narrow>),
@@ -93,10 +67,10 @@ impl Rows {
                 let (offsets, indices) = (offsets.view::<Indices>(), indices.view::<Indices>());
                 Matrix::sparse(offsets, indices, values.view::<Floats>(), *width).adding_repeats()
             }
-            Self::Frame(frame) => return work(Features::Table(frame)),
+            Self::Frame(frame) => return work(Features::frame(frame)),
             Self::Records(records) => {
                 let cells: Vec<_> = records.iter().map(Record::cells).collect();
-                return work(Features::Records(&cells.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+                return work(Features::records(&cells.iter().map(Vec::as_slice).collect::<Vec<_>>()));
             }
         };
         work(matrix.into())
@@ -124,9 +98,4 @@ impl Targets {
         let labels = self.names.as_ref().map_or(Labels::numbers(values), |names| Labels::coded(values, names));
         self.weights.as_ref().map_or(labels, |weights| labels.weights(weights.values()))
     }
-}
-
-/// For `numpy.frombuffer`.
-pub fn bytes<'py, T: bytemuck::Pod>(py: Python<'py>, values: &[T]) -> Bound<'py, PyByteArray> {
-    PyByteArray::new(py, bytemuck::cast_slice(values))
 }

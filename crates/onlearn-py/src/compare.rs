@@ -2,9 +2,9 @@
 
 use crate::arrays::{Rows, Targets};
 use crate::error::{Raise, exception};
+use crate::monitor::Monitor;
 use crate::options::{Options, read_options};
-use crate::watch::Watch;
-use onlearn::{Comparison, Error, Measure, bindings};
+use onlearn::{Comparison, Error, Measure, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use std::path::PathBuf;
@@ -21,11 +21,11 @@ impl Dataset {
         options: Options,
         max_memory: Option<u64>,
     ) -> PyResult<Self> {
-        let (rows, targets, watch) = (Rows::of(features)?, Targets::of(targets)?, Watch::new());
-        let options = read_options(&options).raise()?;
-        let labels = options.task.into_iter().fold(targets.labels().classes(&options.classes), onlearn::Labels::task);
-        let copy = || rows.lend(|rows| bindings::dataset(rows, labels, &options, &watch.runtime(max_memory)));
-        watch.run(features.py(), copy).map(Self)
+        let (rows, targets, monitor) = (Rows::of(features)?, Targets::of(targets)?, Monitor::new());
+        let (options, runtime) = (read_options(&options)?, monitor.runtime(max_memory));
+        let copy =
+            || rows.lend(|rows| onlearn::Dataset::from_arrays(rows.options(&options), targets.labels(), &runtime));
+        monitor.run(features.py(), copy).map(Self)
     }
 }
 
@@ -38,11 +38,11 @@ pub struct Experiment {
 }
 
 impl Experiment {
-    /// `watch` hears of any exception that the user's own learners raise.
-    fn with_learners(&self, py: Python<'_>, watch: &Watch) -> PyResult<onlearn::Experiment> {
+    /// `monitor` hears of any exception that the user's own learners raise.
+    fn with_learners(&self, py: Python<'_>, monitor: &Monitor) -> PyResult<onlearn::Experiment> {
         self.learners.iter().try_fold(self.design.clone(), |all, learner| match learner.cast_bound::<PyString>(py) {
             Ok(name) => all.named(name.to_str()?).raise(),
-            Err(_) => Ok(all.algorithm(crate::update::algorithm(learner.bind(py), watch)?)),
+            Err(_) => Ok(all.algorithm(crate::update::algorithm(learner.bind(py), monitor)?)),
         })
     }
 }
@@ -71,14 +71,14 @@ impl Experiment {
         options: Options,
         max_memory: Option<u64>,
     ) -> PyResult<Dataset> {
-        let watch = Watch::new();
+        let monitor = Monitor::new();
         let (experiment, source) =
-            (self.with_learners(py, &watch)?, bindings::source(paths, read_options(&options).raise()?));
-        watch.run_aside(py, || experiment.read(source, &watch.runtime(max_memory))).map(Dataset)
+            (self.with_learners(py, &monitor)?, Source::paths(paths).options(read_options(&options)?));
+        monitor.run_aside(py, || experiment.read(source, &monitor.runtime(max_memory))).map(Dataset)
     }
 
     fn learner_names(&self, py: Python<'_>, data: &Dataset) -> PyResult<Vec<String>> {
-        self.with_learners(py, &Watch::new())?.learner_names(&data.0).raise()
+        self.with_learners(py, &Monitor::new())?.learner_names(&data.0).raise()
     }
 
     fn run(
@@ -89,15 +89,15 @@ impl Experiment {
         threads: Option<usize>,
         max_memory: Option<u64>,
     ) -> PyResult<String> {
-        let watch = Watch::new();
-        let experiment = only.into_iter().fold(self.with_learners(py, &watch)?, onlearn::Experiment::only);
-        let runtime = threads.into_iter().fold(watch.runtime(max_memory), onlearn::Runtime::threads);
+        let monitor = Monitor::new();
+        let experiment = only.into_iter().fold(self.with_learners(py, &monitor)?, onlearn::Experiment::only);
+        let runtime = threads.into_iter().fold(monitor.runtime(max_memory), onlearn::Runtime::threads);
         let run = |runtime| Ok(onlearn::compare(&data.0, &experiment, &runtime)?.to_json());
         if self.learners.iter().all(|learner| learner.bind(py).is_instance_of::<PyString>()) {
-            watch.run_aside(py, || run(runtime))
+            monitor.run_aside(py, || run(runtime))
         } else {
             // Threads would only queue for the GIL, and the times would show it.
-            watch.run(py, || run(runtime.threads(1)))
+            monitor.run(py, || run(runtime.threads(1)))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! onlearn's errors as Python's exceptions.
 
-use onlearn::{Error, ErrorKind};
+use onlearn::{Error, ErrorKind, Spelling};
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::{PyErr, PyResult, import_exception};
 
@@ -22,6 +22,7 @@ impl<T> Raise<T> for onlearn::Result<T> {
 
 #[cold]
 pub fn exception(error: Error) -> PyErr {
+    let error = Spelling::Python.error(&error);
     let arguments = (error.cause().to_owned(), error.place().map(str::to_owned));
     match error.kind() {
         ErrorKind::Usage => UsageError::new_err(arguments),

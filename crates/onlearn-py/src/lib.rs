@@ -1,19 +1,20 @@
 //! `onlearn._native`, the extension under the Python package. `python/onlearn/_native.pyi` declares what it offers.
 
 mod arrays;
+mod buffer;
 mod compare;
 mod error;
-mod familiar;
 mod model;
+mod monitor;
+mod numeric;
 mod options;
 mod reader;
 mod shared;
 mod tables;
 mod update;
-mod watch;
 
 use error::Raise;
-use onlearn::{Algorithm, Description, Embedding};
+use onlearn::{Algorithm, Cell, Description, Embedding, Labels, Task};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyByteArray};
 use std::collections::BTreeSet;
@@ -32,25 +33,30 @@ fn algorithms_json() -> String {
 /// The parameters of every algorithm and embedding.
 #[pyfunction]
 fn parameter_names() -> BTreeSet<&'static str> {
-    let embeddings = [Embedding::Fourier, Embedding::Nystrom].map(onlearn_core::features::embedding_params);
-    let lists = Algorithm::all().iter().map(Algorithm::params).chain(embeddings);
-    lists.flatten().map(onlearn::Param::name).collect()
+    let mut names = BTreeSet::new();
+    for (algorithm, &task) in Algorithm::all().iter().flat_map(|algorithm| std::iter::repeat(algorithm).zip(Task::ALL))
+    {
+        let params =
+            [Embedding::Fourier, Embedding::Nystrom].map(|embedding| algorithm.params_for(task, Some(embedding)));
+        names.extend(params.iter().flatten().map(onlearn::Param::name));
+    }
+    names
 }
 
 /// A value that is equal for all the spellings of one class: a number, or else a string.
 #[pyfunction]
 fn class_key<'py>(py: Python<'py>, name: &str) -> Bound<'py, PyAny> {
-    match onlearn_io::Label::Text(name).identity() {
-        onlearn_io::Label::Number(number) => pyo3::types::PyFloat::new(py, number).into_any(),
-        onlearn_io::Label::Text(word) => pyo3::types::PyString::new(py, word).into_any(),
-        onlearn_io::Label::Missing => py.None().into_bound(py),
+    match Labels::identity(name) {
+        Cell::Number(number) => pyo3::types::PyFloat::new(py, number).into_any(),
+        Cell::Text(word) => pyo3::types::PyString::new(py, word).into_any(),
+        _ => py.None().into_bound(py),
     }
 }
 
 /// The order in which `--shuffle SEED` takes the rows in a pass.
 #[pyfunction]
 fn permutation(py: Python<'_>, seed: u64, number: u64, rows: usize) -> Bound<'_, PyByteArray> {
-    arrays::bytes(py, &onlearn_math::Rng::new(seed, number).permutation(rows))
+    buffer::bytes(py, &onlearn::shuffled_order(seed, number, rows))
 }
 
 #[pyfunction]

@@ -1,15 +1,14 @@
 //! A model that Python's threads can share.
 
-use crate::arrays::{Rows, Targets, bytes};
+use crate::arrays::{Rows, Targets};
+use crate::buffer::bytes;
 use crate::error::{Raise, exception};
-use crate::familiar::Familiar;
+use crate::monitor::{Monitor, runtime};
+use crate::numeric::KnownColumns;
 use crate::options::{Options, read_options};
 use crate::shared::Shared;
 use crate::tables::Record;
-use crate::watch::{Watch, runtime};
-use onlearn::bindings::{self, Features};
-use onlearn::{Control, Detail, Error, Labels, Result, Settings, Task};
-use onlearn_io::{Label, ReadOptions, Schema};
+use onlearn::{Error, Features, Labels, Prediction, ReadOptions, Result, Settings, Source, Task};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyType};
 use std::path::PathBuf;
@@ -25,8 +24,6 @@ pub struct Model {
     settings: Options,
     is_classifier: bool,
     max_memory: Option<u64>,
-    /// For single rows, which are too quick to need watching.
-    unwatched: Control,
 }
 
 struct Inner {
@@ -34,26 +31,7 @@ struct Inner {
     /// How columns are read, and any declared classes: as they were given, and parsed.
     given: Options,
     options: ReadOptions,
-    /// Whatever may add a column forgets it.
-    familiar: Familiar,
-}
-
-impl Inner {
-    fn learn(
-        &mut self,
-        features: Features<'_>,
-        labels: Labels<'_>,
-        is_classifier: bool,
-        control: &Control,
-        each: &mut dyn FnMut(f64),
-    ) -> Result<()> {
-        let labels = if is_classifier {
-            labels.as_classes().classes(&self.options.classes)
-        } else {
-            labels.task(Task::Regression)
-        };
-        bindings::learn(&mut self.model, features, labels, &self.options, control, each)
-    }
+    known: Option<KnownColumns>,
 }
 
 impl Model {
@@ -63,13 +41,7 @@ impl Model {
             settings: Options::new(),
             is_classifier: model.task() != Some(Task::Regression),
             max_memory,
-            unwatched: Control::default(),
-            inner: Shared::new(Inner {
-                model,
-                options: read_options(&given).raise()?,
-                given,
-                familiar: Familiar::default(),
-            }),
+            inner: Shared::new(Inner { model, options: read_options(&given)?, given, known: None }),
         })
     }
 
@@ -81,25 +53,38 @@ impl Model {
         self.with(py, |model| py.detach(|| work(model)))?.raise()
     }
 
-    #[inline]
-    fn predict_familiar(&self, x: &Bound<'_, PyDict>) -> Option<f64> {
-        let predict = |inner: &mut Inner| bindings::predict_plain(&inner.model, inner.familiar.read(x, 1.0)?);
-        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
-        unsafe { self.inner.if_idle(x.py(), predict) }
+    fn of_own_task<'a>(&self, labels: Labels<'a>) -> Labels<'a> {
+        if self.is_classifier { labels.as_classes() } else { labels.task(Task::Regression) }
     }
 
-    /// Does nothing if the model has learned nothing.
+    /// Empty if the model has learned nothing.
     #[inline]
-    fn answer_one(&self, x: &Bound<'_, PyDict>, detail: Detail, each: &mut dyn FnMut(&[f64])) -> PyResult<()> {
+    fn answer_one<T>(
+        &self,
+        x: &Bound<'_, PyDict>,
+        answer: impl FnOnce(&onlearn::Model, Features<'_>) -> Result<Vec<T>>,
+    ) -> PyResult<Vec<T>> {
         let record = Record::of(x, None)?;
         self.inner.read(x.py(), |Inner { model, options, .. }| match model.task() {
-            None => Ok(()),
-            Some(_) => {
-                let features = Features::Records(&[&record.cells()]);
-                bindings::answer(model, features, detail, options, &self.unwatched, each).raise()
-            }
+            None => Ok(Vec::new()),
+            Some(_) => answer(model, Features::records(&[&record.cells()]).options(options)).raise(),
         })
     }
+
+    #[inline]
+    fn predict_one(&self, x: &Bound<'_, PyDict>) -> PyResult<Option<f64>> {
+        let predict = |inner: &mut Inner| inner.model.predict_numeric(inner.known.as_mut()?.read(x)?);
+        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
+        let prediction = match unsafe { self.inner.if_idle(x.py(), predict) } {
+            None => self.answer_one(x, |model, record| model.predict(record))?.pop(),
+            known => known,
+        };
+        Ok(prediction.map(Prediction::to_f64))
+    }
+}
+
+fn numbers(predictions: Vec<Prediction>) -> Vec<f64> {
+    predictions.into_iter().map(Prediction::to_f64).collect()
 }
 
 #[pymethods]
@@ -115,7 +100,7 @@ impl Model {
         state: Option<&[u8]>,
     ) -> PyResult<Self> {
         let model = match state {
-            Some(state) => bindings::from_bytes(state, runtime(max_memory)),
+            Some(state) => onlearn::Model::from_bytes_with(state, runtime(max_memory)),
             None => untrained(algorithm, &settings, is_classifier, max_memory),
         };
         Ok(Self { settings, is_classifier, ..Self::around(model.raise()?, columns, max_memory)? })
@@ -144,8 +129,8 @@ impl Model {
     fn declare(&self, py: Python<'_>, classes: Vec<String>) -> PyResult<()> {
         self.inner.write(py, |inner| {
             inner.given.retain(|(name, _)| name != "classes");
-            inner.given.extend(classes.iter().map(|class| ("classes".to_owned(), class.clone())));
-            inner.options.classes = classes;
+            inner.given.extend(classes.into_iter().map(|class| ("classes".to_owned(), class)));
+            inner.options = read_options(&inner.given)?;
             Ok(())
         })
     }
@@ -155,110 +140,87 @@ impl Model {
         features: &Bound<'py, PyAny>,
         targets: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyByteArray>> {
-        let (py, watch) = (features.py(), Watch::new());
+        let (py, monitor) = (features.py(), Monitor::new());
         let (rows, targets) = (Rows::of(features)?, Targets::of(targets)?);
-        let mut predictions = Vec::with_capacity(features.len()?);
-        self.inner.write(py, |inner| {
-            inner.familiar = Familiar::default();
-            watch.run(py, || {
-                let each = &mut |prediction| predictions.push(prediction);
-                rows.lend(|rows| inner.learn(rows, targets.labels(), self.is_classifier, watch.control(), each))
-            })
+        let predictions = self.inner.write(py, |Inner { model, options, .. }| {
+            let labels = self.of_own_task(targets.labels());
+            monitor.run(py, || rows.lend(|rows| model.learn(rows.options(options).control(monitor.control()), labels)))
         })?;
-        Ok(bytes(py, &predictions))
+        Ok(bytes(py, &numbers(predictions)))
     }
 
     /// The numbers, row after row, and how many a row has.
     fn answer<'py>(&self, features: &Bound<'py, PyAny>, what: &str) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
-        let (py, watch, rows) = (features.py(), Watch::new(), Rows::of(features)?);
+        let (py, monitor, rows) = (features.py(), Monitor::new(), Rows::of(features)?);
         self.inner.read(py, |Inner { model, options, .. }| {
-            let (detail, width) = match what {
-                "probabilities" => (Detail::Probabilities, model.classes().len()),
-                "scores" if model.task() == Some(Task::Multiclass) => (Detail::Scores, model.classes().len()),
-                "scores" => (Detail::Scores, 1),
-                _ => (Detail::Label, 1),
+            let classes = model.classes().len();
+            let answer = |rows: Features<'_>| {
+                let rows = rows.options(options).control(monitor.control());
+                Ok(match what {
+                    "probabilities" => (model.probabilities(rows)?, classes),
+                    "scores" => (model.scores(rows)?, if model.task() == Some(Task::Multiclass) { classes } else { 1 }),
+                    _ => (numbers(model.predict(rows)?), 1),
+                })
             };
-            let mut all = Vec::new();
-            watch.run(py, || {
-                let each = &mut |numbers: &[f64]| all.extend_from_slice(numbers);
-                rows.lend(|rows| bindings::answer(model, rows, detail, options, watch.control(), each))
-            })?;
+            let (all, width) = monitor.run(py, || rows.lend(answer))?;
             Ok((bytes(py, &all), width))
         })
     }
 
     /// `y` is a class's name or a number, or None.
     fn learn_one(&self, x: &Bound<'_, PyDict>, y: &Bound<'_, PyAny>, weight: f64) -> PyResult<()> {
-        let label = match y.is_none() {
-            true => Label::Missing,
-            false if self.is_classifier => Label::Text(y.cast::<PyString>()?.to_str()?),
-            false => Label::Number(y.extract()?),
+        let (name, number);
+        let label = if self.is_classifier && !y.is_none() {
+            name = [y.cast::<PyString>()?.to_str()?];
+            Labels::text(&name)
+        } else {
+            number = [if y.is_none() { f64::NAN } else { y.extract()? }];
+            Labels::numbers(&number)
         };
-        let learn = |inner: &mut Inner| bindings::learn_plain(&mut inner.model, inner.familiar.read(x, weight)?, label);
+        let label = label.weights(std::slice::from_ref(&weight));
+        let learn = |inner: &mut Inner| inner.model.learn_numeric(inner.known.as_mut()?.read(x)?, label);
         // SAFETY: neither reading the dict nor a built-in learner runs Python code.
         if let Some(learned) = unsafe { self.inner.if_idle(x.py(), learn) } {
-            return learned.raise();
+            return learned.map(drop).raise();
         }
-        let (record, weights) = (Record::of(x, None)?, [weight]);
-        let labels = match &label {
-            Label::Text(name) => Labels::text(std::slice::from_ref(name)),
-            Label::Number(number) => Labels::numbers(std::slice::from_ref(number)),
-            Label::Missing => Labels::numbers(&[f64::NAN]),
-        };
-        self.inner.write(x.py(), |inner| {
+        let record = Record::of(x, None)?;
+        self.inner.write(x.py(), |Inner { model, options, known, .. }| {
             // A row without a label tells a new model nothing, not even its classes.
-            if y.is_none() && inner.model.task().is_none() {
+            if y.is_none() && model.task().is_none() {
                 return Ok(());
             }
-            let (cells, labels) = (record.cells(), labels.weights(&weights));
-            inner.familiar = Familiar::default();
-            inner
-                .learn(Features::Records(&[&cells]), labels, self.is_classifier, &self.unwatched, &mut drop)
-                .raise()?;
-            if let Some(features) = bindings::schema(&inner.model).and_then(|schema| schema.plain_indices(&cells)) {
-                inner.familiar = Familiar::new(record.keys(x.py())?, &features);
-            }
+            let cells = record.cells();
+            model.learn(Features::records(&[&cells]).options(options), self.of_own_task(label)).raise()?;
+            *known = match model.numeric_record(&cells) {
+                Some(numeric) => Some(KnownColumns { keys: record.keys(x.py())?, record: numeric }),
+                None => None,
+            };
             Ok(())
         })
     }
 
     fn classify_one(&self, x: &Bound<'_, PyDict>) -> PyResult<Option<usize>> {
-        if let Some(class) = self.predict_familiar(x) {
-            return Ok(Some(class as usize));
-        }
-        let mut class = None;
-        self.answer_one(x, Detail::Label, &mut |prediction| class = Some(prediction[0] as usize))?;
-        Ok(class)
+        Ok(self.predict_one(x)?.map(|class| class as usize))
     }
 
     fn regress_one(&self, x: &Bound<'_, PyDict>) -> PyResult<f64> {
-        if let Some(value) = self.predict_familiar(x) {
-            return Ok(value);
-        }
-        let mut value = 0.0;
-        self.answer_one(x, Detail::Label, &mut |prediction| value = prediction[0])?;
-        Ok(value)
+        Ok(self.predict_one(x)?.unwrap_or(0.0))
     }
 
     fn probabilities_one(&self, x: &Bound<'_, PyDict>) -> PyResult<Vec<f64>> {
-        let mut all = Vec::new();
-        self.answer_one(x, Detail::Probabilities, &mut |probabilities| all.extend_from_slice(probabilities))?;
-        Ok(all)
+        self.answer_one(x, |model, record| model.probabilities(record))
     }
 
     fn train(&self, py: Python<'_>, paths: Vec<PathBuf>, options: Options) -> PyResult<String> {
-        let watch = Watch::new();
-        self.inner.write(py, |Inner { model, given, familiar, .. }| {
-            *familiar = Familiar::default();
+        let monitor = Monitor::new();
+        self.inner.write(py, |Inner { model, given, .. }| {
             let is_new = model.task().is_none();
             let is_overridden = |name: &String| options.iter().any(|(other, _)| other == name);
             let kept = given.iter().filter(|(name, _)| is_new && !is_overridden(name));
-            let mut read = read_options(kept.chain(&options)).raise()?;
-            if is_new && !self.is_classifier {
-                read.task.get_or_insert(Task::Regression);
-            }
-            model.set_runtime(watch.runtime(self.max_memory));
-            let summary = watch.run_aside(py, || model.train(bindings::source(paths, read)));
+            let task = (is_new && !self.is_classifier).then(|| ("task".to_owned(), Task::Regression.to_string()));
+            let source = Source::paths(paths).options(read_options(task.iter().chain(kept).chain(&options))?);
+            model.set_runtime(monitor.runtime(self.max_memory));
+            let summary = monitor.run_aside(py, || model.train(source));
             model.set_runtime(runtime(self.max_memory));
             if model.task().is_some_and(|task| (task == Task::Regression) == self.is_classifier) {
                 *model = untrained(&self.algorithm, &self.settings, self.is_classifier, self.max_memory).raise()?;
@@ -282,19 +244,15 @@ impl Model {
 
     /// The number of features, and whether they came from columns with names.
     fn width(&self, py: Python<'_>) -> PyResult<(usize, bool)> {
-        self.with(py, |model| (model.features(), bindings::schema(model).is_some_and(Schema::has_names)))
+        self.with(py, |model| (model.features(), model.task().is_some() && model.takes_records()))
     }
 
     fn takes_arrays(&self, py: Python<'_>) -> PyResult<bool> {
-        self.with(py, |model| bindings::schema(model).is_none_or(Schema::is_positional))
+        self.with(py, onlearn::Model::takes_matrices)
     }
 
     fn column_names(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        self.with(py, |model| {
-            let columns = bindings::schema(model).filter(|schema| schema.has_names()).map(Schema::columns);
-            let features = columns.into_iter().flatten().filter(|column| !matches!(column.kind, "target" | "weight"));
-            features.map(|column| column.name).collect()
-        })
+        self.with(py, |model| model.column_names().unwrap_or_default())
     }
 
     fn feature_names(&self, py: Python<'_>) -> PyResult<Vec<String>> {
@@ -311,7 +269,7 @@ impl Model {
     }
 
     fn memory(&self, py: Python<'_>) -> PyResult<usize> {
-        self.with(py, bindings::memory)
+        self.with(py, onlearn::Model::memory)
     }
 }
 
@@ -338,7 +296,7 @@ pub fn merge(py: Python<'_>, shards: Vec<Py<Model>>, base: Option<Py<Model>>) ->
     // Each is copied in turn: holding several locks at once could deadlock with another merge.
     let copy = |model: &Py<Model>| {
         let model = model.get();
-        model.detached(py, |inner| bindings::from_bytes(&inner.to_bytes()?, runtime(model.max_memory)))
+        model.detached(py, |inner| onlearn::Model::from_bytes_with(&inner.to_bytes()?, runtime(model.max_memory)))
     };
     let [first, others @ ..] = shards.as_slice() else { return Err(exception(Error::usage("there are no models"))) };
     let (mut merged, base) = (copy(first)?, base.as_ref().map(copy).transpose()?);

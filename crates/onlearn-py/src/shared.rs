@@ -9,6 +9,10 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread, ThreadId};
+use std::time::Duration;
+
+/// How often a thread that waits looks for Ctrl-C.
+pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How many forks lie between this process and the one that loaded the module.
 static FORKS: AtomicU64 = AtomicU64::new(0);
@@ -32,8 +36,8 @@ pub struct Shared<T> {
     value: UnsafeCell<std::mem::ManuallyDrop<T>>,
     /// Locked only by a thread that holds the GIL, and so never during a fork.
     queue: Mutex<Queue>,
-    /// How many [`Visit`]s there are.
-    visits: AtomicU64,
+    /// How many [`Guard`]s there are.
+    guards: AtomicU64,
 }
 
 // SAFETY: the queue admits one writer or any number of readers, as `RwLock` does under the same bounds.
@@ -41,19 +45,19 @@ unsafe impl<T: Send + Sync> Sync for Shared<T> {}
 
 struct Queue {
     /// In order of arrival. The first is in, and so is every reader that has only readers before it.
-    visitors: Vec<Visitor>,
+    waiters: Vec<Waiter>,
     forks: u64,
     /// A writer was in when its thread vanished.
-    is_torn: bool,
+    is_poisoned: bool,
 }
 
-struct Visitor {
+struct Waiter {
     thread: Thread,
     writes: bool,
 }
 
 /// A place in the queue, which is given up when this is dropped.
-struct Visit<'a> {
+struct Guard<'a> {
     queue: &'a Mutex<Queue>,
     count: &'a AtomicU64,
     thread: ThreadId,
@@ -61,25 +65,25 @@ struct Visit<'a> {
 
 impl<T> Shared<T> {
     pub fn new(value: T) -> Self {
-        let queue = Queue { visitors: Vec::new(), forks: forks(), is_torn: false };
+        let queue = Queue { waiters: Vec::new(), forks: forks(), is_poisoned: false };
         Self {
             value: UnsafeCell::new(std::mem::ManuallyDrop::new(value)),
             queue: Mutex::new(queue),
-            visits: AtomicU64::new(0),
+            guards: AtomicU64::new(0),
         }
     }
 
     #[inline]
     pub fn read<R>(&self, py: Python<'_>, work: impl FnOnce(&T) -> PyResult<R>) -> PyResult<R> {
-        let _visit = self.enter(py, false)?;
-        // SAFETY: no writer is admitted until the visit ends, and the reference cannot outlive `work`.
+        let _guard = self.enter(py, false)?;
+        // SAFETY: no writer is admitted until the guard is dropped, and the reference cannot outlive `work`.
         work(unsafe { &*self.value.get() })
     }
 
     #[inline]
     pub fn write<R>(&self, py: Python<'_>, work: impl FnOnce(&mut T) -> PyResult<R>) -> PyResult<R> {
-        let _visit = self.enter(py, true)?;
-        // SAFETY: nobody else is admitted until the visit ends, and the reference cannot outlive `work`.
+        let _guard = self.enter(py, true)?;
+        // SAFETY: nobody else is admitted until the guard is dropped, and the reference cannot outlive `work`.
         work(unsafe { &mut *self.value.get() })
     }
 
@@ -89,34 +93,34 @@ impl<T> Shared<T> {
     /// `work` must neither release the GIL nor run Python code, so that nobody can come meanwhile.
     #[inline]
     pub unsafe fn if_idle<R>(&self, _py: Python<'_>, work: impl FnOnce(&mut T) -> Option<R>) -> Option<R> {
-        // SAFETY: visits begin only under the GIL, which this thread keeps. Those that a fork cut off are never counted out.
-        if self.visits.load(Relaxed) == 0 { work(unsafe { &mut *self.value.get() }) } else { None }
+        // SAFETY: guards are made only under the GIL, which this thread keeps. Those that a fork cut off are never counted out.
+        if self.guards.load(Relaxed) == 0 { work(unsafe { &mut *self.value.get() }) } else { None }
     }
 
-    fn enter(&self, py: Python<'_>, writes: bool) -> PyResult<Visit<'_>> {
+    fn enter(&self, py: Python<'_>, writes: bool) -> PyResult<Guard<'_>> {
         let thread = thread::current();
         let id = thread.id();
         let mut queue = locked(&self.queue);
         queue.catch_up_with_forks();
-        if queue.is_torn {
+        if queue.is_poisoned {
             return Err(PyRuntimeError::new_err(
                 "the process was forked while another thread was changing this object",
             ));
         }
-        if queue.visitors.iter().any(|visitor| visitor.thread.id() == id) {
+        if queue.waiters.iter().any(|waiter| waiter.thread.id() == id) {
             return Err(PyRuntimeError::new_err("this object is in use by the call that was interrupted"));
         }
-        queue.visitors.push(Visitor { thread, writes });
+        queue.waiters.push(Waiter { thread, writes });
         let mut is_in = queue.admits(id);
         drop(queue);
-        self.visits.fetch_add(1, Relaxed);
-        let visit = Visit { queue: &self.queue, count: &self.visits, thread: id };
+        self.guards.fetch_add(1, Relaxed);
+        let guard = Guard { queue: &self.queue, count: &self.guards, thread: id };
         while !is_in {
-            py.detach(|| thread::park_timeout(crate::watch::POLL_INTERVAL));
+            py.detach(|| thread::park_timeout(POLL_INTERVAL));
             py.check_signals()?;
             is_in = locked(&self.queue).admits(id);
         }
-        Ok(visit)
+        Ok(guard)
     }
 }
 
@@ -124,8 +128,8 @@ impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
         let mut queue = locked(&self.queue);
         queue.catch_up_with_forks();
-        // A torn value may hold pointers that were being replaced.
-        if !queue.is_torn {
+        // A poisoned value may hold pointers that were being replaced.
+        if !queue.is_poisoned {
             // SAFETY: this is the only place that drops it.
             unsafe { std::mem::ManuallyDrop::drop(self.value.get_mut()) }
         }
@@ -134,27 +138,27 @@ impl<T> Drop for Shared<T> {
 
 impl Queue {
     fn admits(&self, thread: ThreadId) -> bool {
-        let readers = self.visitors.iter().take_while(|visitor| !visitor.writes).count();
-        self.visitors.iter().take(readers.max(1)).any(|visitor| visitor.thread.id() == thread)
+        let readers = self.waiters.iter().take_while(|waiter| !waiter.writes).count();
+        self.waiters.iter().take(readers.max(1)).any(|waiter| waiter.thread.id() == thread)
     }
 
     #[inline]
     fn catch_up_with_forks(&mut self) {
         if self.forks != forks() {
             let survivor = *locked(&SURVIVOR);
-            let survives = |visitor: &Visitor| Some(visitor.thread.id()) == survivor;
-            self.is_torn |= self.visitors.first().is_some_and(|first| first.writes && !survives(first));
-            self.visitors.retain(survives);
+            let survives = |waiter: &Waiter| Some(waiter.thread.id()) == survivor;
+            self.is_poisoned |= self.waiters.first().is_some_and(|first| first.writes && !survives(first));
+            self.waiters.retain(survives);
             self.forks = forks();
         }
     }
 }
 
-impl Drop for Visit<'_> {
+impl Drop for Guard<'_> {
     fn drop(&mut self) {
         self.count.fetch_sub(1, Relaxed);
         let mut queue = locked(self.queue);
-        queue.visitors.retain(|visitor| visitor.thread.id() != self.thread);
-        queue.visitors.iter().for_each(|visitor| visitor.thread.unpark());
+        queue.waiters.retain(|waiter| waiter.thread.id() != self.thread);
+        queue.waiters.iter().for_each(|waiter| waiter.thread.unpark());
     }
 }

@@ -1,11 +1,8 @@
 //! DataFrames and dicts as tables. Their strings are kept alive, not copied, so they can be read without the GIL.
 
-use crate::arrays::Array;
+use crate::buffer::Array;
 use crate::error::exception;
-use onlearn::Error;
-use onlearn::bindings::Columns;
-use onlearn_core::text::quoted;
-use onlearn_io::memory::{Cell, ColumnType};
+use onlearn::{Cell, ColumnType, Error, text::quoted};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -99,7 +96,7 @@ impl Frame {
     }
 }
 
-impl Columns for Frame {
+impl onlearn::Frame for Frame {
     fn header(&self) -> &[(String, ColumnType)] {
         &self.header
     }

@@ -1,25 +1,25 @@
 //! An `onlearn.Update` as an algorithm.
 
-use crate::arrays::{Array, bytes};
+use crate::buffer::{Array, bytes};
+use crate::monitor::Monitor;
 use crate::shared::locked;
-use crate::watch::Watch;
 use onlearn::{Algorithm, Example, Param, Params, Task};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 use std::sync::Mutex;
 
-pub fn algorithm(update: &Bound<'_, PyAny>, watch: &Watch) -> PyResult<Algorithm> {
+pub fn algorithm(update: &Bound<'_, PyAny>, monitor: &Monitor) -> PyResult<Algorithm> {
     let name: String = update.getattr("name")?.extract()?;
     let declared: Vec<(String, f64, Vec<f64>)> = update.getattr("_params")?.extract()?;
     let declared: Vec<Param> = declared.into_iter().map(param).collect();
     let names: Vec<&str> = declared.iter().map(Param::name).collect();
-    let (update, watch) = (update.clone().unbind(), watch.clone());
+    let (update, monitor) = (update.clone().unbind(), monitor.clone());
     let start = move |params: &Params| {
         let values = names.iter().map(|name| (name, params.number(name)));
         let run = Python::attach(|py| update.call_method1(py, "_start", (values.into_py_dict(py)?,)));
-        let (run, watch, mut row) = (run.map_err(|error| watch.fail(error))?, watch.clone(), Vec::new());
+        let (run, monitor, mut row) = (run.map_err(|error| monitor.fail(error))?, monitor.clone(), Vec::new());
         Ok(move |example: &mut Example<'_>| {
-            Python::attach(|py| step(run.bind(py), example, &mut row)).map_err(|error| watch.fail(error))
+            Python::attach(|py| step(run.bind(py), example, &mut row)).map_err(|error| monitor.fail(error))
         })
     };
     Ok(Algorithm::from_update(name, Task::ALL, start).with_params(&declared))

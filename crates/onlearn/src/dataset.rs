@@ -1,10 +1,10 @@
 //! Rows held in memory, to be gone over many times or in another order.
 
-use crate::arrays::{Encoder, Scratch};
+use crate::memory::Scratch;
 use crate::table::grouped;
-use crate::{Labels, Matrix, Runtime, Source};
+use crate::{Features, Labels, Runtime, Source, SparseRows};
 use onlearn_core::{Batch, Control, Error, Ranges, Result, Scale, Shape, Task};
-use onlearn_io::{Purpose, ReadOptions, Schema};
+use onlearn_io::{Purpose, Schema};
 
 /// A whole data set in memory.
 #[derive(Clone, Debug)]
@@ -22,18 +22,15 @@ impl Dataset {
         Self::read_onto(source, None, runtime)
     }
 
-    /// Copies arrays.
-    pub fn from_arrays(features: Matrix<'_>, labels: Labels<'_>, runtime: &Runtime) -> Result<Self> {
-        crate::bindings::dataset(features.into(), labels, &ReadOptions::default(), runtime)
-    }
-
-    pub(crate) fn encoded(encoder: &Encoder<'_>, labels: &Labels<'_>, runtime: &Runtime) -> Result<Self> {
-        let (mut schema, mut scratch) = (encoder.first_schema(labels, None)?, Scratch::default());
-        labels.targets(&mut schema, encoder.features.rows(), &mut scratch.targets)?;
-        for rows in encoder.features.runs() {
+    /// Copies a matrix, a frame or records.
+    pub fn from_arrays<'a>(features: impl Into<Features<'a>>, labels: Labels<'_>, runtime: &Runtime) -> Result<Self> {
+        let features = features.into().or_control(&runtime.control);
+        let (mut schema, mut scratch) = (features.first_schema(&labels, None)?, Scratch::default());
+        labels.targets(&mut schema, features.rows(), &mut scratch.targets)?;
+        for rows in features.runs() {
             check_room(scratch.batch.memory(), runtime)?;
-            encoder.carry_on(rows.start)?;
-            encoder.append_learning(rows, &mut schema, &mut scratch)?;
+            features.report_progress(rows.start)?;
+            features.append_learning(rows, &mut schema, &mut scratch)?;
         }
         let Scratch { mut batch, targets, .. } = scratch;
         labels.attach(&targets, 0, &mut batch);
@@ -121,9 +118,21 @@ impl Dataset {
         format!("crc32:{:08x}", checksum.finalize())
     }
 
-    #[doc(hidden)]
-    pub fn parts(&self) -> (&Batch, &Schema) {
-        (&self.batch, &self.schema)
+    /// The index that [`Example::indices`](crate::Example::indices) gives the first feature: 0 or 1.
+    pub fn first_index(&self) -> u32 {
+        self.schema.first_index()
+    }
+
+    /// Whether the features are plain numbers, so that a model of [`Dataset::to_sparse`] also reads the data's files.
+    pub fn is_positional(&self) -> bool {
+        self.schema.is_positional()
+    }
+
+    /// A copy of the rows as learners see them.
+    pub fn to_sparse(&self) -> SparseRows {
+        let mut sparse = SparseRows::new();
+        sparse.append(self.batch.rows());
+        sparse.counted_from(self.first_index(), &self.schema)
     }
 
     pub(crate) fn batch(&self) -> &Batch {

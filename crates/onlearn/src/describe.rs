@@ -55,7 +55,6 @@ impl Description {
     }
 
     /// Adds the effective dimension to a description of data.
-    #[doc(hidden)]
     pub fn add_effective_dimension(&mut self, dimension: crate::EffectiveDimension) {
         self.json["effective_dimension"] = json!(dimension);
         self.tables.push(pairs([("effective dimension", dimension.to_string())]));
@@ -136,7 +135,7 @@ impl Model {
 }
 
 #[derive(Default)]
-struct Census {
+struct RowCounts {
     rows: u64,
     unlabelled_rows: u64,
     nonzeros: u64,
@@ -145,7 +144,7 @@ struct Census {
     target_range: Option<(f64, f64)>,
 }
 
-impl Census {
+impl RowCounts {
     fn count(&mut self, batch: &onlearn_core::Batch, schema: &Schema) {
         self.rows += batch.len() as u64;
         self.nonzeros += batch.values.len() as u64;
@@ -168,10 +167,10 @@ impl Source {
     /// Reads the data through, in constant memory, and tells how it was understood.
     pub fn describe(&self, runtime: &Runtime) -> Result<Description> {
         let mut reader = self.open(None, Purpose::Learn, runtime)?;
-        let (mut census, mut progress) = (Census::default(), Progress::new(&runtime.control));
+        let (mut seen, mut progress) = (RowCounts::default(), Progress::new(&runtime.control));
         while reader.next_batch()?.is_some() {
-            census.count(reader.batch(), reader.schema());
-            progress.show(reader.fraction(), census.rows, None);
+            seen.count(reader.batch(), reader.schema());
+            progress.show(reader.fraction(), seen.rows, None);
         }
         let (format, reading, skipped_rows) = (reader.format(), reader.describe(), reader.skipped_rows());
         let mut schema = reader.into_schema();
@@ -183,35 +182,35 @@ impl Source {
             "reading": reading.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
             "task": task,
             "target": schema.target_name(),
-            "rows": census.rows,
+            "rows": seen.rows,
             "skipped_rows": skipped_rows,
-            "unlabelled_rows": census.unlabelled_rows,
+            "unlabelled_rows": seen.unlabelled_rows,
             "features": schema.features(),
-            "nonzeros": census.nonzeros,
-            "missing_cells": census.missing_cells,
+            "nonzeros": seen.nonzeros,
+            "missing_cells": seen.missing_cells,
             "classes": (task != Task::Regression).then_some(classes),
-            "class_rows": (task != Task::Regression).then_some(&census.class_rows),
-            "target_range": census.target_range,
+            "class_rows": (task != Task::Regression).then_some(&seen.class_rows),
+            "target_range": seen.target_range,
             "columns": columns_json(&schema),
         })]);
 
         let if_any = |count: u64| if count > 0 { grouped(count) } else { String::new() };
-        let range = census.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));
+        let range = seen.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));
         let counts = [
-            ("rows", grouped(census.rows)),
+            ("rows", grouped(seen.rows)),
             ("skipped rows", if_any(skipped_rows)),
-            ("unlabelled rows", if_any(census.unlabelled_rows)),
+            ("unlabelled rows", if_any(seen.unlabelled_rows)),
             ("features", grouped(schema.features() as u64)),
-            ("nonzeros a row", format!("{:.1}", census.nonzeros as f64 / census.rows.max(1) as f64)),
-            ("missing cells", if_any(census.missing_cells)),
+            ("nonzeros a row", format!("{:.1}", seen.nonzeros as f64 / seen.rows.max(1) as f64)),
+            ("missing cells", if_any(seen.missing_cells)),
             ("target", schema.target_name().unwrap_or_default().to_owned()),
             ("target range", range.unwrap_or_default()),
             ("task", task.to_string()),
         ];
         let about = pairs(reading.iter().map(|(name, value)| (name.as_str(), value.clone())).chain(counts));
-        let share = |rows: u64| format!("{:.1} %", 100.0 * rows as f64 / census.rows.max(1) as f64);
+        let share = |rows: u64| format!("{:.1} %", 100.0 * rows as f64 / seen.rows.max(1) as f64);
         let class_lines =
-            classes.iter().zip(&census.class_rows).map(|(name, &rows)| [name.clone(), rows.to_string(), share(rows)]);
+            classes.iter().zip(&seen.class_rows).map(|(name, &rows)| [name.clone(), rows.to_string(), share(rows)]);
         let tables = vec![about, cut_table(["class", "rows", "share"], class_lines), columns_table(&schema)];
         Ok(Description { json: Value::Object(fields), tables })
     }

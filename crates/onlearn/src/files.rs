@@ -1,4 +1,4 @@
-//! Writing files so that a failure leaves the earlier file whole.
+//! Writing files, such as reports, so that a failure leaves the earlier file whole.
 
 use atomic_write_file::AtomicWriteFile;
 use onlearn_core::{Error, Result, text::printable};
@@ -24,7 +24,7 @@ pub fn write_atomically<T>(path: &Path, write: impl FnOnce(&mut dyn Write) -> Re
 }
 
 /// Finds out now, not after a long run, that `path` cannot be written.
-pub fn check_writable(path: &Path) -> Result<()> {
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
     if path.is_dir() {
         return Err(failure(path)(io::ErrorKind::IsADirectory.into()));
     }

@@ -12,15 +12,15 @@
 //! ```
 //!
 //! [`Model::train`] learns from a file, and [`compare()`] runs learners side by side.
-//! Items that these pages do not show are internal and may change in any release.
+//! [`Features`] brings named records and data frames to a model.
 
 #![warn(missing_docs)]
 
-mod arrays;
 mod compare;
 mod dataset;
 mod describe;
 mod evaluate;
+mod memory;
 mod merge;
 mod metrics;
 mod model;
@@ -31,33 +31,37 @@ mod report;
 mod runtime;
 mod settings;
 mod source;
+mod sparse;
+mod spelling;
 mod summary;
 mod table;
 mod train;
 mod trained;
 
-#[doc(hidden)]
 pub mod files;
 
-#[doc(hidden)]
-pub use arrays::bindings;
-pub use arrays::{Floats, Indices, Labels, Matrix, Prediction};
+/// Users' text as onlearn's messages show it, for programs that add messages of their own.
+pub mod text {
+    pub use onlearn_core::text::{printable, quoted, unknown};
+}
+
 pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Measure, Performance};
 pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;
+pub use memory::{Features, Floats, Frame, Indices, Labels, Matrix, NumericRecord, Prediction};
 pub use model::{Coefficients, Model};
 pub use onlearn_core::linear::{Example, Order, Round, Rule, Step, rule_types as rules};
 pub use onlearn_core::{Algorithm, Control, Embedding, Error, ErrorKind, Event, Family, Param, Params, Result};
 pub use onlearn_core::{Scale, Task, Value};
+pub use onlearn_io::memory::{Cell, ColumnType};
 pub use onlearn_io::{DateOrder, Decimal, Format, OnError, Separator};
-pub use predictions::Detail;
 pub use report::Figure;
 pub use runtime::Runtime;
 pub use settings::Settings;
-pub use source::Source;
+pub use source::{ReadOptions, Source};
+pub use sparse::{Batches, SparseRows};
+pub use spelling::Spelling;
 pub use summary::Summary;
-pub use train::TrainOptions;
-
-#[doc(hidden)]
-pub use onlearn_core::text::printable;
+pub use train::{TrainOptions, shuffled_order};
+pub use trained::Detail;

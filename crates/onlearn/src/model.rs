@@ -4,6 +4,7 @@ use crate::trained::Trained;
 use crate::{Runtime, Settings};
 use onlearn_core::{Error, Result, Task};
 use onlearn_io::Schema;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// An online model. Its first rows settle the task, the classes and the columns.
 ///
@@ -12,6 +13,18 @@ pub struct Model {
     requested: Settings,
     pub(crate) runtime: Runtime,
     pub(crate) state: Option<State>,
+    pub(crate) columns_version: ColumnsVersion,
+}
+
+/// Renewed by whatever may change a model's columns. No two models share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ColumnsVersion(u64);
+
+impl ColumnsVersion {
+    pub fn new() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 pub(crate) struct State {
@@ -44,7 +57,7 @@ impl Model {
     pub fn new(settings: impl Into<Settings>) -> Result<Self> {
         let requested = settings.into();
         requested.check()?;
-        Ok(Self { requested, runtime: Runtime::default(), state: None })
+        Ok(Self { requested, runtime: Runtime::default(), state: None, columns_version: ColumnsVersion::new() })
     }
 
     /// A model of the built-in algorithm of that name, with its defaults.
@@ -53,7 +66,12 @@ impl Model {
     }
 
     pub(crate) fn from_state(state: State, runtime: Runtime) -> Self {
-        Self { requested: state.trained.settings.clone(), runtime, state: Some(state) }
+        Self {
+            requested: state.trained.settings.clone(),
+            runtime,
+            state: Some(state),
+            columns_version: ColumnsVersion::new(),
+        }
     }
 
     /// Sets the threads, memory and listener of later calls. A learner keeps the memory limit that it began with.
@@ -84,6 +102,27 @@ impl Model {
     /// The number of features, as columns of an array.
     pub fn features(&self) -> usize {
         self.state.as_ref().map_or(0, |state| state.schema.features())
+    }
+
+    /// The names of the columns that the features come from, unless the model knows them only by position.
+    pub fn column_names(&self) -> Option<Vec<String>> {
+        let columns = self.state.as_ref().filter(|state| state.schema.has_names())?.schema.columns().into_iter();
+        Some(columns.filter(|column| !matches!(column.kind, "target" | "weight")).map(|column| column.name).collect())
+    }
+
+    /// Whether the model takes records, as it does if it has learned nothing or its columns have names.
+    pub fn takes_records(&self) -> bool {
+        self.state.as_ref().is_none_or(|state| state.schema.has_names())
+    }
+
+    /// Whether the model takes a [`Matrix`](crate::Matrix), as it does unless it has nominal, text or hashed columns.
+    pub fn takes_matrices(&self) -> bool {
+        self.state.as_ref().is_none_or(|state| state.schema.is_positional())
+    }
+
+    /// The bytes of the learner's state, roughly.
+    pub fn memory(&self) -> usize {
+        self.state.as_ref().map_or(0, |state| state.trained.learner.status().memory)
     }
 
     /// The number of rows that changed the weights, for learners that count them.
@@ -136,7 +175,6 @@ impl Model {
     }
 
     /// Refuses whatever `asked` sets that differs from the model's own settings, which a resumed run keeps.
-    #[doc(hidden)]
     pub fn check_resumed_with(&self, asked: &Settings) -> Result<()> {
         let (own, task) = (self.settings(), self.learned()?.trained.task());
         let same_algorithm = asked.algorithm.for_task(task).is_ok_and(|form| form.name() == own.algorithm.name());

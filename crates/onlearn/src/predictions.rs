@@ -1,24 +1,11 @@
 //! Predictions as text, one line a row.
 
 use crate::files::Output;
-use crate::trained::Outcome;
+use crate::trained::{Detail, Outcome};
 use onlearn_core::{Result, text::printable};
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::Path;
-
-/// What follows the label on each line of predictions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Detail {
-    /// Nothing.
-    #[default]
-    Label,
-    /// The probability of each class.
-    Probabilities,
-    /// The score: one in a binary task, else one for each class.
-    Scores,
-}
 
 /// Collects lines, and writes them out a batch at a time so that a slow pipe is answered as it goes.
 pub(crate) struct PredictionWriter {

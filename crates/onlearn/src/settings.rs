@@ -1,6 +1,6 @@
 //! What a user chooses about a model.
 
-use onlearn_core::{Algorithm, Embedding, Recipe, Result, Scale, Task, Value};
+use onlearn_core::{Algorithm, Embedding, Error, Recipe, Result, Scale, Task, Value, text::quoted};
 
 /// An algorithm with its parameters and feature stages. What is not set takes the algorithm's default.
 #[derive(Clone, Debug)]
@@ -67,21 +67,13 @@ impl Settings {
     /// Sets an option from its name and its value as text, for programs that read settings from a user.
     /// The options are `scale`, `intercept`, `embed`, `pairs`, `seed` and `balance`; any other name is a parameter.
     pub fn option(self, name: &str, value: &str) -> Result<Self> {
-        let refuse = |wanted: &str| {
-            onlearn_core::Error::usage(format!("{name} must be {wanted}, not {}", onlearn_core::text::quoted(value)))
-        };
-        let switch = || match value.to_ascii_lowercase().as_str() {
-            "true" | "1" => Ok(true),
-            "false" | "0" => Ok(false),
-            _ => Err(refuse("true or false")),
-        };
         Ok(match name {
             "scale" => self.scale(value.parse()?),
-            "intercept" => self.intercept(switch()?),
+            "intercept" => self.intercept(switch(name, value)?),
             "embed" => self.embed(value.parse()?),
-            "pairs" => self.pairs(switch()?),
-            "seed" => self.seed(value.parse().map_err(|_| refuse("a whole number from 0"))?),
-            "balance" => self.balance(switch()?),
+            "pairs" => self.pairs(switch(name, value)?),
+            "seed" => self.seed(value.parse().map_err(|_| wrong_value(name, "a whole number from 0", value))?),
+            "balance" => self.balance(switch(name, value)?),
             _ => self.param(name, value),
         })
     }
@@ -131,6 +123,18 @@ impl Settings {
         }
         refusal.map_or(Ok(()), Err)
     }
+}
+
+pub(crate) fn switch(name: &str, value: &str) -> Result<bool> {
+    match value.to_ascii_lowercase().as_str() {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err(wrong_value(name, "true or false", value)),
+    }
+}
+
+pub(crate) fn wrong_value(name: &str, wanted: &str, value: &str) -> Error {
+    Error::usage(format!("{name} must be {wanted}, not {}", quoted(value)))
 }
 
 impl Default for Settings {

@@ -1,15 +1,54 @@
 //! Data in files or on a pipe, and how to read it.
 
+use crate::settings::{switch, wrong_value};
 use crate::{Runtime, files};
-use onlearn_core::{Error, Result, Task};
-use onlearn_io::{DateOrder, Decimal, Format, Input, OnError, Purpose, ReadOptions, Reader, Schema, Separator};
+use onlearn_core::{Error, Result, Task, text::unknown};
+use onlearn_io::{DateOrder, Decimal, Format, Input, OnError, Purpose, Reader, Schema, Separator};
 use std::path::{Path, PathBuf};
+
+/// How data is read, by name and value, for programs that take the options from a user.
+/// It serves a [`Source`], and the columns of [`Features`](crate::Features).
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions(pub(crate) onlearn_io::ReadOptions);
+
+impl ReadOptions {
+    const NAMES: &str = "format task classes target weight ignore text nominal missing header separator decimal \
+                         date_order zero_based hash_bits on_error";
+
+    /// Sets what the builder of that name on [`Source`] sets.
+    /// Each of `classes`, `ignore`, `text`, `nominal` and `missing` is a list, to which a call adds one value.
+    pub fn option(mut self, name: &str, value: &str) -> Result<Self> {
+        let options = &mut self.0;
+        match name {
+            "format" => options.format = Some(value.parse()?),
+            "task" => options.task = Some(value.parse()?),
+            "classes" => options.classes.push(value.into()),
+            "target" => options.target = Some(value.into()),
+            "weight" => options.weight = Some(value.into()),
+            "ignore" => options.ignore.push(value.into()),
+            "text" => options.text.push(value.into()),
+            "nominal" => options.nominal.push(value.into()),
+            "missing" => options.missing.push(value.into()),
+            "header" => options.header = Some(switch(name, value)?),
+            "separator" => options.separator = Some(value.parse()?),
+            "decimal" => options.decimal = Some(value.parse()?),
+            "date_order" => options.date_order = Some(value.parse()?),
+            "zero_based" => options.zero_based = switch(name, value)?,
+            "hash_bits" => {
+                options.hash_bits = Some(value.parse().map_err(|_| wrong_value(name, "a whole number", value))?)
+            }
+            "on_error" => options.on_error = value.parse()?,
+            _ => return Err(unknown("option", name, Self::NAMES.split_whitespace())),
+        }
+        Ok(self)
+    }
+}
 
 /// One or more files that are read as one stream. What is not set is inferred from the data.
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) inputs: Vec<Input>,
-    pub(crate) options: ReadOptions,
+    pub(crate) options: onlearn_io::ReadOptions,
 }
 
 impl Source {
@@ -21,7 +60,13 @@ impl Source {
     /// Several files, one after another.
     pub fn paths(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         let input = |path: PathBuf| if path == Path::new("-") { Input::Stdin } else { Input::Path(path) };
-        Self { inputs: paths.into_iter().map(|path| input(path.into())).collect(), options: ReadOptions::default() }
+        Self { inputs: paths.into_iter().map(|path| input(path.into())).collect(), options: Default::default() }
+    }
+
+    /// Replaces every option.
+    #[must_use]
+    pub fn options(self, options: ReadOptions) -> Self {
+        Self { options: options.0, ..self }
     }
 
     /// The format, in place of the one that the content suggests.
@@ -122,7 +167,7 @@ impl Source {
         self
     }
 
-    /// Hashes features into `2^bits` places.
+    /// Hashes features into `2^bits` buckets.
     #[must_use]
     pub fn hash_bits(mut self, bits: u32) -> Self {
         self.options.hash_bits = Some(bits);
@@ -148,9 +193,13 @@ impl Source {
         files::write_atomically(to, |out| onlearn_io::convert(&self.inputs, &self.options, &resources, format, to, out))
     }
 
-    /// Refuses an output that would overwrite the data.
-    #[doc(hidden)]
-    pub fn refuse_as_output(&self, output: &Path) -> Result<()> {
+    /// Refuses an output that would overwrite the data or that cannot be written, before a long run finds that out.
+    pub fn check_output(&self, output: &Path) -> Result<()> {
+        self.refuse_as_output(output)?;
+        files::check_writable(output)
+    }
+
+    pub(crate) fn refuse_as_output(&self, output: &Path) -> Result<()> {
         let is_input = |input: &Input| match input {
             Input::Path(path) => files::is_same_file(path, output),
             Input::Stdin => output != Path::new("-") && files::is_same_file(Path::new("/dev/stdin"), output),
@@ -161,8 +210,7 @@ impl Source {
         Ok(())
     }
 
-    #[doc(hidden)]
-    pub fn open(&self, known: Option<Schema>, purpose: Purpose, runtime: &Runtime) -> Result<Reader> {
+    pub(crate) fn open(&self, known: Option<Schema>, purpose: Purpose, runtime: &Runtime) -> Result<Reader> {
         if self.inputs.is_empty() {
             return Err(Error::usage("no data file was given"));
         }

@@ -1,11 +1,24 @@
 //! A learner with what every run puts around it: its classes, class balance and probabilities.
 
-use crate::{Detail, Runtime, Settings};
+use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{Batch, Calibrator, Error, Family, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
 
 /// The most scores that are held at a time.
 const SCORES_AT_ONCE: usize = 1 << 16;
+
+/// What follows the label on each line of predictions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Nothing.
+    #[default]
+    Label,
+    /// The probability of each class.
+    Probabilities,
+    /// The score: one in a binary task, else one for each class.
+    Scores,
+}
 
 /// What was predicted for one row.
 pub(crate) struct Outcome<'a> {
@@ -69,16 +82,16 @@ impl Trained {
         let mut done = 0;
         while done < rows.len() {
             let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
-            let familiar = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
-            if familiar > 0 {
-                self.learn_run(run.slice(0..familiar), detail, &mut |at, outcome| each(done + at, outcome))?;
+            let known = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
+            if known > 0 {
+                self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
                 self.predict(run.slice(0..1), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
                 self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
-            done += familiar.max(1);
+            done += known.max(1);
         }
         Ok(())
     }

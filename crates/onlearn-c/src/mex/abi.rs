@@ -1,7 +1,5 @@
-//! The entry point of the MATLAB gateway. Its header is generated from this file and is not installed: the gateway is
-//! linked statically, so both sides may change together in any release.
+//! The types that the MATLAB gateway and the library share.
 
-use crate::boundary::{guarded, slice, text};
 use std::ffi::{c_char, c_int, c_void};
 
 /// A named MATLAB matrix. Text is UTF-8 bytes, and a list of texts has a NUL after each.
@@ -35,19 +33,4 @@ pub struct onlearn_mex_host {
     ) -> c_int,
     /// Frees a state.
     pub release: unsafe extern "C" fn(context: *mut c_void, state: *mut c_void),
-}
-
-/// Runs a command on the fields of a request. Returns an onlearn_status.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn onlearn_private_mex(
-    command: *const c_char,
-    fields: *const onlearn_mex_field,
-    count: usize,
-    host: *const onlearn_mex_host,
-) -> c_int {
-    // SAFETY: the gateway passes valid pointers, which outlast the call.
-    guarded(|| unsafe {
-        let request = super::Request::new(slice(fields, count, "fields")?)?;
-        super::run(text(command, "command")?, &request, super::Host::new(host))
-    }) as c_int
 }

@@ -1,7 +1,7 @@
 //! `demo` and `run_experiment`, with updates that are written in MATLAB.
 
 use super::{Host, Request, data};
-use onlearn::{Algorithm, Dataset, Error, Example, Experiment, Param, Result, Runtime, Task, files};
+use onlearn::{Algorithm, Dataset, Error, Example, Experiment, Param, Result, Runtime, Source, Task, files};
 use std::path::Path;
 
 pub fn compare(request: &Request<'_>, host: Host, mut runtime: Runtime) -> Result<()> {
@@ -26,10 +26,7 @@ pub fn compare(request: &Request<'_>, host: Host, mut runtime: Runtime) -> Resul
     }
     let report = request.has("report").then(|| request.text("report")).transpose()?.map(Path::new);
     if let Some(report) = report {
-        if request.has("file") {
-            onlearn::Source::path(request.text("file")?).refuse_as_output(report)?;
-        }
-        files::check_writable(report)?;
+        Source::paths(request.has("file").then(|| request.text("file")).transpose()?).check_output(report)?;
     }
     let comparison = onlearn::compare(&data, &experiment, &runtime)?;
     if let Some(report) = report {
@@ -53,7 +50,7 @@ fn tuned_params(request: &Request<'_>, number: usize) -> Result<Vec<Param>> {
 /// The hook `begin` gets the update's number, the features, the classes and the tuned values. `step` gets a label and a
 /// row, and answers with the prediction and the loss.
 fn own_algorithm(name: &str, number: usize, params: Vec<Param>, data: &Dataset, host: Host) -> Algorithm {
-    let (first, features, classes) = (data.parts().1.first_index() as usize, data.features(), data.classes().len());
+    let (first, features, classes) = (data.first_index() as usize, data.features(), data.classes().len());
     let names: Vec<&'static str> = params.iter().map(Param::name).collect();
     let start = move |chosen: &onlearn::Params| {
         let tuned: Vec<f64> = names.iter().map(|name| chosen.number(name)).collect();

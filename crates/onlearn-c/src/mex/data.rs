@@ -1,51 +1,41 @@
 //! Data sets from files and from matrices, and `ol_read`.
 
 use super::{Host, Request, model::put_task};
-use onlearn::{Dataset, Error, Result, Runtime, Source};
-use onlearn_core::text::unknown;
+use onlearn::{Dataset, ReadOptions, Result, Runtime, Source, text::unknown};
+
+const OPTIONS: [&str; 7] = ["format", "target", "classes", "ignore", "text", "nominal", "hash_bits"];
 
 pub fn dataset(request: &Request<'_>, runtime: &Runtime) -> Result<Dataset> {
     if !request.has("file") {
         return Dataset::from_arrays(request.rows()?.matrix(), request.targets()?.all(), runtime);
     }
-    let mut source = Source::path(request.text("file")?);
+    let mut options = ReadOptions::default();
     if request.has("task") {
-        source = source.task(request.task()?);
+        options = options.option("task", request.text("task")?)?;
     }
     for (name, value) in request.pairs("reading")? {
-        let list = value.split(',');
-        source = match name {
-            "format" => source.format(value.parse()?),
-            "target" => source.target(value),
-            "classes" => source.classes(list),
-            "ignore" => list.fold(source, Source::ignore),
-            "text" => list.fold(source, Source::text),
-            "nominal" => list.fold(source, Source::nominal),
-            "hash_bits" => {
-                let bits = value.parse().ok().filter(|bits| (1..=27).contains(bits));
-                source.hash_bits(bits.ok_or_else(|| Error::usage("hash_bits must be a whole number from 1 to 27"))?)
+        options = match name {
+            "classes" | "ignore" | "text" | "nominal" => {
+                value.split(',').try_fold(options, |all, one| all.option(name, one))?
             }
-            _ => return Err(unknown("option", name, ["target", "classes", "ignore", "text", "nominal", "hash_bits"])),
+            _ if OPTIONS.contains(&name) => options.option(name, value)?,
+            _ => return Err(unknown("option", name, OPTIONS)),
         };
     }
-    Dataset::read(&source, runtime)
+    Dataset::read(&Source::path(request.text("file")?).options(options), runtime)
 }
 
 /// Replies with what MATLAB's `sparse` takes: each entry's row and column, counted from 1, and its value.
 pub fn read(request: &Request<'_>, host: Host, runtime: &Runtime) -> Result<()> {
     let data = dataset(request, runtime)?;
-    let (batch, schema) = data.parts();
-    let column = |index: u32| f64::from(index + 1 - schema.first_index());
-    let rows = batch.rows();
-    let present = rows.iter().enumerate().flat_map(|(at, row)| row.indices.iter().map(move |&index| (at, index)));
-    let entries = present.chain(batch.missing.iter().copied());
-    let (i, j): (Vec<f64>, Vec<f64>) = entries.map(|(at, index)| (at as f64 + 1.0, column(index))).unzip();
-    host.put(c"i", &i)?;
-    host.put(c"j", &j)?;
-    host.put(c"values", &[batch.values.as_slice(), &vec![f64::NAN; batch.missing.len()]].concat())?;
-    host.put(c"features", &[data.features() as f64])?;
-    host.put(c"targets", &batch.targets)?;
-    host.put(c"row_weights", &batch.weights)?;
-    host.put(c"is_positional", &[schema.is_positional().into()])?;
+    let rows = data.to_sparse();
+    let row_numbers = rows.offsets.windows(2).zip(1u32..).flat_map(|(ends, row)| (ends[0]..ends[1]).map(move |_| row));
+    host.put(c"i", &row_numbers.map(f64::from).collect::<Vec<_>>())?;
+    host.put(c"j", &rows.indices.iter().map(|&index| f64::from(index + 1)).collect::<Vec<_>>())?;
+    host.put(c"values", &rows.values)?;
+    host.put(c"features", &[rows.columns as f64])?;
+    host.put(c"targets", &rows.targets)?;
+    host.put(c"row_weights", &rows.weights)?;
+    host.put(c"is_positional", &[data.is_positional().into()])?;
     put_task(data.task(), data.classes(), host)
 }

@@ -1,7 +1,7 @@
 //! Calls back into MATLAB.
 
 use super::abi::{onlearn_mex_field, onlearn_mex_host};
-use onlearn::{Control, Error, ErrorKind, Event, Result, Runtime};
+use onlearn::{Control, Error, ErrorKind, Event, Result, Runtime, Spelling};
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering;
@@ -72,11 +72,13 @@ impl Host {
     }
 
     /// Runs `work` with a runtime that Ctrl-C stops, and adds its warnings to the reply.
-    pub fn watching(self, work: impl FnOnce(Runtime) -> Result<()>) -> Result<()> {
+    pub fn with_runtime(self, work: impl FnOnce(Runtime) -> Result<()>) -> Result<()> {
         let (control, warnings) = (Control::default(), Arc::new(Mutex::new(Vec::new())));
         let (stop, heard) = (control.stop_flag(), Arc::clone(&warnings));
         work(Runtime::default().control(control.with_listener(move |event| match event {
-            Event::Warning(text) => heard.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_owned()),
+            Event::Warning(text) => {
+                heard.lock().unwrap_or_else(PoisonError::into_inner).push(Spelling::Quoted.message(text))
+            }
             Event::Progress { .. } if self.table().is_some() && self.poll().is_err() => {
                 stop.store(true, Ordering::Relaxed)
             }

@@ -1,8 +1,8 @@
 //! `init_options`, `ol_train` and `ol_predict`.
 
 use super::{Host, Request};
-use crate::handle::{class_numbers, number_of};
-use onlearn::{Algorithm, Error, Model, Param, Result, Runtime, Settings, Task};
+use crate::handle::class_numbers;
+use onlearn::{Algorithm, Error, Model, Param, Prediction, Result, Runtime, Settings, Task};
 use std::time::{Duration, Instant};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -37,7 +37,9 @@ pub fn train(request: &Request<'_>, host: Host, runtime: Runtime) -> Result<()> 
     let (mut predictions, mut sizes, mut seconds, mut polled) = (Vec::new(), Vec::new(), Vec::new(), started);
     for from in (0..rows.len()).step_by(tick) {
         let lot = from..rows.len().min(from.saturating_add(tick));
-        predictions.extend(model.learn(rows.part(lot.clone()).matrix(), targets.part(lot))?.into_iter().map(number_of));
+        predictions.extend(
+            model.learn(rows.part(lot.clone()).matrix(), targets.part(lot))?.into_iter().map(Prediction::to_f64),
+        );
         let updates = model.updates().map_or(f64::NAN, |updates| (updates - updates_before) as f64);
         sizes.push(model.support().map_or(updates, |support| support as f64));
         seconds.push(started.elapsed().as_secs_f64());
@@ -73,7 +75,7 @@ pub fn predict(request: &Request<'_>, host: Host) -> Result<()> {
     let (model, rows) = (Model::from_bytes(request.bytes("bytes")?)?, request.rows()?);
     rows.check_width(&model)?;
     let (matrix, outputs) = (rows.matrix(), request.number("outputs")?);
-    host.put(c"predictions", &model.predict(matrix)?.into_iter().map(number_of).collect::<Vec<_>>())?;
+    host.put(c"predictions", &model.predict(matrix)?.into_iter().map(Prediction::to_f64).collect::<Vec<_>>())?;
     if outputs >= 2.0 {
         host.put(c"scores", &model.scores(matrix)?)?;
     }

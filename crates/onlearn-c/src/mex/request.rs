@@ -72,14 +72,12 @@ impl<'a> Request<'a> {
     }
 
     pub fn targets(&self) -> Result<Targets<'a>> {
-        let numbers = self.numbers("Y")?;
-        let names = self.texts("names")?;
-        let name = |&position: &f64| names.get(position as usize).copied().ok_or_else(|| malformed("Y"));
+        let owned = |name: &str| Ok::<_, Error>(self.texts(name)?.into_iter().map(str::to_owned).collect());
         Ok(Targets {
             task: self.task()?,
-            classes: self.texts("classes")?.into_iter().map(str::to_owned).collect(),
-            numbers,
-            names: (!names.is_empty()).then(|| numbers.iter().map(name).collect()).transpose()?,
+            classes: owned("classes")?,
+            numbers: self.numbers("Y")?,
+            names: owned("names")?,
             weights: self.has("weights").then(|| self.numbers("weights")).transpose()?,
         })
     }
@@ -90,7 +88,7 @@ pub struct Targets<'a> {
     task: Task,
     classes: Vec<String>,
     numbers: &'a [f64],
-    names: Option<Vec<&'a str>>,
+    names: Vec<String>,
     weights: Option<&'a [f64]>,
 }
 
@@ -100,10 +98,8 @@ impl Targets<'_> {
     }
 
     pub fn part(&self, rows: std::ops::Range<usize>) -> Labels<'_> {
-        let labels = match &self.names {
-            Some(names) => Labels::text(&names[rows.clone()]),
-            None => Labels::numbers(&self.numbers[rows.clone()]),
-        };
+        let numbers = &self.numbers[rows.clone()];
+        let labels = if self.names.is_empty() { Labels::numbers(numbers) } else { Labels::coded(numbers, &self.names) };
         let labels = labels.task(self.task).classes(&self.classes);
         self.weights.map_or(labels, |weights| labels.weights(&weights[rows]))
     }

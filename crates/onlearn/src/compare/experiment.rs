@@ -1,6 +1,6 @@
 //! What a user chooses about a comparison, and the learners that it comes to on given data.
 
-use super::pass::Contender;
+use super::pass::Candidate;
 use crate::{Dataset, Runtime, Settings, Source};
 use onlearn_core::{Algorithm, Embedding, Error, Family, Recipe, Result, Scale, Shape, Task, Value, Values, text};
 
@@ -9,13 +9,13 @@ const MOST_RUNS: usize = 10_000;
 
 /// Which learners [`compare`](crate::compare) runs, and how. By default it tunes LIBOL's classifiers, or the linear
 /// regressors, and runs each over 20 permutations.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Experiment {
     entries: Vec<Entry>,
     /// The parameters and stages for all the learners. Its algorithm plays no part.
     pub(super) shared: Settings,
     runs: Option<usize>,
-    pub(super) tune: bool,
+    pub(super) skips_tuning: bool,
     pub(super) in_order: bool,
     regret: bool,
     pub(super) command: Option<String>,
@@ -27,22 +27,6 @@ pub struct Experiment {
 enum Entry {
     One(Algorithm),
     Family(Family),
-}
-
-impl Default for Experiment {
-    fn default() -> Self {
-        let shared = Settings::default();
-        Self {
-            entries: Vec::new(),
-            shared,
-            runs: None,
-            tune: true,
-            in_order: false,
-            regret: false,
-            command: None,
-            only: None,
-        }
-    }
 }
 
 impl Experiment {
@@ -117,7 +101,7 @@ impl Experiment {
     /// Whether parameters that are not fixed are tuned, or keep their defaults.
     #[must_use]
     pub fn tune(self, tune: bool) -> Self {
-        Self { tune, ..self }
+        Self { skips_tuning: !tune, ..self }
     }
 
     /// Whether the runs take the rows as they come, for data that drifts.
@@ -149,13 +133,11 @@ impl Experiment {
     }
 
     /// The learners that the experiment comes to on `data`.
-    #[doc(hidden)]
     pub fn learner_names(&self, data: &Dataset) -> Result<Vec<String>> {
-        Ok(self.contenders(data)?.iter().map(|contender| contender.algorithm.name().to_owned()).collect())
+        Ok(self.candidates(data)?.iter().map(|candidate| candidate.algorithm.name().to_owned()).collect())
     }
 
     /// One learner's part of the experiment, for [`Comparison::join`](crate::Comparison::join). Its failure is no error.
-    #[doc(hidden)]
     #[must_use]
     pub fn only(self, learner: &str) -> Self {
         Self { only: Some(learner.to_owned()), ..self }
@@ -166,7 +148,7 @@ impl Experiment {
     }
 
     /// The learners with their fixed parameters, all checked.
-    pub(super) fn contenders(&self, data: &Dataset) -> Result<Vec<Contender>> {
+    pub(super) fn candidates(&self, data: &Dataset) -> Result<Vec<Candidate>> {
         let (runs, shared) = (self.run_count(), &self.shared.recipe);
         if !(1..=MOST_RUNS).contains(&runs) {
             return Err(Error::usage(format!("the number of runs must be from 1 to {MOST_RUNS}, not {runs}")));
@@ -175,25 +157,25 @@ impl Experiment {
             return Err(Error::usage("compare counts every row alike, so it does not take --balance"));
         }
         let shape = data.shape(shared.scale);
-        let mut contenders = Vec::new();
+        let mut candidates = Vec::new();
         for algorithm in self.algorithms(shape.task)? {
             let task = if algorithm.tasks().contains(&shape.task) { shape.task } else { Task::Multiclass };
             let mut recipe = Recipe { params: Values::new(), ..shared.clone() };
             if algorithm.family() != Family::Linear {
                 (recipe.embed, recipe.pairs) = (None, false);
             }
-            contenders.push(Contender::new(algorithm.clone(), recipe, Shape { task, ..shape.clone() }));
+            candidates.push(Candidate::new(algorithm.clone(), recipe, Shape { task, ..shape.clone() }));
         }
-        let none_is_linear = contenders.iter().all(|contender| contender.algorithm.family() != Family::Linear);
+        let none_is_linear = candidates.iter().all(|candidate| candidate.algorithm.family() != Family::Linear);
         if none_is_linear && (shared.embed.is_some() || shared.pairs) {
             return Err(Error::usage("--embed and --pairs are for linear learners, and none is being compared"));
         }
         // A value for one learner goes last, so that it wins over a value for all.
         let (for_one, for_all): (Vec<_>, Vec<_>) = shared.params.iter().partition(|(name, _)| name.contains('.'));
         for (name, value) in for_all.into_iter().chain(for_one) {
-            fix(&mut contenders, name, value)?;
+            fix(&mut candidates, name, value)?;
         }
-        Ok(contenders)
+        Ok(candidates)
     }
 
     fn algorithms(&self, task: Task) -> Result<Vec<&Algorithm>> {
@@ -233,36 +215,36 @@ impl Experiment {
     }
 }
 
-/// Gives `NAME` to every contender that has it, or `LEARNER.NAME` to that one.
-fn fix(contenders: &mut [Contender], name: &str, value: &Value) -> Result<()> {
-    let (contenders, name) = match name.rsplit_once('.') {
-        Some((learner, name)) => (std::slice::from_mut(find(contenders, learner)?), name),
-        None => (contenders, name),
+/// Gives `NAME` to every candidate that has it, or `LEARNER.NAME` to that one.
+fn fix(candidates: &mut [Candidate], name: &str, value: &Value) -> Result<()> {
+    let (candidates, name) = match name.rsplit_once('.') {
+        Some((learner, name)) => (std::slice::from_mut(find(candidates, learner)?), name),
+        None => (candidates, name),
     };
-    let mut names: Vec<&str> = contenders.iter().flat_map(Contender::params).map(|param| param.name()).collect();
+    let mut names: Vec<&str> = candidates.iter().flat_map(Candidate::params).map(|param| param.name()).collect();
     if !names.contains(&name) {
         names.sort_unstable();
         names.dedup();
         return Err(text::unknown("parameter", name, names));
     }
-    for contender in contenders {
-        if let Some(param) = contender.params().iter().find(|param| param.name() == name) {
-            param.check(value).map_err(|error| error.at(text::printable(contender.algorithm.name())))?;
-            contender.recipe.params.insert(name.to_owned(), value.clone());
+    for candidate in candidates {
+        if let Some(param) = candidate.params().iter().find(|param| param.name() == name) {
+            param.check(value).map_err(|error| error.at(text::printable(candidate.algorithm.name())))?;
+            candidate.recipe.params.insert(name.to_owned(), value.clone());
         }
     }
     Ok(())
 }
 
-fn find<'a>(contenders: &'a mut [Contender], learner: &str) -> Result<&'a mut Contender> {
+fn find<'a>(candidates: &'a mut [Candidate], learner: &str) -> Result<&'a mut Candidate> {
     let built_in = Algorithm::named(learner).ok();
     let multiclass_form = built_in.and_then(|algorithm| algorithm.for_task(Task::Multiclass).ok());
     let mut spellings =
         [learner].into_iter().chain([built_in, multiclass_form].into_iter().flatten().map(Algorithm::name));
-    match spellings.find_map(|name| contenders.iter().position(|contender| contender.algorithm.name() == name)) {
-        Some(at) => Ok(&mut contenders[at]),
+    match spellings.find_map(|name| candidates.iter().position(|candidate| candidate.algorithm.name() == name)) {
+        Some(at) => Ok(&mut candidates[at]),
         None => {
-            let names = contenders.iter().map(|contender| contender.algorithm.name());
+            let names = candidates.iter().map(|candidate| candidate.algorithm.name());
             Err(text::unknown("learner in this comparison", learner, names))
         }
     }

@@ -1,22 +1,13 @@
 //! What `batch`, the best in hindsight, tells of the others and of the data: regret, and the effective dimension.
 
-use super::bench::Bench;
-use super::pass::{Contender, Course, Mark, Order, Pass, Trace};
+use super::pass::{CURVED_LOSSES, Candidate, Checkpoint, Order, Pass, Schedule, Trace};
+use super::scheduler::Scheduler;
 use crate::table::rounded;
 use crate::{Dataset, Runtime, Settings};
 use onlearn_core::kernel::Loss;
 use onlearn_core::{Error, MemoryLimit, Result, Setup, Task, Value, Values};
 use serde::{Deserialize, Serialize};
 use std::fmt;
-
-const CURVED_LOSSES: [Loss; 3] = [Loss::Squared, Loss::SquaredHinge, Loss::Logistic];
-
-/// A classifier's total under each of the curved losses.
-pub type LossSums = [f64; CURVED_LOSSES.len()];
-
-pub fn add_losses(sums: &mut LossSums, task: Task, scores: &[f64], target: f64) {
-    sums.iter_mut().zip(CURVED_LOSSES).for_each(|(sum, loss)| *sum += loss.of_scores(task, scores, target));
-}
 
 /// The loss in which a learner's regret is counted.
 #[derive(Clone, Copy)]
@@ -27,21 +18,21 @@ pub enum RegretLoss {
 
 impl RegretLoss {
     /// `None` for a classifier that has no curved loss.
-    pub fn of(contender: &Contender, setup: &Setup) -> Option<Self> {
+    pub fn of(candidate: &Candidate, setup: &Setup) -> Option<Self> {
         match setup.shape.task {
-            _ if !contender.algorithm.is_online() => None,
+            _ if !candidate.algorithm.is_online() => None,
             Task::Regression => Some(Self::SquaredError),
             task => {
-                let own = Loss::of(&contender.algorithm, &setup.params, task)?;
+                let own = Loss::of(&candidate.algorithm, &setup.params, task)?;
                 CURVED_LOSSES.iter().position(|&loss| loss == own).map(Self::Curved)
             }
         }
     }
 
-    pub fn total(self, mark: &Mark) -> f64 {
+    pub fn total(self, checkpoint: &Checkpoint) -> f64 {
         match self {
-            Self::SquaredError => mark.error,
-            Self::Curved(at) => mark.losses[at],
+            Self::SquaredError => checkpoint.error,
+            Self::Curved(at) => checkpoint.losses[at],
         }
     }
 }
@@ -64,16 +55,16 @@ impl EffectiveDimension {
     /// Fits `batch` to `data`. `settings` names `batch`, and gives its `width`, `ridge`, `kernel`, `budget` and scale.
     pub fn of(data: &Dataset, settings: &Settings, runtime: &Runtime) -> Result<Self> {
         let refusal = || Error::usage("the effective dimension comes from the settings of the algorithm batch");
-        let contender = Contender::alone(data, &settings.clone().intercept(settings.recipe.intercept == Some(true)))?;
-        if contender.algorithm.is_online() {
+        let candidate = Candidate::alone(data, &settings.clone().intercept(settings.recipe.intercept == Some(true)))?;
+        if candidate.algorithm.is_online() {
             return Err(refusal());
         }
-        let pass = Pass::new(&contender, Course { order: Order::Run(0), rows: data.len(), marks: 1 });
-        let trace = Bench::new(data, settings.recipe.seed, runtime).run(&[pass], "fitting")?.remove(0)?;
-        Self::found(&contender, &trace).ok_or_else(refusal)
+        let pass = Pass::new(&candidate, Schedule { order: Order::Run(0), rows: data.len(), checkpoints: 1 });
+        let trace = Scheduler::new(data, settings.recipe.seed, runtime).run(&[pass], "fitting")?.remove(0)?;
+        Self::found(&candidate, &trace).ok_or_else(refusal)
     }
 
-    pub(super) fn found(batch: &Contender, trace: &Trace) -> Option<Self> {
+    pub(super) fn found(batch: &Candidate, trace: &Trace) -> Option<Self> {
         let params = batch.setup(&Values::new(), MemoryLimit::NONE).ok()?.params;
         let number = |name: &str| match trace.status.chosen.get(name) {
             Some(Value::Number(number)) => Some(*number),

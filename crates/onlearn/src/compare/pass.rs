@@ -1,8 +1,8 @@
 //! One test-then-train pass of one learner, and the record that it leaves.
 
-use super::hindsight::{self, LossSums};
 use super::stopwatch::timed;
 use crate::{Dataset, Settings};
+use onlearn_core::kernel::Loss;
 use onlearn_core::{
     Algorithm, Batch, Error, Learner, MemoryLimit, Param, Recipe, Result, Rows, Setup, Shape, Task, Values,
 };
@@ -11,9 +11,15 @@ use onlearn_math::Rng;
 /// The generator's stream for the tuning permutation. Those of the runs follow it, far from any that learners use.
 const TUNING_STREAM: u64 = 1 << 62;
 
+/// The losses in which a classifier's regret can be counted.
+pub const CURVED_LOSSES: [Loss; 3] = [Loss::Squared, Loss::SquaredHinge, Loss::Logistic];
+
+/// A classifier's total under each of the curved losses.
+pub type LossSums = [f64; CURVED_LOSSES.len()];
+
 /// A learner in a comparison, with what is fixed or tuned so far in its recipe.
 #[derive(Clone, Debug)]
-pub struct Contender {
+pub struct Candidate {
     pub algorithm: Algorithm,
     pub recipe: Recipe,
     pub shape: Shape,
@@ -30,7 +36,7 @@ pub struct Cost {
     pub bytes: u64,
 }
 
-impl Contender {
+impl Candidate {
     pub fn new(algorithm: Algorithm, recipe: Recipe, shape: Shape) -> Self {
         // A weight and a variance for each feature, until a trial shows more.
         let bytes = 16 * shape.dimension as u64 * shape.outputs() as u64;
@@ -43,13 +49,13 @@ impl Contender {
         if shape.task == Task::Binary {
             shape.task = settings.forced_task().unwrap_or(Task::Binary);
         }
-        let mut contender = Self::new(settings.algorithm.for_task(shape.task)?.clone(), settings.recipe.clone(), shape);
-        contender.setup(&Values::new(), MemoryLimit::NONE)?;
+        let mut candidate = Self::new(settings.algorithm.for_task(shape.task)?.clone(), settings.recipe.clone(), shape);
+        candidate.setup(&Values::new(), MemoryLimit::NONE)?;
         if settings.balance {
             let mean_size = data.len() as f64 / data.classes().len() as f64;
-            contender.class_factors = class_sizes(data).iter().map(|&size| mean_size / size.max(1) as f64).collect();
+            candidate.class_factors = class_sizes(data).iter().map(|&size| mean_size / size.max(1) as f64).collect();
         }
-        Ok(contender)
+        Ok(candidate)
     }
 
     pub fn params(&self) -> Vec<Param> {
@@ -88,25 +94,25 @@ impl Order {
     }
 }
 
-/// The first `rows` rows of an order, with `marks` evenly spaced places to take stock.
+/// The first `rows` rows of an order, with `checkpoints` evenly spaced points at which the totals are recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Course {
+pub struct Schedule {
     pub order: Order,
     pub rows: usize,
-    pub marks: usize,
+    pub checkpoints: usize,
 }
 
-impl Course {
-    pub fn mark_rows(self) -> impl Iterator<Item = usize> {
-        let marks = self.marks.min(self.rows);
-        (1..=marks).map(move |mark| self.rows * mark / marks)
+impl Schedule {
+    pub fn checkpoint_rows(self) -> impl Iterator<Item = usize> {
+        let checkpoints = self.checkpoints.min(self.rows);
+        (1..=checkpoints).map(move |checkpoint| self.rows * checkpoint / checkpoints)
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Pass<'a> {
-    pub contender: &'a Contender,
-    pub course: Course,
+    pub candidate: &'a Candidate,
+    pub schedule: Schedule,
     /// Parameter values on trial.
     pub trial: Values,
     pub seed_offset: u64,
@@ -117,18 +123,18 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    pub fn new(contender: &'a Contender, course: Course) -> Self {
-        Self { contender, course, trial: Values::new(), seed_offset: 0, series: None, sums_losses: false }
+    pub fn new(candidate: &'a Candidate, schedule: Schedule) -> Self {
+        Self { candidate, schedule, trial: Values::new(), seed_offset: 0, series: None, sums_losses: false }
     }
 
     pub fn work(&self) -> f64 {
-        self.course.rows as f64 * self.contender.cost.work
+        self.schedule.rows as f64 * self.candidate.cost.work
     }
 }
 
 /// Totals from the start of a pass.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Mark {
+pub struct Checkpoint {
     pub rows: usize,
     pub labelled: usize,
     /// Mistakes, or squared errors.
@@ -141,7 +147,7 @@ pub struct Mark {
 
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
-    pub marks: Vec<Mark>,
+    pub checkpoints: Vec<Checkpoint>,
     pub status: onlearn_core::Status,
 }
 
@@ -156,7 +162,7 @@ pub struct Runner {
     reweighted: Batch,
     /// A learner that is not online is given every row, and then scored on a second round over them.
     phase: Phase,
-    now: Mark,
+    now: Checkpoint,
     trace: Trace,
 }
 
@@ -169,19 +175,19 @@ enum Phase {
 
 impl Runner {
     pub fn start(pass: &Pass<'_>, max_memory: MemoryLimit) -> Result<Self> {
-        let algorithm = &pass.contender.algorithm;
-        let mut setup = pass.contender.setup(&pass.trial, max_memory)?;
+        let algorithm = &pass.candidate.algorithm;
+        let mut setup = pass.candidate.setup(&pass.trial, max_memory)?;
         setup.seed = setup.seed.wrapping_add(pass.seed_offset);
         Ok(Self {
             learner: algorithm.build(&setup)?,
             task: setup.shape.task,
             outputs: setup.shape.outputs(),
             sums_losses: pass.sums_losses,
-            is_on_trial: pass.course.order == Order::Tuning,
-            class_factors: pass.contender.class_factors.clone(),
+            is_on_trial: pass.schedule.order == Order::Tuning,
+            class_factors: pass.candidate.class_factors.clone(),
             reweighted: Batch::default(),
             phase: if algorithm.is_online() { Phase::Online } else { Phase::Collecting },
-            now: Mark::default(),
+            now: Checkpoint::default(),
             trace: Trace::default(),
         })
     }
@@ -227,16 +233,17 @@ impl Runner {
                 }
             };
             if self.sums_losses {
-                hindsight::add_losses(&mut now.losses, task, scores, target);
+                let sums = now.losses.iter_mut().zip(CURVED_LOSSES);
+                sums.for_each(|(sum, loss)| *sum += loss.of_scores(task, scores, target));
             }
         }
         self.now = now;
     }
 
-    pub fn mark(&mut self) {
+    pub fn checkpoint(&mut self) {
         if self.phase != Phase::Collecting {
             let status = &self.trace.status;
-            self.trace.marks.push(Mark { updates: status.updates, support: status.support, ..self.now });
+            self.trace.checkpoints.push(Checkpoint { updates: status.updates, support: status.support, ..self.now });
         }
     }
 
@@ -266,9 +273,11 @@ mod tests {
     }
 
     #[test]
-    fn marks_are_distinct_and_end_at_the_last_row() {
-        let marks = |rows, marks| Course { order: Order::AsGiven, rows, marks }.mark_rows().collect::<Vec<_>>();
-        assert_eq!(marks(10, 4), [2, 5, 7, 10]);
-        assert_eq!(marks(3, 50), [1, 2, 3]);
+    fn checkpoints_are_distinct_and_end_at_the_last_row() {
+        let checkpoints = |rows, checkpoints| {
+            Schedule { order: Order::AsGiven, rows, checkpoints }.checkpoint_rows().collect::<Vec<_>>()
+        };
+        assert_eq!(checkpoints(10, 4), [2, 5, 7, 10]);
+        assert_eq!(checkpoints(3, 50), [1, 2, 3]);
     }
 }

@@ -1,7 +1,7 @@
 //! What a comparison found. Its JSON holds all of it.
 
 use super::hindsight::{EffectiveDimension, RegretLoss};
-use super::pass::{Contender, Mark, Trace, class_sizes};
+use super::pass::{Candidate, Checkpoint, Trace, class_sizes};
 use super::statistics::{SIGNIFICANCE, Spread, against_the_best, paired_t_test};
 use super::{Experiment, Tuning};
 use crate::Dataset;
@@ -270,31 +270,32 @@ impl Performance {
 
     /// Sums up `runs`, of which there is at least one. `hindsight` has `batch`'s runs over the same permutations.
     pub(super) fn of(
-        contender: &Contender,
+        candidate: &Candidate,
         tuning: Tuning,
         runs: &[Trace],
         hindsight: Option<&[Trace]>,
     ) -> Result<Self> {
-        let setup = contender.setup(&Values::new(), MemoryLimit::NONE)?;
+        let setup = candidate.setup(&Values::new(), MemoryLimit::NONE)?;
         let range = squared_range(&setup.shape).filter(|_| setup.scale == Scale::MinMax);
-        let regret = hindsight.zip(RegretLoss::of(contender, &setup));
+        let regret = hindsight.zip(RegretLoss::of(candidate, &setup));
         let is_regression = setup.shape.task == Task::Regression;
         let value = |measure: Measure, run: usize, point: usize| {
-            let mark: &Mark = &runs[run].marks[point];
-            let error = mark.error / mark.labelled.max(1) as f64;
+            let checkpoint: &Checkpoint = &runs[run].checkpoints[point];
+            let error = checkpoint.error / checkpoint.labelled.max(1) as f64;
             match measure {
                 Measure::MistakeRate => (!is_regression).then_some(error),
                 Measure::Mse => is_regression.then_some(error),
                 Measure::ScaledMse => range.map(|range| error / range),
                 Measure::Regret => regret.map(|(best, loss)| {
-                    (loss.total(mark) - loss.total(&best[run].marks[point])) / range.unwrap_or(1.0)
+                    (loss.total(checkpoint) - loss.total(&best[run].checkpoints[point])) / range.unwrap_or(1.0)
                 }),
-                Measure::Updates => runs[run].status.updates.map(|_| mark.updates.unwrap_or(0) as f64),
-                Measure::Support => runs[run].status.support.map(|_| mark.support.unwrap_or(0) as f64),
-                Measure::Seconds => Some(mark.seconds),
+                Measure::Updates => runs[run].status.updates.map(|_| checkpoint.updates.unwrap_or(0) as f64),
+                Measure::Support => runs[run].status.support.map(|_| checkpoint.support.unwrap_or(0) as f64),
+                Measure::Seconds => Some(checkpoint.seconds),
             }
         };
-        let mut curve = Curve { rows: runs[0].marks.iter().map(|mark| mark.rows).collect(), ..Curve::default() };
+        let mut curve =
+            Curve { rows: runs[0].checkpoints.iter().map(|checkpoint| checkpoint.rows).collect(), ..Curve::default() };
         let mut measures = BTreeMap::new();
         for measure in Measure::ALL {
             let spread = |point: usize| {
@@ -309,11 +310,11 @@ impl Performance {
         }
         let is_tuned = |name: &String| tuning.chosen().any(|(tuned, _)| tuned == name);
         Ok(Self {
-            algorithm: contender.algorithm.name().to_owned(),
+            algorithm: candidate.algorithm.name().to_owned(),
             params: setup.params.values().clone(),
-            fixed: contender.recipe.params.keys().filter(|name| !is_tuned(name)).cloned().collect(),
+            fixed: candidate.recipe.params.keys().filter(|name| !is_tuned(name)).cloned().collect(),
             tuning: (tuning != Tuning::default()).then_some(tuning),
-            online: contender.algorithm.is_online(),
+            online: candidate.algorithm.is_online(),
             measures,
             p_value: None,
             tied_with_best: None,

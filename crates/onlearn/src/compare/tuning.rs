@@ -1,7 +1,7 @@
 //! Choosing parameters by the error of one pass over a permutation of their own.
 
-use super::bench::Bench;
-use super::pass::{Contender, Course, Order, Pass, Trace};
+use super::pass::{Candidate, Order, Pass, Schedule, Trace};
+use super::scheduler::Scheduler;
 use crate::table::grouped;
 use crate::{Dataset, Runtime, Settings};
 use onlearn_core::{Result, Value, Values, text::printable};
@@ -65,41 +65,45 @@ impl fmt::Display for Tuning {
 /// `settings` with the best values for the parameters that it does not fix, chosen as [`compare`](crate::compare)
 /// chooses them.
 pub fn tune(data: &Dataset, settings: &Settings, runtime: &Runtime) -> Result<(Settings, Tuning)> {
-    let mut contenders = [Contender::alone(data, settings)?];
-    let bench = Bench::new(data, settings.recipe.seed, runtime);
-    if grid(&contenders[0]).len() > 1 {
-        bench.estimate_costs(&mut contenders)?;
+    let mut candidates = [Candidate::alone(data, settings)?];
+    let scheduler = Scheduler::new(data, settings.recipe.seed, runtime);
+    if grid(&candidates[0]).len() > 1 {
+        scheduler.estimate_costs(&mut candidates)?;
     }
-    let tuning = search(&bench, &mut contenders, true)?.remove(0)?;
-    let [tuned] = contenders;
+    let tuning = search(&scheduler, &mut candidates, true)?.remove(0)?;
+    let [tuned] = candidates;
     runtime.control.notice(&format!("tuning {}: {tuning}", printable(tuned.algorithm.name())));
     Ok((Settings { recipe: tuned.recipe, ..settings.clone() }, tuning))
 }
 
-/// Puts the best values in each contender's recipe. A contender fails if all of its settings do.
-pub(super) fn search(bench: &Bench<'_>, contenders: &mut [Contender], enabled: bool) -> Result<Vec<Result<Tuning>>> {
-    let rows = bench.data.len();
+/// Puts the best values in each candidate's recipe. A candidate fails if all of its settings do.
+pub(super) fn search(
+    scheduler: &Scheduler<'_>,
+    candidates: &mut [Candidate],
+    enabled: bool,
+) -> Result<Vec<Result<Tuning>>> {
+    let rows = scheduler.data.len();
     let mut searches: Vec<Search> = Vec::new();
-    for contender in contenders.iter() {
-        let settings = if enabled { grid(contender) } else { vec![Values::new()] };
-        let rounds = plan(settings.len(), rows, contender.cost.work);
-        bench.expect(steps(&rounds) * contender.cost.work);
+    for candidate in candidates.iter() {
+        let settings = if enabled { grid(candidate) } else { vec![Values::new()] };
+        let rounds = plan(settings.len(), rows, candidate.cost.work);
+        scheduler.expect(steps(&rounds) * candidate.cost.work);
         searches.push(Search { rounds, ranked: Ok(settings) });
     }
     for round in 0..searches.iter().map(|search| search.rounds.len()).max().unwrap_or(0) {
         let passes: Vec<Vec<Pass<'_>>> =
-            searches.iter().zip(&*contenders).map(|(search, contender)| search.passes(contender, round)).collect();
-        let mut traces = bench.run(&passes.concat(), "tuning")?.into_iter();
+            searches.iter().zip(&*candidates).map(|(search, candidate)| search.passes(candidate, round)).collect();
+        let mut traces = scheduler.run(&passes.concat(), "tuning")?.into_iter();
         for (search, passes) in searches.iter_mut().zip(passes).filter(|(_, passes)| !passes.is_empty()) {
             search.ranked = ranked(passes.into_iter().map(|pass| pass.trial).zip(traces.by_ref()), rows);
         }
     }
-    let conclude = |(search, contender): (Search, &mut Contender)| {
+    let conclude = |(search, candidate): (Search, &mut Candidate)| {
         let chosen = search.ranked?.swap_remove(0);
-        contender.recipe.params.extend(chosen.clone());
+        candidate.recipe.params.extend(chosen.clone());
         Ok(Tuning { chosen, rounds: search.rounds })
     };
-    Ok(searches.into_iter().zip(contenders).map(conclude).collect())
+    Ok(searches.into_iter().zip(candidates).map(conclude).collect())
 }
 
 struct Search {
@@ -109,21 +113,21 @@ struct Search {
 }
 
 impl Search {
-    fn passes<'a>(&self, contender: &'a Contender, round: usize) -> Vec<Pass<'a>> {
+    fn passes<'a>(&self, candidate: &'a Candidate, round: usize) -> Vec<Pass<'a>> {
         let (Some(round), Ok(ranked)) = (self.rounds.get(round), &self.ranked) else { return Vec::new() };
-        let course = Course { order: Order::Tuning, rows: round.rows, marks: 2 };
-        let pass = |trial: &Values| Pass { trial: trial.clone(), ..Pass::new(contender, course) };
+        let schedule = Schedule { order: Order::Tuning, rows: round.rows, checkpoints: 2 };
+        let pass = |trial: &Values| Pass { trial: trial.clone(), ..Pass::new(candidate, schedule) };
         ranked.iter().take(round.settings).map(pass).collect()
     }
 }
 
 /// Every combination of the grids of the parameters that are not fixed.
-fn grid(contender: &Contender) -> Vec<Values> {
-    let given = &contender.recipe.params;
+fn grid(candidate: &Candidate) -> Vec<Values> {
+    let given = &candidate.recipe.params;
     let has_width = matches!(given.get("width"), Some(Value::Number(_)));
     let is_fixed = |name: &str| given.contains_key(name) || name == "width_factor" && has_width;
     let mut settings = vec![Values::new()];
-    for param in contender.params().iter().filter(|param| !param.grid().is_empty() && !is_fixed(param.name())) {
+    for param in candidate.params().iter().filter(|param| !param.grid().is_empty() && !is_fixed(param.name())) {
         let with = |setting: &Values, value: f64| {
             setting.clone().into_iter().chain([(param.name().to_owned(), value.into())]).collect()
         };
@@ -156,10 +160,10 @@ fn steps(rounds: &[Round]) -> f64 {
 
 /// The settings that finished, by ascending error, with ties in their earlier order.
 fn ranked(trials: impl Iterator<Item = (Values, Result<Trace>)>, all_rows: usize) -> Result<Vec<Values>> {
-    let error = |trace: &Trace| match trace.marks[..] {
+    let error = |trace: &Trace| match trace.checkpoints[..] {
         // A sample stands for a longer stream, whose error owes little to its first rows.
         [half, end] if end.rows < all_rows => end.error - half.error,
-        _ => trace.marks.last().map_or(0.0, |end| end.error),
+        _ => trace.checkpoints.last().map_or(0.0, |end| end.error),
     };
     let (mut finished, mut failure) = (Vec::new(), None);
     for (setting, trace) in trials {

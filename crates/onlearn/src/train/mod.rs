@@ -4,9 +4,10 @@ mod options;
 mod run;
 
 pub use options::TrainOptions;
+pub use run::shuffled_order;
 
 use crate::dataset::{no_labels, one_class};
-use crate::model::State;
+use crate::model::{ColumnsVersion, State};
 use crate::progress::Progress;
 use crate::summary::Pass;
 use crate::trained::Trained;
@@ -39,6 +40,7 @@ impl Model {
         } else if options.tune {
             return Err(Error::usage("--tune is for a new model; a resumed one keeps its parameters"));
         }
+        self.columns_version = ColumnsVersion::new();
         let summary = self.train_checked(&source, options, is_new);
         if is_new && summary.is_err() {
             self.state = None;
@@ -120,7 +122,7 @@ impl Model {
         state.schema = data.schema.clone();
         run.skipped_rows = data.skipped_before.len() as u64;
         let passes = if state.trained.settings.algorithm.is_online() { options.passes } else { 1 };
-        repeat(passes, run, |run| run.sweep(&mut state.trained, &data))
+        repeat(passes, run, |run| run.in_memory(&mut state.trained, &data))
     }
 
     /// `runtime` is the one for the first reading of the data. Later ones are muted.

@@ -73,9 +73,6 @@ impl TrainOptions {
             }
             _ => {}
         }
-        self.output.iter().chain(&self.predictions).try_for_each(|path| {
-            source.refuse_as_output(path)?;
-            files::check_writable(path)
-        })
+        self.output.iter().chain(&self.predictions).try_for_each(|path| source.check_output(path))
     }
 }

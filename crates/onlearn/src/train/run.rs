@@ -94,7 +94,7 @@ impl<'a> Run<'a> {
     }
 
     /// One pass over data in memory.
-    pub fn sweep(&mut self, trained: &mut Trained, data: &Dataset) -> Result<End> {
+    pub fn in_memory(&mut self, trained: &mut Trained, data: &Dataset) -> Result<End> {
         let rows = data.batch().rows();
         if let Some(at) = third_class(trained, &data.schema, rows) {
             let place = format!("{}, row {}", data.name(), at + 1);
@@ -102,7 +102,7 @@ impl<'a> Run<'a> {
         }
         trained.know_classes(data.classes().len())?;
         let order = match self.options.shuffle {
-            Some(seed) => Rng::new(seed, self.pass as u64).permutation(rows.len()),
+            Some(seed) => shuffled_order(seed, self.pass as u64, rows.len()),
             None => (0..rows.len()).collect(),
         };
         let (mut gathered, mut predictions) = (Batch::default(), Vec::new());
@@ -171,6 +171,11 @@ impl<'a> Run<'a> {
         writer.push_gaps(&mut skipped_before, predictions.len());
         writer.flush()
     }
+}
+
+/// The order in which [`TrainOptions::shuffle`] takes `rows` rows in a pass, counted from 0. No release changes it.
+pub fn shuffled_order(seed: u64, pass: u64, rows: usize) -> Vec<usize> {
+    Rng::new(seed, pass).permutation(rows)
 }
 
 /// The first row that a binary model cannot learn.

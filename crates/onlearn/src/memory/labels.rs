@@ -1,9 +1,35 @@
-//! Borrowed labels and row weights.
+//! Labels in memory: those that a model is given, with row weights, and those that it predicts.
 
 use super::matrix::{place, unusable};
 use onlearn_core::limits::is_usable;
 use onlearn_core::{Batch, Control, Error, Result, Task, text::quoted};
-use onlearn_io::{LOOK_AHEAD_ROWS, Label, Schema};
+use onlearn_io::{LOOK_AHEAD_ROWS, Label, Schema, memory::Cell};
+
+/// What a model predicts for a row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Prediction {
+    /// A position in [`Model::classes`](crate::Model::classes).
+    Class(usize),
+    /// The value, in regression.
+    Value(f64),
+}
+
+impl Prediction {
+    #[inline]
+    pub(super) fn of(task: Task, prediction: f64) -> Self {
+        if task == Task::Regression { Self::Value(prediction) } else { Self::Class(prediction as usize) }
+    }
+
+    /// The value, or the class's position, for an array of numbers.
+    #[inline]
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Class(class) => class as f64,
+            Self::Value(value) => value,
+        }
+    }
+}
 
 /// A label for each row, borrowed. `1`, `+1` and `1.0` are one label. A row whose label is NaN is not learned.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +60,6 @@ impl<'a> Labels<'a> {
     }
 
     /// Classes as positions in `names`. Anything else is a missing label.
-    #[doc(hidden)]
     pub fn coded(positions: &'a [f64], names: &'a [String]) -> Self {
         Self { values: Values::Coded { positions, names }, ..Self::numbers(&[]) }
     }
@@ -63,6 +88,27 @@ impl<'a> Labels<'a> {
         Self { are_classes: true, ..self }
     }
 
+    /// What all the spellings of one class share, such as the number 1 for `1`, `+1` and `1.0`.
+    pub fn identity(label: &str) -> Cell<'_> {
+        match Label::Text(label).identity() {
+            Label::Number(number) => Cell::Number(number),
+            Label::Text(word) => Cell::Text(word),
+            Label::Missing => Cell::Missing,
+        }
+    }
+
+    pub(super) fn or_declared(self, task: Option<Task>, classes: &'a [String]) -> Self {
+        Self { task: self.task.or(task), classes: if self.classes.is_empty() { classes } else { self.classes }, ..self }
+    }
+
+    /// The label and the weight, if there is exactly one of each.
+    #[inline]
+    pub(super) fn single(&self) -> Option<(Label<'a>, f64)> {
+        let &[weight] = self.weights.unwrap_or(&[1.0]) else { return None };
+        (self.len() == 1).then(|| (self.get(0), weight))
+    }
+
+    #[inline]
     fn len(&self) -> usize {
         match self.values {
             Values::Numbers(labels) | Values::Coded { positions: labels, .. } => labels.len(),
@@ -70,6 +116,7 @@ impl<'a> Labels<'a> {
         }
     }
 
+    #[inline]
     fn get(&self, row: usize) -> Label<'a> {
         match self.values {
             Values::Numbers(labels) if labels[row].is_nan() => Label::Missing,

@@ -116,6 +116,9 @@ enum Layout<'a> {
 }
 
 impl<'a> Matrix<'a> {
+    /// The most columns that a model takes.
+    pub const MAX_COLUMNS: usize = MAX_FEATURE_INDEX as usize;
+
     /// Rows one after another, each of `columns` values.
     pub fn dense(values: impl Into<Floats<'a>>, columns: usize) -> Self {
         let values = values.into();
@@ -136,17 +139,11 @@ impl<'a> Matrix<'a> {
         columns: usize,
     ) -> Self {
         let (offsets, indices) = (offsets.into(), indices.into());
-        Self {
-            values: values.into(),
-            rows: offsets.len().saturating_sub(1),
-            columns,
-            adds_repeats: false,
-            layout: Layout::Sparse { offsets, indices },
-        }
+        let (rows, layout) = (offsets.len().saturating_sub(1), Layout::Sparse { offsets, indices });
+        Self { values: values.into(), rows, columns, layout, adds_repeats: false }
     }
 
     /// Lets a sparse row give a column twice, and adds the values, as SciPy does.
-    #[doc(hidden)]
     #[must_use]
     pub fn adding_repeats(self) -> Self {
         Self { adds_repeats: true, ..self }
@@ -159,7 +156,7 @@ impl<'a> Matrix<'a> {
 
     /// Checks what indexing relies on. Call it before anything else.
     pub(crate) fn check_sizes(&self) -> Result<()> {
-        if self.columns > MAX_FEATURE_INDEX as usize {
+        if self.columns > Self::MAX_COLUMNS {
             return Err(Error::limit(format!("{} columns are over the limit of {MAX_FEATURE_INDEX}", self.columns)));
         }
         let values = self.values.len();
@@ -168,14 +165,9 @@ impl<'a> Matrix<'a> {
                 format!("there are {} indices for {values} values", indices.len())
             }
             Layout::Sparse { offsets, .. } => {
-                let Some(row) =
-                    (0..self.rows).find(|&row| !(offsets.get(row)..=values).contains(&offsets.get(row + 1)))
-                else {
-                    return Ok(());
-                };
-                return Err(
-                    Error::data(format!("its offsets go backwards, or past the {values} values")).at(place(row))
-                );
+                let bad_row = (0..self.rows).find(|&row| !(offsets.get(row)..=values).contains(&offsets.get(row + 1)));
+                let refusal = || Error::data(format!("its offsets go backwards, or past the {values} values"));
+                return bad_row.map_or(Ok(()), |row| Err(refusal().at(place(row))));
             }
             _ if self.rows * self.columns != values => {
                 format!("{values} values do not make rows of {} columns", self.columns)
@@ -190,7 +182,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// Whether one quick look shows that no row can be refused.
-    pub(crate) fn is_plainly_sound(&self) -> bool {
+    pub(crate) fn is_certainly_valid(&self) -> bool {
         /// Not even a sum of repeats reaches a size whose square overflows.
         const MODEST: f64 = 1e140;
         fn are_modest<T: Copy + Into<f64>>(values: &[T]) -> bool {
@@ -226,7 +218,7 @@ impl<'a> Matrix<'a> {
             let start = batch.indices.len();
             self.copy_row(row, first, batch);
             if !is_canonical(&batch.indices[start..], &batch.values[start..], first..first + self.columns as u32) {
-                self.mend_row(start, first, batch).map_err(|error| error.at(place(row)))?;
+                self.canonicalize_row(start, first, batch).map_err(|error| error.at(place(row)))?;
             }
             batch.end_row(f64::NAN, 0.0);
         }
@@ -256,8 +248,8 @@ impl<'a> Matrix<'a> {
         batch.indices.extend(first..first + columns as u32);
     }
 
-    /// Sorts the open row, drops its zeros and missing cells, and refuses what cannot be mended.
-    fn mend_row(&self, start: usize, first: u32, batch: &mut Batch) -> Result<()> {
+    /// Sorts the open row, drops its zeros and missing cells, and refuses what is invalid.
+    fn canonicalize_row(&self, start: usize, first: u32, batch: &mut Batch) -> Result<()> {
         if !batch.indices[start..].is_sorted_by(|a, b| a < b) {
             let mut entries: Vec<(u32, f64)> = batch.indices.drain(start..).zip(batch.values.drain(start..)).collect();
             entries.sort_by_key(|entry| entry.0);

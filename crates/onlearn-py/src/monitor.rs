@@ -1,19 +1,17 @@
 //! Long work without the GIL, which still answers Ctrl-C and passes on its notices and warnings.
 
 use crate::error::Raise;
-use crate::shared::locked;
-use onlearn::{Control, Error, ErrorKind, Event, Result, Runtime};
+use crate::shared::{POLL_INTERVAL, locked};
+use onlearn::{Control, Error, ErrorKind, Event, Result, Runtime, Spelling};
 use pyo3::prelude::*;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
-use std::time::{Duration, Instant};
-
-pub const POLL_INTERVAL: Duration = Duration::from_millis(50);
+use std::time::Instant;
 
 #[derive(Clone)]
-pub struct Watch {
+pub struct Monitor {
     control: Control,
     inbox: Arc<Inbox>,
 }
@@ -27,7 +25,7 @@ struct Inbox {
     caller: Mutex<Option<(ThreadId, Instant)>>,
 }
 
-impl Watch {
+impl Monitor {
     pub fn new() -> Self {
         let control = Control::default();
         let (messages, raised, caller) = Default::default();
@@ -85,8 +83,8 @@ pub fn runtime(max_memory: Option<u64>) -> Runtime {
 impl Inbox {
     fn hear(&self, event: Event<'_>) {
         match event {
-            Event::Notice(text) => locked(&self.messages).push(("notice", text.to_owned())),
-            Event::Warning(text) => locked(&self.messages).push(("warn", text.to_owned())),
+            Event::Notice(text) => locked(&self.messages).push(("notice", Spelling::Python.message(text))),
+            Event::Warning(text) => locked(&self.messages).push(("warn", Spelling::Python.message(text))),
             _ => self.poll(),
         }
     }

@@ -2,31 +2,14 @@
 //!
 //! Each call's safety rests on the caller's promise that a pointer is null, or valid for the size that goes with it.
 
-use crate::boundary::{self, Buffer, guarded, path, slice, text};
+pub mod status;
+
+use crate::boundary::{self, Buffer, path, slice, text};
 use crate::handle::Handle;
 use crate::rows::Rows;
+use status::{guarded, onlearn_status};
 use std::ffi::c_char;
 use std::ptr::null_mut;
-
-/// What a call came to. Later releases may add failures, so compare with ONLEARN_OK.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum onlearn_status {
-    /// Success.
-    ONLEARN_OK = 0,
-    /// A null pointer, a buffer that is too small, or a wrong name, option or size.
-    ONLEARN_ERROR_USAGE = 1,
-    /// Rows, labels or weights that are malformed or not finite.
-    ONLEARN_ERROR_DATA = 2,
-    /// A size past a limit, such as that on memory.
-    ONLEARN_ERROR_LIMIT = 3,
-    /// A model file that is damaged, or from a newer format.
-    ONLEARN_ERROR_MODEL = 4,
-    /// A failure of the operating system, such as a missing file.
-    ONLEARN_ERROR_IO = 5,
-    /// A bug in onlearn. If the call was learning, the model can now only be freed.
-    ONLEARN_ERROR_INTERNAL = 6,
-}
 
 /// A model. Any number of threads may pass it as const at once. Learning and freeing need it alone.
 pub struct onlearn_model(Handle);
@@ -40,7 +23,7 @@ pub extern "C" fn onlearn_version() -> *const c_char {
 /// The UTF-8 message of this thread's latest failure, or "". It lasts until the thread's next failure, or its end.
 #[unsafe(no_mangle)]
 pub extern "C" fn onlearn_last_error() -> *const c_char {
-    boundary::last_error()
+    status::last_error()
 }
 
 /// Makes a model that has learned nothing. After a failure *model is NULL.

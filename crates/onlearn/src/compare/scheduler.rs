@@ -1,9 +1,9 @@
 //! Running many passes over data in memory, on several threads and within the memory limit.
 //!
-//! Passes over one course go in a group: a chunk of the permuted rows is gathered once, and every learner of the
+//! Passes over one schedule go in a group: a chunk of the permuted rows is gathered once, and every learner of the
 //! group takes it while it is in cache. A learner sees the same chunks whatever its group or thread.
 
-use super::pass::{Contender, Cost, Course, Order, Pass, Runner, Trace};
+use super::pass::{Candidate, Cost, Order, Pass, Runner, Schedule, Trace};
 use crate::{Dataset, Runtime};
 use onlearn_core::{Batch, Error, ErrorKind, MemoryLimit, Result};
 use std::collections::HashMap;
@@ -22,7 +22,7 @@ const TRIAL_ROWS: usize = 1000;
 const ROW_OVERHEAD: f64 = 100.0;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-pub struct Bench<'a> {
+pub struct Scheduler<'a> {
     pub data: &'a Dataset,
     pub runtime: &'a Runtime,
     seed: u64,
@@ -35,8 +35,8 @@ struct Progress {
     shown: Instant,
 }
 
-/// What the threads of one call of [`Bench::run`] share.
-struct Sweep<'a> {
+/// What the threads of one call of [`Scheduler::run`] share.
+struct Job<'a> {
     passes: &'a [Pass<'a>],
     activity: &'a str,
     traces: Mutex<Vec<Option<Result<Trace>>>>,
@@ -48,13 +48,13 @@ struct Sweep<'a> {
     interruption: OnceLock<Error>,
 }
 
-/// One group's part of [`Sweep::held`].
-struct Claim<'a> {
+/// One group's part of [`Job::held`].
+struct Reservation<'a> {
     held: &'a AtomicU64,
     bytes: u64,
 }
 
-impl Claim<'_> {
+impl Reservation<'_> {
     /// Returns what all groups now hold.
     fn resize(&mut self, bytes: u64) -> u64 {
         let change = bytes.wrapping_sub(std::mem::replace(&mut self.bytes, bytes));
@@ -62,7 +62,7 @@ impl Claim<'_> {
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for Reservation<'_> {
     fn drop(&mut self) {
         self.resize(0);
     }
@@ -72,23 +72,23 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Scheduler<'a> {
     pub fn new(data: &'a Dataset, seed: u64, runtime: &'a Runtime) -> Self {
         Self { data, runtime, seed, progress: Mutex::new(Progress { done: 0.0, expected: 0.0, shown: Instant::now() }) }
     }
 
-    /// Sets each contender's cost from the size of its state after a short trial.
-    pub fn estimate_costs(&self, contenders: &mut [Contender]) -> Result<()> {
-        let course = Course { order: Order::Tuning, rows: self.data.len().min(TRIAL_ROWS), marks: 1 };
-        let passes: Vec<_> = contenders.iter().map(|contender| Pass::new(contender, course)).collect();
+    /// Sets each candidate's cost from the size of its state after a short trial.
+    pub fn estimate_costs(&self, candidates: &mut [Candidate]) -> Result<()> {
+        let schedule = Schedule { order: Order::Tuning, rows: self.data.len().min(TRIAL_ROWS), checkpoints: 1 };
+        let passes: Vec<_> = candidates.iter().map(|candidate| Pass::new(candidate, schedule)).collect();
         let traces = self.run(&passes, "starting")?;
         let nonzeros = self.data.batch().rows().nonzeros() as f64 / self.data.len() as f64;
-        for (contender, trace) in contenders.iter_mut().zip(traces) {
-            let bytes = trace.map_or(contender.cost.bytes, |trace| trace.status.memory as u64);
-            let (outputs, numbers) = (contender.shape.outputs() as f64, bytes as f64 / 8.0);
+        for (candidate, trace) in candidates.iter_mut().zip(traces) {
+            let bytes = trace.map_or(candidate.cost.bytes, |trace| trace.status.memory as u64);
+            let (outputs, numbers) = (candidate.shape.outputs() as f64, bytes as f64 / 8.0);
             // A few numbers for each weight are touched sparsely. More is a matrix, which every row goes through.
-            let matrix = if numbers > 16.0 * outputs * contender.shape.dimension as f64 { numbers } else { 0.0 };
-            contender.cost = Cost { work: ROW_OVERHEAD + 4.0 * nonzeros * outputs + matrix, bytes };
+            let matrix = if numbers > 16.0 * outputs * candidate.shape.dimension as f64 { numbers } else { 0.0 };
+            candidate.cost = Cost { work: ROW_OVERHEAD + 4.0 * nonzeros * outputs + matrix, bytes };
         }
         Ok(())
     }
@@ -102,17 +102,17 @@ impl<'a> Bench<'a> {
     pub fn run(&self, passes: &[Pass<'_>], activity: &str) -> Result<Vec<Result<Trace>>> {
         let traces = Mutex::new(vec![None; passes.len()]);
         let (failed, held, interruption) = Default::default();
-        let sweep = Sweep { passes, activity, traces, failed, held, interruption };
+        let job = Job { passes, activity, traces, failed, held, interruption };
         let (mut groups, mut threads) = (self.groups(passes), self.runtime.threads);
         // A group that finds the memory taken gives up, and is run again among fewer.
         while !groups.is_empty() {
             threads = threads.clamp(1, groups.len());
-            let room = if threads == 1 { u64::MAX } else { self.room() };
-            let (next, crowded_out) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+            let memory_budget = if threads == 1 { u64::MAX } else { self.memory_budget() };
+            let (next, deferred) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
             let work = || {
                 while let Some(group) = groups.get(next.fetch_add(1, Relaxed)) {
-                    if self.run_group(&sweep, group, room).is_none() {
-                        locked(&crowded_out).push(group.clone());
+                    if self.run_group(&job, group, memory_budget).is_none() {
+                        locked(&deferred).push(group.clone());
                     }
                 }
             };
@@ -122,16 +122,16 @@ impl<'a> Bench<'a> {
                 work();
             });
             self.runtime.control.check()?;
-            sweep.interruption.get().cloned().map_or(Ok(()), Err)?;
-            groups = std::mem::take(&mut locked(&crowded_out));
+            job.interruption.get().cloned().map_or(Ok(()), Err)?;
+            groups = std::mem::take(&mut locked(&deferred));
             threads /= 2;
         }
         let skipped = || Err(Error::new(ErrorKind::Interrupted, "an earlier run failed"));
-        Ok(std::mem::take(&mut *locked(&sweep.traces)).into_iter().map(|trace| trace.unwrap_or_else(skipped)).collect())
+        Ok(std::mem::take(&mut *locked(&job.traces)).into_iter().map(|trace| trace.unwrap_or_else(skipped)).collect())
     }
 
     /// The memory that the data leaves for learners.
-    fn room(&self) -> u64 {
+    fn memory_budget(&self) -> u64 {
         self.runtime.max_memory.0.saturating_sub(self.data.batch().memory() as u64)
     }
 
@@ -139,12 +139,12 @@ impl<'a> Bench<'a> {
     fn groups(&self, passes: &[Pass<'_>]) -> Vec<Vec<usize>> {
         const GROUPS_A_THREAD: usize = 4;
         let most_passes = passes.len().div_ceil(GROUPS_A_THREAD * self.runtime.threads);
-        let most_bytes = GROUP_BYTES.min(self.room());
+        let most_bytes = GROUP_BYTES.min(self.memory_budget());
         let mut groups: Vec<Vec<usize>> = Vec::new();
         for (at, pass) in passes.iter().enumerate() {
             let fits = |group: &Vec<usize>| {
-                let costs = || group.iter().chain([&at]).map(|&member| passes[member].contender.cost);
-                passes[group[0]].course == pass.course
+                let costs = || group.iter().chain([&at]).map(|&member| passes[member].candidate.cost);
+                passes[group[0]].schedule == pass.schedule
                     && group.len() < most_passes
                     && costs().map(|cost| cost.bytes).sum::<u64>() <= most_bytes
                     && costs().map(|cost| cost.work).sum::<f64>() <= GROUP_WORK
@@ -160,45 +160,45 @@ impl<'a> Bench<'a> {
         groups
     }
 
-    /// `None` if the group gave up, because the work was stopped or all the groups together passed `room`.
-    fn run_group(&self, sweep: &Sweep<'_>, group: &[usize], room: u64) -> Option<()> {
-        let mut claim = Claim { held: &sweep.held, bytes: 0 };
-        let is_stopped = || self.runtime.control.is_stopped() || sweep.interruption.get().is_some();
-        let mut carry_on = |bytes: u64| (claim.resize(bytes) <= room && !is_stopped()).then_some(());
-        let wanted: Vec<usize> = group.iter().copied().filter(|&at| sweep.is_wanted(at)).collect();
-        carry_on(wanted.iter().map(|&at| sweep.passes[at].contender.cost.bytes).sum())?;
+    /// `None` if the group gave up, because the work was stopped or all the groups together passed `memory_budget`.
+    fn run_group(&self, job: &Job<'_>, group: &[usize], memory_budget: u64) -> Option<()> {
+        let mut reservation = Reservation { held: &job.held, bytes: 0 };
+        let is_stopped = || self.runtime.control.is_stopped() || job.interruption.get().is_some();
+        let mut reserve = |bytes: u64| (reservation.resize(bytes) <= memory_budget && !is_stopped()).then_some(());
+        let wanted: Vec<usize> = group.iter().copied().filter(|&at| job.is_wanted(at)).collect();
+        reserve(wanted.iter().map(|&at| job.passes[at].candidate.cost.bytes).sum())?;
         // A learner's own limit cannot depend on the threads, because some learners fit themselves to it.
         let limit: MemoryLimit = self.runtime.max_memory;
-        let start = |at: usize| Some((at, sweep.unless_failed(at, Runner::start(&sweep.passes[at], limit))?));
+        let start = |at: usize| Some((at, job.unless_failed(at, Runner::start(&job.passes[at], limit))?));
         let mut runners: Vec<(usize, Runner)> = wanted.into_iter().filter_map(start).collect();
 
-        let course = sweep.passes[group[0]].course;
-        let order = course.order.rows(self.seed, self.data.len());
+        let schedule = job.passes[group[0]].schedule;
+        let order = schedule.order.rows(self.seed, self.data.len());
         let (mut chunk, mut scores) = (Batch::default(), Vec::new());
         let mut is_first_round = true;
         while !runners.is_empty() {
             let mut from = 0;
-            for mark in course.mark_rows() {
-                while from < mark && !runners.is_empty() {
-                    let to = mark.min((from + 1).next_multiple_of(CHUNK_ROWS));
+            for checkpoint in schedule.checkpoint_rows() {
+                while from < checkpoint && !runners.is_empty() {
+                    let to = checkpoint.min((from + 1).next_multiple_of(CHUNK_ROWS));
                     chunk.clear();
                     order[from..to].iter().for_each(|&row| chunk.push_row(self.data.batch().rows(), row));
                     runners.retain_mut(|(at, runner)| {
-                        sweep.unless_failed(*at, runner.advance(chunk.rows(), &mut scores)).is_some()
+                        job.unless_failed(*at, runner.advance(chunk.rows(), &mut scores)).is_some()
                     });
-                    carry_on(runners.iter().map(|(_, runner)| runner.memory()).sum())?;
+                    reserve(runners.iter().map(|(_, runner)| runner.memory()).sum())?;
                     if is_first_round {
-                        let work: f64 = runners.iter().map(|&(at, _)| sweep.passes[at].contender.cost.work).sum();
-                        self.show_progress(work * (to - from) as f64, sweep.activity, &sweep.passes[group[0]]);
+                        let work: f64 = runners.iter().map(|&(at, _)| job.passes[at].candidate.cost.work).sum();
+                        self.show_progress(work * (to - from) as f64, job.activity, &job.passes[group[0]]);
                     }
                     from = to;
                 }
-                runners.iter_mut().for_each(|(_, runner)| runner.mark());
+                runners.iter_mut().for_each(|(_, runner)| runner.checkpoint());
             }
             for (at, mut runner) in std::mem::take(&mut runners) {
-                match sweep.unless_failed(at, runner.end_round()) {
+                match job.unless_failed(at, runner.end_round()) {
                     Some(true) => runners.push((at, runner)),
-                    Some(false) => locked(&sweep.traces)[at] = Some(Ok(runner.into_trace())),
+                    Some(false) => locked(&job.traces)[at] = Some(Ok(runner.into_trace())),
                     None => {}
                 }
             }
@@ -214,16 +214,16 @@ impl<'a> Bench<'a> {
             progress.shown = Instant::now();
             let fraction = (progress.done / progress.expected.max(1.0)).min(1.0);
             drop(progress);
-            let summary = match pass.course.order {
+            let summary = match pass.schedule.order {
                 Order::Run(run) => format!("{activity} permutation {}", run + 1),
-                _ => format!("{activity} {}", onlearn_core::text::printable(pass.contender.algorithm.name())),
+                _ => format!("{activity} {}", onlearn_core::text::printable(pass.candidate.algorithm.name())),
             };
             self.runtime.control.progress(Some(fraction), &summary);
         }
     }
 }
 
-impl Sweep<'_> {
+impl Job<'_> {
     fn is_wanted(&self, at: usize) -> bool {
         self.passes[at]
             .series

@@ -1,6 +1,6 @@
 //! Converting a large matrix on a second thread. Fetching it from memory takes half as long as a linear learner does.
 
-use super::features::Features;
+use super::features::{Features, Layout};
 use onlearn_core::{Batch, Result};
 use onlearn_io::Schema;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -11,15 +11,17 @@ const FEWEST_RUNS: usize = 32;
 const BATCHES_IN_FLIGHT: usize = 4;
 
 /// The runs after the first, in order. The thread ends when this is dropped.
-pub(super) struct Ahead {
+pub(super) struct Prefetcher {
     converted: Receiver<Result<Batch>>,
     spent: Sender<Batch>,
 }
 
-impl Ahead {
+impl Prefetcher {
     /// `None` where it is not worth a thread, or none can be had.
     pub fn start<'a>(scope: &'a Scope<'a, '_>, features: Features<'a>, schema: &Schema) -> Option<Self> {
-        let (Features::Matrix(matrix), true) = (features, features.runs().len() >= FEWEST_RUNS) else { return None };
+        let (Layout::Matrix(matrix), true) = (features.layout, features.runs().len() >= FEWEST_RUNS) else {
+            return None;
+        };
         let ((spent, empty), (done, converted), schema) = (channel::<Batch>(), channel(), schema.clone());
         (0..BATCHES_IN_FLIGHT).try_for_each(|_| spent.send(Batch::default()).ok())?;
         let convert = move || {

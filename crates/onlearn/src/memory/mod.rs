@@ -1,0 +1,199 @@
+//! Learning and predicting on matrices, frames and records in memory.
+
+mod features;
+mod labels;
+mod matrix;
+mod numeric;
+mod prefetch;
+
+pub use features::{Features, Frame};
+pub use labels::{Labels, Prediction};
+pub use matrix::{Floats, Indices, Matrix};
+pub use numeric::NumericRecord;
+
+pub(crate) use features::Scratch;
+
+use crate::model::{ColumnsVersion, State};
+use crate::trained::{Outcome, Trained};
+use crate::{Detail, Model};
+use features::with_scratch;
+use onlearn_core::{Error, ErrorKind, Family, Ranges, Result, Scale, Shape};
+use onlearn_io::LOOK_AHEAD_ROWS;
+use prefetch::Prefetcher;
+
+/// The listener hears of progress, and the stop flag is looked at, after this many rows.
+const ROWS_A_STEP: usize = 256;
+
+impl Model {
+    /// Predicts each row and then learns from it, and returns what it predicted before each label.
+    ///
+    /// The first call settles the task and the classes, unless `labels` declares them. A later class is added, and
+    /// makes a model that was guessed to be binary a multiclass one. If any row is bad, none is learned.
+    pub fn learn<'a>(&mut self, features: impl Into<Features<'a>>, labels: Labels<'_>) -> Result<Vec<Prediction>> {
+        let control = self.runtime.control.clone();
+        self.columns_version = ColumnsVersion::new();
+        self.learn_all(&features.into().or_control(&control), &labels)
+    }
+
+    /// Starts a new model as [`Model::learn`] on these rows would, and learns nothing, so that they can follow in parts.
+    pub fn begin<'a>(&mut self, features: impl Into<Features<'a>>, labels: Labels<'_>) -> Result<()> {
+        if self.state.is_none() {
+            self.state = Some(self.start(&features.into().or_control(&self.runtime.control), &labels)?);
+        }
+        Ok(())
+    }
+
+    /// The prediction for each row.
+    pub fn predict<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<Prediction>> {
+        let (task, mut all) = (self.learned()?.trained.task(), Vec::new());
+        self.answer(features.into(), Detail::Label, |outcome| all.push(Prediction::of(task, outcome.prediction)))?;
+        Ok(all)
+    }
+
+    /// The scores, row after row: one for each class in a multiclass task, else one. A binary score from 0 up is positive.
+    pub fn scores<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
+        let mut all = Vec::new();
+        self.answer(features.into(), Detail::Scores, |outcome| all.extend_from_slice(outcome.scores))?;
+        Ok(all)
+    }
+
+    /// The calibrated probability of each of [`Model::classes`], row after row.
+    pub fn probabilities<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
+        crate::evaluate::require_classes(self.learned()?.trained.task())?;
+        let (has_one_class, mut all) = (self.classes().len() == 1, Vec::new());
+        self.answer(features.into(), Detail::Probabilities, |outcome| {
+            all.extend_from_slice(if has_one_class { &[1.0] } else { outcome.probabilities })
+        })?;
+        Ok(all)
+    }
+
+    fn answer(&self, features: Features<'_>, detail: Detail, mut each: impl FnMut(&Outcome<'_>)) -> Result<()> {
+        let (State { schema, trained }, features) = (self.learned()?, features.or_control(&self.runtime.control));
+        features.check_sizes()?;
+        with_scratch(|scratch| {
+            for run in features.runs() {
+                scratch.batch.clear();
+                features.append(run.clone(), schema, scratch)?;
+                for (number, step) in scratch.batch.rows().chunks(ROWS_A_STEP).enumerate() {
+                    features.report_progress(run.start + number * ROWS_A_STEP)?;
+                    trained.predict(step, detail, |_, outcome| each(outcome));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn learn_all(&mut self, features: &Features<'_>, labels: &Labels<'_>) -> Result<Vec<Prediction>> {
+        let is_new = self.state.is_none();
+        features.check_sizes()?;
+        // A single run is checked as it is converted, before any of it is learned. More are checked beforehand, unless
+        // that would take nearly as long as learning them, and the model is easily put back.
+        let is_long = features.runs().len() > 1;
+        let is_undone_on_error = is_long
+            && self.settings().algorithm.family() == Family::Linear
+            && self.settings().algorithm.is_built_in()
+            && self.memory() < features.size() / 4;
+        let snapshot = (is_undone_on_error && !is_new).then(|| self.to_bytes()).transpose()?;
+        let state = match &mut self.state {
+            Some(state) => state,
+            None => self.state.insert(self.start(features, labels)?),
+        };
+        let notices = |state: &State| state.trained.learner.status().notices;
+        // Asking for a learner's notices costs more than learning one row.
+        let told = (features.rows() > 1).then(|| if is_new { 0 } else { notices(state).len() });
+        let learned = with_scratch(|scratch| {
+            if is_long && !is_undone_on_error {
+                state.check(features, scratch)?;
+            }
+            if !is_long || self.runtime.threads == 1 || !state.trained.settings.algorithm.is_online() {
+                return state.learn(features, labels, None, scratch);
+            }
+            std::thread::scope(|scope| {
+                let prefetcher = Prefetcher::start(scope, *features, &state.schema);
+                state.learn(features, labels, prefetcher, scratch)
+            })
+        });
+        if let Some(told) = told {
+            notices(state).iter().skip(told).for_each(|notice| features.listener().notice(notice));
+        }
+        let Err(error) = learned else { return learned };
+        let is_fault = error.kind() != ErrorKind::Interrupted;
+        if (is_undone_on_error && is_fault) || (is_new && state.trained.rows == 0) {
+            self.state = snapshot.map(|bytes| crate::model_file::decode(&bytes, &self.runtime)).transpose()?;
+        }
+        Err(error)
+    }
+
+    /// Builds the learner from what a file's look-ahead would show.
+    fn start(&self, features: &Features<'_>, labels: &Labels<'_>) -> Result<State> {
+        let scratch = &mut Scratch::default();
+        let mut schema = features.first_schema(labels, self.settings().forced_task())?;
+        let classes = schema.classes().len();
+        let mut shape = Shape::new(schema.task(), classes, 0);
+        shape.ranges = (self.settings().recipe.scale == Some(Scale::MinMax)).then(Ranges::default);
+        if shape.ranges.is_some() && features.rows() == 1 {
+            return Err(Error::usage("--scale minmax takes its ranges from the first batch, which has one row"));
+        }
+        let surveyed = if shape.ranges.is_some() { features.rows() } else { LOOK_AHEAD_ROWS };
+        labels.targets(&mut schema, features.rows(), &mut scratch.targets)?;
+        for rows in features.runs().take_while(|rows| rows.start < surveyed) {
+            scratch.batch.clear();
+            features.append_learning(rows.clone(), &mut schema, scratch)?;
+            labels.attach(&scratch.targets, rows.start, &mut scratch.batch);
+            let early = scratch.batch.rows().slice(0..LOOK_AHEAD_ROWS.saturating_sub(rows.start).min(rows.len()));
+            shape.dimension = shape.dimension.max(early.dimension());
+            shape.ranges.iter_mut().for_each(|ranges| ranges.observe(scratch.batch.rows()));
+        }
+        Ok(State { trained: Trained::new(self.settings(), shape, classes, &self.runtime)?, schema })
+    }
+}
+
+impl State {
+    fn check(&mut self, features: &Features<'_>, scratch: &mut Scratch) -> Result<()> {
+        if features.is_certainly_valid() {
+            return Ok(());
+        }
+        features.runs().try_for_each(|run| {
+            scratch.batch.clear();
+            features.report_progress(0)?;
+            features.append_learning(run, &mut self.schema, scratch)
+        })
+    }
+
+    fn learn(
+        &mut self,
+        features: &Features<'_>,
+        labels: &Labels<'_>,
+        prefetcher: Option<Prefetcher>,
+        scratch: &mut Scratch,
+    ) -> Result<Vec<Prediction>> {
+        let (rows, mut predictions) = (features.rows(), Vec::with_capacity(features.rows()));
+        let (is_online, mut done) = (self.trained.settings.algorithm.is_online(), 0);
+        scratch.batch.clear();
+        for run in features.runs() {
+            let is_last = run.end == rows;
+            match prefetcher.as_ref().filter(|_| run.start > 0) {
+                Some(prefetcher) => prefetcher.next(&mut scratch.batch)?,
+                None => features.append_learning(run, &mut self.schema, scratch)?,
+            }
+            if !is_online && !is_last {
+                continue;
+            }
+            if done == 0 {
+                labels.targets(&mut self.schema, rows, &mut scratch.targets)?;
+            }
+            labels.attach(&scratch.targets, done, &mut scratch.batch);
+            for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {
+                features.report_progress(done)?;
+                let task = self.trained.task();
+                let record = |_, outcome: &Outcome<'_>| predictions.push(Prediction::of(task, outcome.prediction));
+                let learned = self.trained.learn(step, Detail::Label, record);
+                self.schema.set_task(self.trained.task());
+                learned?;
+                done += step.len();
+            }
+            scratch.batch.clear();
+        }
+        Ok(predictions)
+    }
+}
