@@ -254,3 +254,10 @@ def test_notices_go_to_the_log(caplog):
     with caplog.at_level(logging.INFO, logger="onlearn"):
         onlearn.Classifier("pa").fit(*orders())
     assert "is read as free text" in caplog.text
+
+
+def test_a_message_spells_options_as_keywords_and_leaves_columns_alone():
+    model = onlearn.Classifier("pa")
+    model.learn_one({"--text": 1.0}, "a")
+    with pytest.raises(onlearn.DataError, match=r"'--text'.* nominal=, text= or ignore="):
+        model.learn_one({"--text": "word"}, "a")

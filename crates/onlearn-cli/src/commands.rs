@@ -1,9 +1,10 @@
-//! The commands that are one call each: `predict`, `test`, `inspect`, `convert` and `merge`.
+//! The commands that are one call each: `predict`, `test`, `inspect`, `algorithms`, `convert` and `merge`.
 
 use crate::args::{DataArgs, RunArgs};
-use crate::ui::Ui;
+use crate::outputs::refuse_model_as_output;
+use crate::ui::{self, Ui};
 use clap::Args;
-use onlearn::{Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
+use onlearn::{Algorithm, Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
 use onlearn::{Detail, Error, Format, Model, Result, Task};
 use std::path::{Path, PathBuf};
 
@@ -133,6 +134,25 @@ impl InspectArgs {
 }
 
 #[derive(Args)]
+pub struct AlgorithmsArgs {
+    /// Show this algorithm's parameters and paper
+    name: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl AlgorithmsArgs {
+    pub fn run(self) -> Result<()> {
+        let description = match self.name {
+            Some(name) => Description::of_algorithm(Algorithm::named(&name)?),
+            None => Description::of_algorithms(),
+        };
+        ui::print(&if self.json { description.to_json() } else { description.to_string() })
+    }
+}
+
+#[derive(Args)]
 pub struct ConvertArgs {
     /// A data file; - is standard input
     #[arg(value_name = "IN")]
@@ -189,11 +209,4 @@ impl MergeArgs {
         ui.notice(&format!("saved {}, which holds {} rows", self.output.display(), merged.rows()));
         Ok(())
     }
-}
-
-pub fn refuse_model_as_output(models: &[PathBuf], output: &Path) -> Result<()> {
-    if models.iter().any(|model| onlearn::files::is_same_file(model, output)) {
-        return Err(Error::usage("this is the model file; give the output another name").at(output.display()));
-    }
-    Ok(())
 }

@@ -1,9 +1,10 @@
-//! `onlearn compare`, and the reports that it and `train` write.
+//! `onlearn compare`.
 
 use crate::args::{DataArgs, FeatureArgs, RunArgs, assignment};
+use crate::outputs::{check_output, write};
 use crate::ui::Ui;
 use clap::Args;
-use onlearn::{Comparison, Error, Experiment, Figure, Ranking, Result, Source, files};
+use onlearn::{Comparison, Error, Experiment, Figure, Ranking, Result};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -173,40 +174,5 @@ impl Results {
             Self::One(one) => one.figures(),
             Self::Several(several) => several.figures(),
         }
-    }
-}
-
-/// Refuses a report that cannot be written, or that would replace the data or one of the run's other files.
-pub fn check_output<'a>(path: &Path, data: &Source, mut others: impl Iterator<Item = &'a Path>) -> Result<()> {
-    if path == Path::new("-") {
-        return Err(Error::usage("standard output takes the result, so a report needs a file's name"));
-    }
-    data.check_output(path)?;
-    if others.any(|other| other == path || files::is_same_file(other, path)) {
-        return Err(Error::usage("this run uses that file for something else").at(path.display()));
-    }
-    Ok(())
-}
-
-pub fn write(path: &Path, text: &str) -> Result<()> {
-    files::write_atomically(path, |out| Ok(out.write_all(text.as_bytes())?))
-}
-
-/// The arguments after the program's name, as a POSIX shell would take them again.
-pub fn command_line(arguments: &[std::ffi::OsString]) -> String {
-    let quoted = |argument: &std::ffi::OsString| {
-        let word = argument.to_string_lossy();
-        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
-        if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
-    };
-    ["onlearn".to_owned()].into_iter().chain(arguments.iter().skip(1).map(quoted)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_command_is_quoted_for_a_shell() {
-        let arguments = ["/bin/x", "compare", "it's $(here).csv", "-p", "C=1", ""].map(Into::into);
-        assert_eq!(super::command_line(&arguments), r"onlearn compare 'it'\''s $(here).csv' -p C=1 ''");
     }
 }

@@ -1,9 +1,9 @@
 //! The `onlearn` command. It is a library too, so that the Python package ships the same command.
 
-mod algorithms;
 mod args;
 mod commands;
 mod compare;
+mod outputs;
 mod train;
 mod ui;
 
@@ -32,7 +32,7 @@ enum Command {
     /// Show a model, or how a data file is understood
     Inspect(commands::InspectArgs),
     /// List the algorithms, or show one's parameters
-    Algorithms(algorithms::AlgorithmsArgs),
+    Algorithms(commands::AlgorithmsArgs),
     /// Write data as LIBSVM, CSV, ARFF or the binary cache
     Convert(commands::ConvertArgs),
     /// Combine models that were trained on different rows
@@ -54,7 +54,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return error.exit_code() as u8;
         }
     };
-    let Err(error) = dispatch(command, &compare::command_line(&arguments)) else { return 0 };
+    let Err(error) = dispatch(command, &command_line(&arguments)) else { return 0 };
     if error.kind() == ErrorKind::Io(std::io::ErrorKind::BrokenPipe) {
         return 0;
     }
@@ -81,8 +81,24 @@ fn dispatch(command: Command, line: &str) -> Result<()> {
     }
 }
 
+/// The arguments after the program's name, as a POSIX shell would take them again.
+fn command_line(arguments: &[OsString]) -> String {
+    let quoted = |argument: &OsString| {
+        let word = argument.to_string_lossy();
+        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./=,:+@%".contains(c));
+        if is_plain { format!(" {word}") } else { format!(" '{}'", word.replace('\'', r"'\''")) }
+    };
+    ["onlearn".to_owned()].into_iter().chain(arguments.iter().skip(1).map(quoted)).collect()
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_command_is_quoted_for_a_shell() {
+        let arguments = ["/bin/x", "compare", "it's $(here).csv", "-p", "C=1", ""].map(Into::into);
+        assert_eq!(super::command_line(&arguments), r"onlearn compare 'it'\''s $(here).csv' -p C=1 ''");
+    }
+
     #[test]
     fn the_command_line_is_consistent() {
         <super::Cli as clap::CommandFactory>::command().debug_assert();

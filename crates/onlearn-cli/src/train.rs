@@ -1,6 +1,7 @@
 //! `onlearn train`.
 
 use crate::args::{DataArgs, FeatureArgs, RunArgs, assignment};
+use crate::outputs;
 use crate::ui::{self, Ui};
 use clap::Args;
 use onlearn::{Error, ErrorKind, Model, Result, Settings, TrainOptions};
@@ -65,11 +66,11 @@ impl TrainArgs {
         options = self.predictions.iter().fold(options, TrainOptions::predictions);
         options = self.checkpoint_every.into_iter().fold(options, TrainOptions::checkpoint_every);
         if let Some(predictions) = &self.predictions {
-            crate::commands::refuse_model_as_output(self.resume.as_slice(), predictions)?;
+            outputs::refuse_model_as_output(self.resume.as_slice(), predictions)?;
         }
         if let Some(report) = &self.report {
             let others = [&self.output, &self.resume, &self.predictions].into_iter().flatten().map(PathBuf::as_path);
-            crate::compare::check_output(report, &self.data.source(&self.files), others)?;
+            outputs::check_output(report, &self.data.source(&self.files), others)?;
         }
         let predictions_on_stdout = self.predictions.as_deref() == Some(Path::new("-"));
         if predictions_on_stdout {
@@ -82,7 +83,7 @@ impl TrainArgs {
         if let Some(report) = &self.report {
             let names: Vec<_> =
                 self.files.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
-            crate::compare::write(report, &summary.to_html(&model, &names.join(", "), command))?;
+            outputs::write(report, &summary.to_html(&model, &names.join(", "), command))?;
             ui.notice(&format!("wrote {}", report.display()));
         }
         let result = if self.json { summary.to_json() } else { summary.to_string() };

@@ -2,7 +2,7 @@
 
 use crate::progress::Progress;
 use crate::summary::{assignments, json_text, present_fields, task_line};
-use crate::table::{Table, grouped, rounded};
+use crate::table::{grouped, pairs, rounded, table};
 use crate::{Model, Runtime, Source};
 use onlearn_core::{Algorithm, Param, Result, Task, text::byte_size};
 use onlearn_io::{Purpose, Schema};
@@ -16,18 +16,18 @@ const MOST_LINES: usize = 60;
 #[derive(Clone, Debug)]
 pub struct Description {
     json: Value,
-    tables: Vec<Table>,
+    tables: Vec<String>,
 }
 
 impl Description {
     /// Every built-in algorithm, a line each.
     pub fn of_algorithms() -> Self {
-        let mut table = Table::new(["name", "tasks", "parameters", "what it is"]);
-        for algorithm in Algorithm::all() {
+        let line = |algorithm: &Algorithm| {
             let params: Vec<&str> = distinct(algorithm).map(|(param, _)| param.name()).collect();
             let params = if params.len() > 4 { format!("{} ...", params[..3].join(" ")) } else { params.join(" ") };
-            table.row([algorithm.name(), &task_list(algorithm), &params, algorithm.summary()]);
-        }
+            [algorithm.name().to_owned(), task_list(algorithm), params, algorithm.summary().to_owned()]
+        };
+        let table = table(&["name", "tasks", "parameters", "what it is"], Algorithm::all().iter().map(line));
         Self { json: Algorithm::all().iter().map(algorithm_json).collect(), tables: vec![table] }
     }
 
@@ -40,18 +40,17 @@ impl Description {
             ("tasks", task_list(algorithm)),
             ("paper", algorithm.paper().to_owned()),
         ]);
-        let mut table = Table::new(["parameter", "default", "meaning"]);
+        let (mut rows, remark) = (Vec::new(), |text: String| [String::new(), String::new(), text]);
         let lines = distinct(algorithm)
             .flat_map(|(param, in_regression)| [("", Some(param)), (" (regression)", in_regression)]);
         for (task, param) in lines.filter_map(|(task, param)| Some((task, param?))) {
-            table.row([&format!("{}{task}", param.name()), &param.default().to_string(), param.help()]);
-            table.row(["", "", &format!("  takes {}", param.range())]);
-            if !param.grid().is_empty() {
-                let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
-                table.row(["", "", &format!("  tuned over {}", grid.join(" "))]);
-            }
+            rows.push([format!("{}{task}", param.name()), param.default().to_string(), param.help().to_owned()]);
+            rows.push(remark(format!("  takes {}", param.range())));
+            let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
+            rows.extend((!grid.is_empty()).then(|| remark(format!("  tuned over {}", grid.join(" ")))));
         }
-        Self { json: json!([algorithm_json(algorithm)]), tables: vec![about, table] }
+        let tables = vec![about, table(&["parameter", "default", "meaning"], rows)];
+        Self { json: json!([algorithm_json(algorithm)]), tables }
     }
 
     /// Adds the effective dimension to a description of data.
@@ -68,7 +67,7 @@ impl Description {
 
 impl fmt::Display for Description {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tables: Vec<String> = self.tables.iter().filter(|table| !table.is_empty()).map(Table::to_string).collect();
+        let tables: Vec<&str> = self.tables.iter().map(String::as_str).filter(|table| !table.is_empty()).collect();
         out.write_str(&tables.join("\n"))
     }
 }
@@ -101,20 +100,7 @@ impl Model {
             Some(Value::Number(number)) => number.as_u64().map(grouped).unwrap_or_default(),
             _ => String::new(),
         };
-        let named = [
-            "leader",
-            "target",
-            "scale",
-            "intercept",
-            "embed",
-            "pairs",
-            "balance",
-            "seed",
-            "rows",
-            "features",
-            "updates",
-            "support",
-        ];
+        let named = "leader target scale intercept embed pairs balance seed rows features updates support".split(' ');
         let about = [
             ("algorithm", field("algorithm")),
             ("parameters", assignments(&fields)),
@@ -124,12 +110,12 @@ impl Model {
             .into_iter()
             .chain(named.map(|name| (name, field(name))))
             .chain([("memory", byte_size(status.memory as f64))]);
-        let class_header = (task == Task::Multiclass).then_some("class");
-        let mut table = Table::new(["feature"].into_iter().chain(class_header).chain(["weight"]));
-        for weight in weights {
-            table.row([weight.feature].into_iter().chain(weight.class).chain([rounded(weight.weight)]));
-        }
-        let last = if table.is_empty() { columns_table(&state.schema) } else { table };
+        let headers: &[&str] =
+            if task == Task::Multiclass { &["feature", "class", "weight"] } else { &["feature", "weight"] };
+        let rows = weights
+            .into_iter()
+            .map(|named| [named.feature].into_iter().chain(named.class).chain([rounded(named.weight)]));
+        let last = if rows.len() == 0 { columns_table(&state.schema) } else { table(headers, rows) };
         Ok(Description { tables: vec![pairs(about), last], json: Value::Object(fields) })
     }
 }
@@ -216,24 +202,13 @@ impl Source {
     }
 }
 
-/// Names beside values, without the empty ones.
-fn pairs<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> Table {
-    let lines = lines.into_iter().filter(|(_, value)| !value.is_empty());
-    Table::of_pairs(&lines.map(|(name, value)| (name.to_owned(), value)).collect::<Vec<_>>())
+fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3]>) -> String {
+    let left_out = lines.len().saturating_sub(MOST_LINES);
+    let more = (left_out > 0).then(|| [format!("and {left_out} more (see --json)"), String::new(), String::new()]);
+    table(&headers, lines.take(MOST_LINES).chain(more))
 }
 
-fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3]>) -> Table {
-    let (mut table, left_out) = (Table::new(headers), lines.len().saturating_sub(MOST_LINES));
-    for line in lines.take(MOST_LINES) {
-        table.row(line);
-    }
-    if left_out > 0 {
-        table.row([format!("and {left_out} more (see --json)")]);
-    }
-    table
-}
-
-fn columns_table(schema: &Schema) -> Table {
+fn columns_table(schema: &Schema) -> String {
     let lines = schema.columns().into_iter().map(|column| [column.name, column.kind.to_owned(), column.detail]);
     cut_table(["column", "read as", ""], lines)
 }

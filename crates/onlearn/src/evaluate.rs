@@ -33,14 +33,7 @@ impl Model {
                 format!("the model never saw the label {}{others}; such rows count as mistakes", quoted(first));
             self.runtime.control.warn(&warning);
         }
-        let pass = Pass {
-            skipped_rows,
-            seconds: progress.seconds(),
-            updates: None,
-            passes: 1,
-            interrupted: false,
-            tuning: None,
-        };
+        let pass = Pass { skipped_rows, seconds: progress.seconds(), ..Pass::default() };
         Ok(Summary::new(&state.trained, reader.schema(), &metrics, &pass))
     }
 

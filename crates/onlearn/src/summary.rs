@@ -1,7 +1,7 @@
 //! What a pass over data came to.
 
 use crate::metrics::{CurvePoint, Metrics, RECENT_ROWS};
-use crate::table::{Table, grouped, rounded};
+use crate::table::{grouped, pairs, rounded, table};
 use crate::trained::Trained;
 use onlearn_core::Task;
 use onlearn_io::Schema;
@@ -16,13 +16,16 @@ const MOST_CLASSES_SHOWN: usize = 12;
 #[derive(Clone, Debug)]
 pub struct Summary {
     fields: Map<String, Value>,
-    task: Task,
-    classes: Vec<String>,
-    confusion: Option<Vec<Vec<u64>>>,
-    curve: Vec<CurvePoint>,
+    pub(crate) task: Task,
+    pub(crate) classes: Vec<String>,
+    /// By actual class, then by predicted class.
+    pub(crate) confusion: Option<Vec<Vec<u64>>>,
+    /// Of the mistake rate, or of the squared error.
+    pub(crate) curve: Vec<CurvePoint>,
 }
 
 /// What a pass knows beyond its metrics.
+#[derive(Default)]
 pub(crate) struct Pass {
     pub skipped_rows: u64,
     pub seconds: f64,
@@ -96,24 +99,6 @@ impl Summary {
         json_text(&Value::Object(self.fields.clone()))
     }
 
-    pub(crate) fn task(&self) -> Task {
-        self.task
-    }
-
-    pub(crate) fn classes(&self) -> &[String] {
-        &self.classes
-    }
-
-    /// By actual class, then by predicted class.
-    pub(crate) fn confusion(&self) -> Option<&[Vec<u64>]> {
-        self.confusion.as_deref()
-    }
-
-    /// Of the mistake rate, or of the squared error.
-    pub(crate) fn curve(&self) -> &[CurvePoint] {
-        &self.curve
-    }
-
     /// Names beside values, for a person.
     pub(crate) fn lines(&self) -> Vec<(String, String)> {
         let text = |name: &str| Some(self.fields.get(name)?.as_str()?.to_owned());
@@ -161,13 +146,15 @@ impl Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", Table::of_pairs(&self.lines()))?;
-        let Some(confusion) = self.confusion().filter(|rows| rows.len() <= MOST_CLASSES_SHOWN) else { return Ok(()) };
-        let mut table = Table::new(["actual \\ predicted"].into_iter().chain(self.classes.iter().map(String::as_str)));
-        for (class, row) in self.classes.iter().zip(confusion) {
-            table.row([class.clone()].into_iter().chain(row.iter().map(u64::to_string)));
-        }
-        write!(out, "\n{table}")
+        out.write_str(&pairs(self.lines()))?;
+        let Some(confusion) = self.confusion.as_ref().filter(|rows| rows.len() <= MOST_CLASSES_SHOWN) else {
+            return Ok(());
+        };
+        let headers: Vec<&str> =
+            ["actual \\ predicted"].into_iter().chain(self.classes.iter().map(String::as_str)).collect();
+        let rows = self.classes.iter().zip(confusion);
+        let rows = rows.map(|(class, row)| [class.clone()].into_iter().chain(row.iter().map(u64::to_string)));
+        write!(out, "\n{}", table(&headers, rows))
     }
 }
 

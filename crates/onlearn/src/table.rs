@@ -1,63 +1,34 @@
 //! Aligned text tables, in which users' text stays text.
 
+use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use onlearn_core::text::printable;
-use std::fmt;
-use unicode_width::UnicodeWidthStr;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Table {
-    headers: Vec<String>,
-    rows: Vec<Vec<String>>,
+/// Lines of text, or nothing if there are no rows. Under headers, numbers after the first column go to the right.
+pub(crate) fn table(headers: &[&str], rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(NOTHING)
+        .add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| printable(&cell).into_owned())));
+    if table.is_empty() {
+        return String::new();
+    }
+    if !headers.is_empty() {
+        table.set_header(headers.iter().map(|header| printable(header)));
+    }
+    let is_number =
+        |cell: &str| matches!(cell, "" | "-") || cell.split(' ').next().unwrap_or(cell).parse::<f64>().is_ok();
+    let is_numeric = |column| table.column_cells_iter(column).flatten().all(|cell| is_number(&cell.content()));
+    let numeric: Vec<usize> = (1..headers.len()).filter(|&column| is_numeric(column)).collect();
+    for column in table.column_iter_mut() {
+        let alignment = if numeric.contains(&column.index) { CellAlignment::Right } else { CellAlignment::Left };
+        column.set_padding((0, 2)).set_cell_alignment(alignment);
+    }
+    table.trim_fmt() + "\n"
 }
 
-fn shown(cells: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-    cells.into_iter().map(|cell| printable(cell.as_ref()).into_owned()).collect()
-}
-
-impl Table {
-    pub fn new(headers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        Self { headers: shown(headers), rows: Vec::new() }
-    }
-
-    /// Names beside values, with no header.
-    pub fn of_pairs(pairs: &[(String, String)]) -> Self {
-        Self { headers: Vec::new(), rows: pairs.iter().map(|(name, value)| shown([name, value])).collect() }
-    }
-
-    pub fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<str>>) -> &mut Self {
-        self.rows.push(shown(cells));
-        self
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-
-    /// A column after the first goes to the right if it has a header and holds numbers.
-    fn is_numeric(&self, column: usize) -> bool {
-        let numeric = |cell: &String| cell.split(' ').next().is_some_and(|word| word.parse::<f64>().is_ok());
-        let mut cells =
-            self.rows.iter().filter_map(|row| row.get(column)).filter(|cell| !matches!(cell.as_str(), "" | "-"));
-        column > 0 && !self.headers.is_empty() && cells.all(numeric)
-    }
-}
-
-impl fmt::Display for Table {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines = || std::iter::once(&self.headers).filter(|headers| !headers.is_empty()).chain(&self.rows);
-        let width =
-            |column: usize| lines().filter_map(|line| line.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
-        let columns = 0..lines().map(Vec::len).max().unwrap_or(0);
-        let layout: Vec<(usize, bool)> = columns.map(|column| (width(column), self.is_numeric(column))).collect();
-        for line in lines() {
-            let padded = line.iter().zip(&layout).map(|(cell, &(width, right))| {
-                let padding = " ".repeat(width - cell.width());
-                if right { padding + cell } else { format!("{cell}{padding}") }
-            });
-            writeln!(out, "{}", padded.collect::<Vec<_>>().join("  ").trim_end())?;
-        }
-        Ok(())
-    }
+/// Names beside values, without the empty ones.
+pub(crate) fn pairs(lines: impl IntoIterator<Item = (impl Into<String>, String)>) -> String {
+    table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]))
 }
 
 /// A number to four significant digits or so.
@@ -85,9 +56,8 @@ mod tests {
 
     #[test]
     fn columns_align_and_escape_codes_stay_text() {
-        let mut table = Table::new(["name", "n"]);
-        table.row(["日本", "10"]).row(["\u{1b}", "5"]);
-        assert_eq!(table.to_string(), "name     n\n日本    10\n\\u{1b}   5\n");
+        let rows = [["日本", "10"], ["\u{1b}", "5"]].map(|row| row.map(String::from));
+        assert_eq!(table(&["name", "n"], rows), "name     n\n日本    10\n\\u{1b}   5\n");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! Axes that end on round numbers, and the frame that two of them make.
 
-use super::figure::{INK, faint, label, polyline};
-use super::markup::{Element, element};
+use super::figure::{INK, label, path};
+use maud::{Markup, html};
 
 /// Values that span this ratio get a logarithmic axis, where that is allowed.
 const LOGARITHMIC_RATIO: f64 = 8.0;
@@ -9,6 +9,7 @@ const LOGARITHMIC_RATIO: f64 = 8.0;
 pub const LEFT: f64 = 68.0;
 pub const TOP: f64 = 40.0;
 pub const BOTTOM: f64 = 48.0;
+const GRID_COLOUR: &str = "#e6e8eb";
 
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -105,7 +106,7 @@ fn tick_text(value: f64) -> String {
 
 /// The plotting area.
 #[derive(Clone, Debug)]
-pub struct Frame {
+pub struct Plot {
     pub x: Axis,
     pub y: Axis,
     pub left: f64,
@@ -113,7 +114,7 @@ pub struct Frame {
     pub height: f64,
 }
 
-impl Frame {
+impl Plot {
     pub fn right(&self) -> f64 {
         self.left + self.width
     }
@@ -126,34 +127,35 @@ impl Frame {
         (self.left + self.width * self.x.share(x), self.bottom() - self.height * self.y.share(y))
     }
 
-    pub fn x_axis(&self, title: &str) -> Element {
-        let tick = |&value: &f64| {
-            let x = self.point(value, 0.0).0;
-            [faint([(x, TOP), (x, self.bottom())]), label(x, self.bottom() + 17.0, tick_text(value))]
-        };
-        let base =
-            polyline([(self.left, self.bottom()), (self.right(), self.bottom())]).class("rule").set("stroke", INK);
-        let title = label(self.left + self.width / 2.0, self.bottom() + 37.0, self.x.titled(title));
-        element("g").set("text-anchor", "middle").children(self.x.ticks.iter().flat_map(tick)).child(base).child(title)
+    pub fn x_axis(&self, title: &str) -> Markup {
+        html! {
+            @for &value in &self.x.ticks {
+                @let x = self.point(value, 0.0).0;
+                path.grid d=(path([(x, TOP), (x, self.bottom())])) stroke=(GRID_COLOUR) {}
+                (label(x, self.bottom() + 17.0, "middle", &tick_text(value)))
+            }
+            path.rule d=(path([(self.left, self.bottom()), (self.right(), self.bottom())])) stroke=(INK) {}
+            (label(self.left + self.width / 2.0, self.bottom() + 37.0, "middle", &self.x.titled(title)))
+        }
     }
 
-    pub fn y_axis(&self, title: &str) -> Element {
-        let tick = |&value: &f64| {
-            let y = self.point(0.0, value).1;
-            let number = label(self.left - 6.0, y + 4.0, tick_text(value)).set("text-anchor", "end");
-            [faint([(self.left, y), (self.right(), y)]), number]
-        };
-        let base = polyline([(self.left, TOP), (self.left, self.bottom())]).class("rule").set("stroke", INK);
-        let title = label(-(TOP + self.height / 2.0), 18.0, self.y.titled(title));
-        let title = title.set("text-anchor", "middle").set("transform", "rotate(-90)");
-        element("g").children(self.y.ticks.iter().flat_map(tick)).child(base).child(title)
+    pub fn y_axis(&self, title: &str) -> Markup {
+        html! {
+            @for &value in &self.y.ticks {
+                @let y = self.point(0.0, value).1;
+                path.grid d=(path([(self.left, y), (self.right(), y)])) stroke=(GRID_COLOUR) {}
+                (label(self.left - 6.0, y + 4.0, "end", &tick_text(value)))
+            }
+            path.rule d=(path([(self.left, TOP), (self.left, self.bottom())])) stroke=(INK) {}
+            g transform="rotate(-90)" { (label(-(TOP + self.height / 2.0), 18.0, "middle", &self.y.titled(title))) }
+        }
     }
 
     /// An inner viewport clips without an `id`, which figures on one page would have to keep apart.
-    pub fn clipped(&self) -> Element {
-        let (left, width, height) = (self.left, self.width, self.height);
-        let area = element("svg").place([("x", left), ("y", TOP), ("width", width), ("height", height)]);
-        area.set("viewBox", format!("{left} {TOP} {width} {height}"))
+    pub fn clipped(&self, parts: Markup) -> Markup {
+        let Self { left, width, height, .. } = self;
+        let view = format!("{left} {TOP} {width} {height}");
+        html! { svg x=(left) y=(TOP) width=(width) height=(height) viewBox=(view) { (parts) } }
     }
 }
 

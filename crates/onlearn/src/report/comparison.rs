@@ -2,13 +2,13 @@
 
 use super::figure::{Figure, Pen};
 use super::lines::{Line, Lines, Point, Trend};
-use super::markup::{Element, element};
 use super::page;
 use super::scatter::{self, Dot};
 use super::sheet::{Column, Number, Sheet};
 use crate::compare::{Comparison, Measure, Performance, SIGNIFICANCE};
 use crate::summary::task_line;
 use crate::table::{grouped, rounded};
+use maud::{Markup, html};
 use onlearn_core::Task;
 use std::fmt;
 
@@ -30,7 +30,7 @@ impl Comparison {
 
     /// One page with the table, the figures and what is needed to repeat the run. It loads nothing.
     pub fn to_html(&self) -> String {
-        page::page(&format!("Online learners on {}", self.short_name()), [self.section(self.figures())])
+        page::page(&format!("Online learners on {}", self.short_name()), self.section(self.figures()))
     }
 
     /// Each measure against the rows seen, and then error against time.
@@ -73,22 +73,31 @@ impl Comparison {
         }
     }
 
-    pub(super) fn section(&self, figures: Vec<Figure>) -> Element {
-        let bands = if self.runs > 1 { "Bands and whiskers reach one standard deviation. " } else { "" };
-        let help = "Point at a learner to highlight it, click to hide it, and double-click to see it alone.";
-        let legend = page::legend(self.results.iter().map(Performance::algorithm));
-        let charts = element("div").children([legend, page::note(format!("{bands}{help}")), page::figures(figures)]);
-        let repeat = page::facts([
+    pub(super) fn section(&self, figures: Vec<Figure>) -> Markup {
+        let facts = [
             ("data", self.data.clone()),
             ("checksum", format!("{} (of the rows as learners see them)", self.checksum)),
             ("task", task_line(self.task, &self.classes)),
             ("seed", self.seed.to_string()),
             ("runs", self.runs.to_string()),
             ("version", format!("onlearn {}", self.version)),
-        ]);
-        let command = self.command.as_ref().map(|command| element("pre").text(command));
-        let parts = [page::table(&self.sheet(), true), charts, element("h3").text("To repeat this")];
-        element("section").class("comparison").children(parts).children(command).child(repeat)
+        ];
+        html! {
+            section.comparison {
+                (page::table(&self.sheet(), true))
+                div {
+                    (page::legend(self.results.iter().map(Performance::algorithm)))
+                    p.note {
+                        @if self.runs > 1 { "Bands and whiskers reach one standard deviation. " }
+                        "Point at a learner to highlight it, click to hide it, and double-click to see it alone."
+                    }
+                    (page::figures(figures))
+                }
+                h3 { "To repeat this" }
+                @if let Some(command) = &self.command { pre { (command) } }
+                (page::facts(&facts))
+            }
+        }
     }
 
     fn shown_measures(&self) -> impl Iterator<Item = Measure> {
@@ -211,12 +220,8 @@ impl Comparison {
         };
         let dots: Vec<Dot> = self.results.iter().enumerate().filter_map(dot).collect();
         let titles = (x_title, self.naming(self.error_measure()).1);
-        scatter::draw(
-            "Error against time, with the Pareto front",
-            titles,
-            &dots,
-            super::lines::width(self.longest_name()),
-        )
+        let width = super::lines::width(self.longest_name());
+        scatter::draw("Error against time, with the Pareto front", titles, &dots, width)
     }
 }
 

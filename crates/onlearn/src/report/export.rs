@@ -1,22 +1,25 @@
 //! A sheet as terminal text, CSV, Markdown and LaTeX. In each, users' text stays text.
 
 use super::sheet::{Cells, Column, Number, Sheet, Shown, transposed};
-use crate::table::Table;
+use crate::table::table;
 use onlearn_core::text::printable;
 
 impl Sheet {
     pub fn to_text(&self) -> String {
-        let mut table = Table::new(self.columns.iter().map(|column| &column.title));
-        for row in self.rows(terminal_cells) {
-            table.row(row);
-        }
+        let titles: Vec<&str> = self.columns.iter().map(|column| column.title.as_str()).collect();
+        let table = table(&titles, self.rows(terminal_cells));
         let notes: String = self.notes_with("*").map(|note| format!("{}\n", printable(&note))).collect();
         format!("{}\n\n{table}\n{notes}", printable(&self.caption)).trim_end().to_owned() + "\n"
     }
 
     /// Every digit is kept. A deviation, and a mark, get a column of their own.
     pub fn to_csv(&self) -> String {
-        transposed(self.columns.iter().flat_map(csv_columns)).iter().map(|row| row.join(",") + "\n").collect()
+        // The writer quotes any cell that holds the comment character, and some spreadsheets split cells at `;`.
+        let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new());
+        for row in transposed(self.columns.iter().flat_map(csv_columns)) {
+            writer.write_record(row).expect("the rows have one length, and go to memory");
+        }
+        String::from_utf8_lossy(&writer.into_inner().expect("the rows go to memory")).into_owned()
     }
 
     pub fn to_markdown(&self) -> String {
@@ -102,8 +105,7 @@ fn csv_columns(column: &Column) -> Vec<Vec<String>> {
 /// An apostrophe keeps a spreadsheet from taking the text for a formula.
 fn csv_text(text: &str) -> String {
     let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    let text = format!("{guard}{}", printable(text));
-    if text.contains([',', ';', '"']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    format!("{guard}{}", printable(text))
 }
 
 fn markdown_text(text: &str) -> String {
@@ -150,13 +152,13 @@ mod tests {
         let number = |value, std, is_marked| Some(Number { value, std: Some(std), is_marked });
         let errors = vec![number(0.25, 0.0125, true), number(4.5e9, 2e7, false), None];
         let columns =
-            vec![Column::text("name", ["a_b", "=1,\"2\"", "<i>|\n"]), Column::numbers("mse", "loss", errors, 1.0, 3)];
+            vec![Column::text("name", ["a_b;=", "=1,\"2\"", "<i>|\n"]), Column::numbers("mse", "loss", errors, 1.0, 3)];
         Sheet { caption: "50% ± 1.".into(), columns, mark_meaning: Some("best.".into()), notes: Vec::new() }
     }
 
     #[test]
     fn csv_keeps_every_digit_and_starts_no_formula() {
-        let expected = "name,mse,mse_std,mse_tied_with_best\na_b,0.25,0.0125,true\n\
+        let expected = "name,mse,mse_std,mse_tied_with_best\n\"a_b;=\",0.25,0.0125,true\n\
                         \"'=1,\"\"2\"\"\",4500000000.0,20000000.0,false\n<i>|\\n,,,\n";
         assert_eq!(sheet().to_csv(), expected);
     }
@@ -164,7 +166,7 @@ mod tests {
     #[test]
     fn markdown_cells_cannot_end_early_or_hold_tags() {
         let markdown = sheet().to_markdown();
-        assert!(markdown.contains("| --- | ---: |\n| a\\_b | **0.250** ± 0.013 |\n"), "{markdown}");
+        assert!(markdown.contains("| --- | ---: |\n| a\\_b;= | **0.250** ± 0.013 |\n"), "{markdown}");
         assert!(markdown.ends_with("| &lt;i&gt;\\|\\\\n |  |\n\nBold: best.\n"), "{markdown}");
     }
 
@@ -173,7 +175,7 @@ mod tests {
         let latex = sheet().to_latex();
         for part in [
             "\\caption{50\\% $\\pm$ 1. Bold: best.}",
-            "a\\_b & $\\mathbf{0.250} \\pm 0.013$ \\\\\n",
+            "a\\_b;= & $\\mathbf{0.250} \\pm 0.013$ \\\\\n",
             "$4.500 \\times 10^{9} \\pm 2.0 \\times 10^{7}$",
             "\\textless{}i\\textgreater{}\\textbar{}\\textbackslash{}n & -- \\\\\n",
         ] {

@@ -2,7 +2,7 @@
 //!
 //! Colours are plain attributes, which any SVG reader follows. A page restyles them through the classes.
 
-use super::markup::{Element, element, tenths};
+use maud::{Markup, PreEscaped, html};
 use onlearn_core::text::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
@@ -24,7 +24,7 @@ const DASHES: [Option<&str>; 5] = [None, Some("7 3"), Some("2 2.5"), Some("9 3 2
 pub struct Figure {
     name: String,
     title: String,
-    drawing: Element,
+    drawing: String,
     /// The whole width over the width without the names at the right, which a narrow screen leaves out.
     overhang: f64,
 }
@@ -42,27 +42,21 @@ impl Figure {
 
     /// A whole SVG file, on a white ground.
     pub fn to_svg(&self) -> String {
-        format!("{}\n", self.drawing.clone().set("xmlns", "http://www.w3.org/2000/svg"))
+        self.drawing.replacen("<svg", "<svg xmlns=\"http://www.w3.org/2000/svg\"", 1) + "\n"
     }
 
-    pub(super) fn new(
-        name: &str,
-        title: &str,
-        (width, height): (f64, f64),
-        parts: impl IntoIterator<Item = Element>,
-    ) -> Self {
+    pub(super) fn new(name: &str, title: &str, (width, height): (f64, f64), parts: Markup) -> Self {
         const LONGEST_TITLE: usize = 52;
-        let paper = element("rect").class("paper").place([("width", width), ("height", height), ("rx", 6.0)]);
-        let heading = label(14.0, 23.0, shortened(title, LONGEST_TITLE)).class("heading");
-        let drawing = element("svg")
-            .place([("width", width), ("height", height), ("font-size", FONT_SIZE)])
-            .set("viewBox", format!("0 0 {} {}", tenths(width), tenths(height)))
-            .set("font-family", "Helvetica, Arial, sans-serif")
-            .set("fill", INK)
-            .set("role", "img")
-            .set("aria-label", title)
-            .children([paper.set("fill", "#fff"), heading.set("font-size", 13.5).set("font-weight", "bold")]);
-        Self { name: name.to_owned(), title: title.to_owned(), drawing: drawing.children(parts), overhang: 1.0 }
+        let (width, height) = (tenths(width), tenths(height));
+        let drawing = html! {
+            svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="img" aria-label=(title)
+                font-size=(FONT_SIZE) font-family="Helvetica, Arial, sans-serif" fill=(INK) {
+                rect.paper width=(width) height=(height) rx="6" fill="#fff" {}
+                text.heading x="14" y="23" font-size="13.5" font-weight="bold" { (shortened(title, LONGEST_TITLE)) }
+                (parts)
+            }
+        };
+        Self { name: name.to_owned(), title: title.to_owned(), drawing: inert(drawing).0, overhang: 1.0 }
     }
 
     pub(super) fn with_overhang(self, overhang: f64) -> Self {
@@ -73,9 +67,9 @@ impl Figure {
         Self { name: format!("{prefix}{}", self.name), ..self }
     }
 
-    pub(super) fn in_page(self) -> Element {
-        let overhang = format!("--overhang:{:.3}", self.overhang);
-        element("figure").set("data-figure", self.name).set("style", overhang).child(self.drawing)
+    pub(super) fn in_page(&self) -> Markup {
+        let style = format!("--overhang:{:.3}", self.overhang);
+        html! { figure data-figure=(self.name) style=(style) { (PreEscaped(&self.drawing)) } }
     }
 }
 
@@ -88,44 +82,50 @@ impl Pen {
         COLOURS[self.0 % COLOURS.len()]
     }
 
-    /// Tells a page's script and styles whose `part` is.
-    pub fn own(self, part: Element) -> Element {
-        part.set("data-series", self.0).set("style", format!("--pen:{}", self.colour()))
+    /// Gives a page's styles the colour.
+    pub fn style(self) -> String {
+        format!("--pen:{}", self.colour())
     }
 
-    pub fn line(self, points: impl IntoIterator<Item = (f64, f64)>) -> Element {
-        let line = polyline(points).class("line").set("stroke", self.colour()).set("stroke-width", 1.7);
-        line.set("stroke-linejoin", "round").set_some("stroke-dasharray", DASHES[self.0 % DASHES.len()])
+    /// Tells a page's script and styles whose `parts` are.
+    pub fn group(self, class: Option<&str>, parts: Markup) -> Markup {
+        html! { g class=[class] data-series=(self.0) style=(self.style()) { (parts) } }
     }
 
-    pub fn hairline(self, points: impl IntoIterator<Item = (f64, f64)>) -> Element {
-        polyline(points).class("hair").set("stroke", self.colour()).set("stroke-width", 0.7)
+    pub fn line(self, points: impl IntoIterator<Item = (f64, f64)>) -> Markup {
+        html! {
+            path.line d=(path(points)) fill="none" stroke=(self.colour()) stroke-width="1.7" stroke-linejoin="round"
+                stroke-dasharray=[DASHES[self.0 % DASHES.len()]] {}
+        }
     }
 
-    pub fn swatch(self) -> Element {
-        element("svg")
-            .set("width", 26)
-            .set("height", 10)
-            .set("aria-hidden", true)
-            .child(self.line([(0.0, 5.0), (26.0, 5.0)]))
+    pub fn hairline(self, points: impl IntoIterator<Item = (f64, f64)>) -> Markup {
+        html! { path.hair d=(path(points)) fill="none" stroke=(self.colour()) stroke-width="0.7" {} }
+    }
+
+    pub fn swatch(self) -> Markup {
+        html! { svg width="26" height="10" aria-hidden="true" { (self.line([(0.0, 5.0), (26.0, 5.0)])) } }
     }
 }
 
-pub fn path(points: impl IntoIterator<Item = (f64, f64)>) -> Element {
+/// Spells out what maud lets through from users' text: control characters, and the two that XML cannot hold.
+pub fn inert(markup: Markup) -> Markup {
+    PreEscaped(printable(&markup.0).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+}
+
+/// Coordinates are written to a tenth of a pixel.
+pub fn tenths(value: f64) -> f64 {
+    (value * 10.0).round() / 10.0
+}
+
+/// The `d` of a path through `points`.
+pub fn path(points: impl IntoIterator<Item = (f64, f64)>) -> String {
     let points: Vec<String> = points.into_iter().map(|(x, y)| format!("{},{}", tenths(x), tenths(y))).collect();
-    element("path").set("d", if points.is_empty() { String::new() } else { format!("M{}", points.join(" ")) })
+    if points.is_empty() { String::new() } else { format!("M{}", points.join(" ")) }
 }
 
-pub fn polyline(points: impl IntoIterator<Item = (f64, f64)>) -> Element {
-    path(points).set("fill", "none")
-}
-
-pub fn faint(ends: [(f64, f64); 2]) -> Element {
-    polyline(ends).class("grid").set("stroke", "#e6e8eb")
-}
-
-pub fn label(x: f64, y: f64, text: impl std::fmt::Display) -> Element {
-    element("text").place([("x", x), ("y", y)]).text(text)
+pub fn label(x: f64, y: f64, anchor: &str, text: &str) -> Markup {
+    html! { text x=(tenths(x)) y=(tenths(y)) text-anchor=(anchor) { (text) } }
 }
 
 /// No font is at hand, so this allows for a wide one.

@@ -1,8 +1,8 @@
 //! Curves against the rows seen, each with a band for its spread and its name at its end.
 
-use super::axis::{Axis, BOTTOM, Frame, LEFT, TOP, extent};
+use super::axis::{Axis, BOTTOM, LEFT, Plot, TOP, extent};
 use super::figure::{Figure, Pen, WIDTH, label, path, shortened, text_width};
-use super::markup::{Element, element};
+use maud::{Markup, html};
 
 const FRAME_HEIGHT: f64 = 290.0;
 const NAME_SPACING: f64 = 14.0;
@@ -48,16 +48,20 @@ impl Lines<'_> {
         let (_, rows) = extent(self.lines.iter().flat_map(|line| &line.points).map(|point| point.x));
         let height = height(self.lines.len());
         let frame =
-            Frame { x: Axis::exact((0.0, rows)), y: self.y_axis(rows), left: LEFT, width: WIDTH - LEFT - 16.0, height };
+            Plot { x: Axis::exact((0.0, rows)), y: self.y_axis(rows), left: LEFT, width: WIDTH - LEFT - 16.0, height };
         let width = width(self.longest_name);
-        let bands =
-            self.lines.iter().filter_map(|line| band(&frame, line, if self.lines.len() > 8 { 0.06 } else { 0.13 }));
-        let curves = self.lines.iter().map(|line| {
-            let curve = line.pen.line(line.points.iter().map(|point| frame.point(point.x, point.y)));
-            line.pen.own(element("g").class("curve")).children([element("title").text(&line.name), curve])
+        let opacity = if self.lines.len() > 8 { 0.06 } else { 0.13 };
+        let plot = frame.clipped(html! {
+            @for line in self.lines.iter().filter(|line| line.points.iter().any(|point| point.spread > 0.0)) {
+                path.band d=(band(&frame, line)) fill=(line.pen.colour()) fill-opacity=(opacity)
+                    data-series=(line.pen.0) style=(line.pen.style()) {}
+            }
+            @for line in &self.lines {
+                @let curve = line.pen.line(line.points.iter().map(|point| frame.point(point.x, point.y)));
+                (line.pen.group(Some("curve"), html! { title { (line.name) } (curve) }))
+            }
         });
-        let plot = frame.clipped().children(bands).children(curves);
-        let parts = [frame.x_axis("rows seen"), frame.y_axis(self.y_title), plot, self.names(&frame)];
+        let parts = html! { (frame.x_axis("rows seen")) (frame.y_axis(self.y_title)) (plot) (self.names(&frame)) };
         Figure::new(self.name, self.title, (width, frame.bottom() + BOTTOM), parts).with_overhang(width / WIDTH)
     }
 
@@ -74,21 +78,22 @@ impl Lines<'_> {
         }
     }
 
-    fn names(&self, frame: &Frame) -> Element {
+    fn names(&self, frame: &Plot) -> Markup {
         let end = |line: &Line| line.points.last().map_or(TOP, |last| frame.point(last.x, last.y).1);
         let mut ends: Vec<(f64, &Line)> =
             self.lines.iter().map(|line| (end(line).clamp(TOP, frame.bottom()), line)).collect();
         ends.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let places = spread_out(&ends.iter().map(|end| end.0).collect::<Vec<_>>(), (TOP, frame.bottom()));
-        let name = |((end, line), y): ((f64, &Line), f64)| {
-            let x = frame.right() + LEADER;
-            line.pen.own(element("g")).children([
-                line.pen.hairline([(frame.right(), end), (x - 2.0, y)]),
-                line.pen.line([(x, y), (x + SAMPLE, y)]),
-                label(x + SAMPLE + 4.0, y + 4.0, shortened(&line.name, LONGEST_NAME)),
-            ])
+        let positions = spread_out(&ends.iter().map(|end| end.0).collect::<Vec<_>>(), (TOP, frame.bottom()));
+        let x = frame.right() + LEADER;
+        let name = |end: f64, line: &Line, y: f64| {
+            html! {
+                (line.pen.hairline([(frame.right(), end), (x - 2.0, y)]))
+                (line.pen.line([(x, y), (x + SAMPLE, y)]))
+                (label(x + SAMPLE + 4.0, y + 4.0, "start", &shortened(&line.name, LONGEST_NAME)))
+            }
         };
-        element("g").class("names").children(ends.into_iter().zip(places).map(name))
+        let names = ends.into_iter().zip(positions).map(|((end, line), y)| line.pen.group(None, name(end, line, y)));
+        html! { g.names { @for name in names { (name) } } }
     }
 }
 
@@ -102,20 +107,14 @@ pub fn height(names: usize) -> f64 {
     FRAME_HEIGHT.max(NAME_SPACING * names as f64)
 }
 
-fn band(frame: &Frame, line: &Line, opacity: f64) -> Option<Element> {
+fn band(frame: &Plot, line: &Line) -> String {
     let edge = |sign: f64| line.points.iter().map(move |point| frame.point(point.x, point.y + sign * point.spread));
-    let band = || {
-        path(edge(1.0).chain(edge(-1.0).rev()))
-            .class("band")
-            .set("fill", line.pen.colour())
-            .set("fill-opacity", opacity)
-    };
-    line.points.iter().any(|point| point.spread > 0.0).then(|| line.pen.own(band()))
+    path(edge(1.0).chain(edge(-1.0).rev()))
 }
 
-/// The places nearest to the ascending `wanted` that are a name apart and within the bounds.
+/// The positions nearest to the ascending `wanted` that are a name apart and within the bounds.
 fn spread_out(wanted: &[f64], (top, bottom): (f64, f64)) -> Vec<f64> {
-    // Less the room for the names before it, each place only has to be no lower than the last: pool those that are not.
+    // Less the room for the names before it, each position only has to be no lower than the last: pool those that are not.
     let mut pools: Vec<(f64, f64)> = Vec::new();
     for (at, y) in wanted.iter().enumerate() {
         let (mut sum, mut count) = (y - NAME_SPACING * at as f64, 1.0);
@@ -134,7 +133,7 @@ fn spread_out(wanted: &[f64], (top, bottom): (f64, f64)) -> Vec<f64> {
 mod tests {
     #[test]
     fn crowded_names_move_apart_evenly_and_stay_inside() {
-        let places = super::spread_out(&[0.0, 1.0, 100.0, 100.0, 150.0, 200.0, 200.0], (0.0, 200.0));
-        assert_eq!(places, [0.0, 14.0, 93.0, 107.0, 150.0, 186.0, 200.0]);
+        let positions = super::spread_out(&[0.0, 1.0, 100.0, 100.0, 150.0, 200.0, 200.0], (0.0, 200.0));
+        assert_eq!(positions, [0.0, 14.0, 93.0, 107.0, 150.0, 186.0, 200.0]);
     }
 }

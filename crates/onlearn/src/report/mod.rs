@@ -6,7 +6,6 @@ mod comparison;
 mod export;
 mod figure;
 mod lines;
-mod markup;
 mod page;
 mod ranking;
 mod scatter;

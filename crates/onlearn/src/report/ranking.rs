@@ -2,10 +2,10 @@
 
 use super::bars::{self, Bar};
 use super::figure::{Figure, Pen};
-use super::markup::element;
 use super::page;
 use super::sheet::{Column, Number, Sheet};
 use crate::compare::{Comparison, Rank, Ranking, SIGNIFICANCE};
+use maud::html;
 use std::fmt;
 
 impl Ranking {
@@ -26,13 +26,14 @@ impl Ranking {
 
     /// One page with the ranks, and then each comparison. It loads nothing.
     pub fn to_html(&self) -> String {
-        let summary =
-            element("section").children([page::table(&self.sheet(true), false), page::figures([self.figure()])]);
-        let part = |(at, comparison): (usize, &Comparison)| {
-            [element("h2").text(self.name_of(comparison)), comparison.section(numbered_figures(at, comparison))]
+        let parts = html! {
+            section { (page::table(&self.sheet(true), false)) (page::figures([self.figure()])) }
+            @for (at, comparison) in self.datasets.iter().enumerate() {
+                h2 { (self.name_of(comparison)) }
+                (comparison.section(numbered_figures(at, comparison)))
+            }
         };
-        let title = format!("Online learners on {} data sets", self.datasets.len());
-        page::page(&title, [summary].into_iter().chain(self.datasets.iter().enumerate().flat_map(part)))
+        page::page(&format!("Online learners on {} data sets", self.datasets.len()), parts)
     }
 
     /// The mean ranks, and then each comparison's figures, whose names start with its number from 1.
@@ -87,12 +88,8 @@ impl Ranking {
             pen: if rank.tied_with_best { blue } else { grey },
         };
         let title = format!("Mean rank over {} data sets", self.datasets.len());
-        bars::draw(
-            "ranks",
-            &title,
-            "mean rank (blue: not told from the best)",
-            &self.ranks.iter().map(bar).collect::<Vec<_>>(),
-        )
+        let bars: Vec<Bar> = self.ranks.iter().map(bar).collect();
+        bars::draw("ranks", &title, "mean rank (blue: not told from the best)", &bars)
     }
 }
 

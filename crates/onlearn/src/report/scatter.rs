@@ -1,8 +1,8 @@
 //! Error against time, with the Pareto front.
 
-use super::axis::{Axis, BOTTOM, Frame, LEFT, TOP, extent};
-use super::figure::{FONT_SIZE, Figure, INK, Pen, label, polyline, shortened, text_width};
-use super::markup::{Element, element};
+use super::axis::{Axis, BOTTOM, LEFT, Plot, TOP, extent};
+use super::figure::{FONT_SIZE, Figure, INK, Pen, label, path, shortened, tenths, text_width};
+use maud::html;
 
 const RADIUS: f64 = 4.0;
 const LONGEST_NAME: usize = 22;
@@ -33,7 +33,7 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
         Axis::logarithmic((quickest / 1.25, slowest * 1.2)),
         Axis::fitting(((low - 0.04 * (high - low)).max(low / 2.0), high)),
     );
-    let frame = Frame { x, y, left: LEFT, width: width - LEFT - 16.0, height: super::lines::height(dots.len()) };
+    let frame = Plot { x, y, left: LEFT, width: width - LEFT - 16.0, height: super::lines::height(dots.len()) };
     let centre = |dot: &Dot| frame.point(dot.time.max(quickest), dot.error);
 
     let front = front(dots);
@@ -43,11 +43,6 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
     }
     steps.extend(steps.last().map(|last| (frame.right(), last.1)));
     let mut taken: Vec<Area> = steps.windows(2).map(|ends| Area::along(ends[0], ends[1])).collect();
-    let stairs = polyline(steps)
-        .class("rule front")
-        .set("stroke", INK)
-        .set("stroke-opacity", 0.55)
-        .set("stroke-dasharray", "4 3");
 
     let whisker = |dot: &Dot| {
         [dot.error - dot.spread, dot.error + dot.spread]
@@ -55,23 +50,26 @@ pub fn draw(title: &str, (x_title, y_title): (&str, &str), dots: &[Dot], width: 
     };
     taken.extend(dots.iter().map(|dot| Area::around(centre(dot), RADIUS + 1.0, RADIUS + 1.0)));
     taken.extend(dots.iter().map(whisker).map(|[low, high]| Area::along(low, high)));
-    let mark = |dot: &Dot| {
+    let mut mark = |dot: &Dot| {
         let ((x, y), name) = (centre(dot), shortened(&dot.name, LONGEST_NAME));
         let is_on_front = front.iter().any(|other| std::ptr::eq(*other, dot));
-
-        let disc =
-            element("circle").class("fill").place([("cx", x), ("cy", y), ("r", RADIUS)]).set("fill", dot.pen.colour());
         let (area, leader) =
             free_area(&frame, &taken, (x, y), text_width(&name) * if is_on_front { 0.55 } else { 0.5 });
         taken.push(area);
-        let text = label(area.x, area.y + 4.0, name)
-            .set("text-anchor", "middle")
-            .set_some("font-weight", is_on_front.then_some("bold"));
-        let parts = [element("title").text(&dot.name), dot.pen.hairline(whisker(dot)), disc, text];
-        dot.pen.own(element("g")).children(leader.map(|end| dot.pen.hairline([(x, y), end]))).children(parts)
+        html! {
+            title { (dot.name) }
+            @if let Some(end) = leader { (dot.pen.hairline([(x, y), end])) }
+            (dot.pen.hairline(whisker(dot)))
+            circle.fill cx=(tenths(x)) cy=(tenths(y)) r=(RADIUS) fill=(dot.pen.colour()) {}
+            g font-weight=[is_on_front.then_some("bold")] { (label(area.x, area.y + 4.0, "middle", &name)) }
+        }
     };
-    let marks: Vec<Element> = dots.iter().map(mark).collect();
-    let parts = [frame.x_axis(x_title), frame.y_axis(y_title), stairs].into_iter().chain(marks);
+    let parts = html! {
+        (frame.x_axis(x_title))
+        (frame.y_axis(y_title))
+        path.rule.front d=(path(steps)) fill="none" stroke=(INK) stroke-opacity="0.55" stroke-dasharray="4 3" {}
+        @for dot in dots { (dot.pen.group(None, mark(dot))) }
+    };
     Figure::new("pareto", title, (width, frame.bottom() + BOTTOM), parts)
 }
 
@@ -100,7 +98,7 @@ impl Area {
 }
 
 /// The nearest place for a dot's name that covers nothing, and where a leader should end if it is far.
-fn free_area(frame: &Frame, taken: &[Area], (x, y): (f64, f64), half_width: f64) -> (Area, Option<(f64, f64)>) {
+fn free_area(frame: &Plot, taken: &[Area], (x, y): (f64, f64), half_width: f64) -> (Area, Option<(f64, f64)>) {
     const SLANT: f64 = std::f64::consts::FRAC_1_SQRT_2;
     const DIRECTIONS: [(f64, f64); 8] = [
         (1.0, 0.0),

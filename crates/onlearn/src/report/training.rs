@@ -3,11 +3,11 @@
 use super::bars::{self, Bar};
 use super::figure::{Figure, Pen};
 use super::lines::{Line, Lines, Point, Trend};
-use super::markup::{Element, element};
 use super::page;
 use crate::metrics::{CurvePoint, RECENT_ROWS};
 use crate::table::grouped;
 use crate::{Model, Summary};
+use maud::{Markup, html};
 use onlearn_core::Task;
 
 const HEAVIEST_WEIGHTS: usize = 15;
@@ -16,31 +16,23 @@ impl Summary {
     /// One page about the run that made `model` from the data called `data_name`. It loads nothing.
     /// `command` is shown as the way to repeat the run, unless it is empty.
     pub fn to_html(&self, model: &Model, data_name: &str, command: &str) -> String {
-        let lines = self.lines();
-        let weights = weights_figure(model);
-        let no_weights = weights.is_none().then(|| page::note("This model has no single weight for each feature."));
-        let mut parts = vec![
-            page::facts(lines.iter().map(|(name, value)| (name.as_str(), value.clone()))),
-            page::note("Each row was predicted before its label was seen."),
-            page::figures([self.curve_figure()].into_iter().chain(weights)),
-        ];
-        if !model.settings().algorithm().is_online() {
-            parts[1] = page::note("The model was fitted to all the rows and then scored on them.");
-        }
-        parts.extend(no_weights);
-        if let Some(counts) = self.confusion() {
-            parts.extend([element("h2").text("Confusion matrix"), confusion_table(self.classes(), counts)]);
-        }
-        if !command.is_empty() {
-            parts.extend([element("h2").text("To repeat this"), element("pre").text(command)]);
-        }
-        parts.push(page::note(format!("onlearn {}", env!("CARGO_PKG_VERSION"))));
-        page::page(&format!("{} on {data_name}", model.settings().algorithm().name()), parts)
+        let (algorithm, weights) = (model.settings().algorithm(), weights_figure(model));
+        let parts = html! {
+            (page::facts(&self.lines()))
+            @if algorithm.is_online() { p.note { "Each row was predicted before its label was seen." } }
+            @else { p.note { "The model was fitted to all the rows and then scored on them." } }
+            (page::figures([self.curve_figure()].into_iter().chain(weights.clone())))
+            @if weights.is_none() { p.note { "This model has no single weight for each feature." } }
+            @if let Some(counts) = &self.confusion { h2 { "Confusion matrix" } (confusion_table(&self.classes, counts)) }
+            @if !command.is_empty() { h2 { "To repeat this" } pre { (command) } }
+            p.note { "onlearn " (env!("CARGO_PKG_VERSION")) }
+        };
+        page::page(&format!("{} on {data_name}", algorithm.name()), parts)
     }
 
     fn curve_figure(&self) -> Figure {
         let line = |pen: usize, name: &str, error: fn(&CurvePoint) -> f64| {
-            let points = self.curve().iter().map(|point| Point { x: point.rows as f64, y: error(point), spread: 0.0 });
+            let points = self.curve.iter().map(|point| Point { x: point.rows as f64, y: error(point), spread: 0.0 });
             Line { pen: Pen(pen), name: name.to_owned(), points: points.collect() }
         };
         let recent = format!("last {}", grouped(RECENT_ROWS as u64));
@@ -48,16 +40,9 @@ impl Summary {
         if self.rows() > RECENT_ROWS as u64 {
             lines.insert(0, line(1, &recent, |point| point.recent_error));
         }
-        let y_title = if self.task() == Task::Regression { "squared loss" } else { "mistake rate" };
-        Lines {
-            name: "curve",
-            title: "Learning curve",
-            y_title,
-            trend: Trend::Settles(0.03),
-            lines,
-            longest_name: &recent,
-        }
-        .draw()
+        let y_title = if self.task == Task::Regression { "squared loss" } else { "mistake rate" };
+        let trend = Trend::Settles(0.03);
+        Lines { name: "curve", title: "Learning curve", y_title, trend, lines, longest_name: &recent }.draw()
     }
 }
 
@@ -75,23 +60,22 @@ fn weights_figure(model: &Model) -> Option<Figure> {
     (!bars.is_empty()).then(|| bars::draw("weights", title, "weight, in the units of the input", &bars))
 }
 
-/// A cell is shaded by its share of its actual class.
-fn confusion_table(classes: &[String], counts: &[Vec<u64>]) -> Element {
-    let heading = |scope: &str, class: &str| element("th").set("scope", scope).set("title", class).text(class);
-    let head = element("tr").child(element("th").text("actual ↓  predicted →"));
-    let head = head.children(classes.iter().map(|class| heading("col", class)));
-    let row = |(actual, (class, counts)): (usize, (&String, &Vec<u64>))| {
-        let total = counts.iter().sum::<u64>().max(1) as f64;
-        let cell = |(predicted, &count): (usize, &u64)| {
-            let kind = if count == 0 { Some("none") } else { (predicted == actual).then_some("right") };
-            // The root keeps a few mistakes visible.
-            let shade = format!("--share:{:.2}", (count as f64 / total).sqrt());
-            element("td").set_some("class", kind).set("style", shade).text(grouped(count))
-        };
-        element("tr").child(heading("row", class)).children(counts.iter().enumerate().map(cell))
-    };
-    let body = element("tbody").children(classes.iter().zip(counts).enumerate().map(row));
-    element("div")
-        .class("scroll")
-        .child(element("table").class("confusion").children([element("thead").child(head), body]))
+/// A cell is shaded by the root of its share of its actual class. The root keeps a few mistakes visible.
+fn confusion_table(classes: &[String], counts: &[Vec<u64>]) -> Markup {
+    html! {
+        div.scroll { table.confusion {
+            thead { tr {
+                th { "actual ↓  predicted →" }
+                @for class in classes { th scope="col" title=(class) { (class) } }
+            } }
+            tbody { @for (actual, (class, counts)) in classes.iter().zip(counts).enumerate() { tr {
+                th scope="row" title=(class) { (class) }
+                @let total = counts.iter().sum::<u64>().max(1) as f64;
+                @for (predicted, &count) in counts.iter().enumerate() {
+                    @let kind = if count == 0 { Some("none") } else { (predicted == actual).then_some("right") };
+                    td class=[kind] style=(format!("--share:{:.2}", (count as f64 / total).sqrt())) { (grouped(count)) }
+                }
+            } } }
+        } }
+    }
 }

@@ -2,6 +2,8 @@
 
 mod arrays;
 mod model_files;
+mod records;
+mod spelling;
 
 use std::path::{Path, PathBuf};
 
