@@ -8,7 +8,7 @@ use crate::numeric::KnownColumns;
 use crate::options::{Options, read_options};
 use crate::shared::Shared;
 use crate::tables::Record;
-use onlearn::{Error, Features, Labels, Prediction, ReadOptions, Result, Settings, Source, Task};
+use onlearn::{Cell, Error, Features, Labels, Prediction, ReadOptions, Result, Settings, Source, Task};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyType};
 use std::path::PathBuf;
@@ -191,7 +191,8 @@ impl Model {
             }
             let cells = record.cells();
             model.learn(Features::records(&[&cells]).options(options), self.of_own_task(label)).raise()?;
-            *known = match model.numeric_record(&cells) {
+            let are_numbers = cells.iter().all(|(_, cell)| matches!(cell, Cell::Number(_)));
+            *known = match are_numbers.then(|| model.numeric_record(&cells)).flatten() {
                 Some(numeric) => Some(KnownColumns { keys: record.keys(x.py())?, record: numeric }),
                 None => None,
             };

@@ -14,7 +14,7 @@ pub struct KnownColumns {
 impl KnownColumns {
     /// The dict as a record, if it has these keys and only numbers. This runs no Python code.
     #[inline]
-    pub fn read(&mut self, dict: &Bound<'_, PyDict>) -> Option<&NumericRecord> {
+    pub fn read(&mut self, dict: &Bound<'_, PyDict>) -> Option<&mut NumericRecord> {
         if self.keys.is_empty() || dict.len() != self.keys.len() {
             return None;
         }
@@ -30,7 +30,7 @@ impl KnownColumns {
             };
             self.record.set(at, number);
         }
-        Some(&self.record)
+        Some(&mut self.record)
     }
 }
 

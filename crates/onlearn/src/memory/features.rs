@@ -59,6 +59,7 @@ impl<'a> From<Matrix<'a>> for Features<'a> {
 
 impl<'a> Features<'a> {
     /// Rows that each name their own cells, in any order. A new name or category may come at any time.
+    #[inline]
     pub fn records(records: &'a [&'a [(&'a str, Cell<'a>)]]) -> Self {
         Self::of(Layout::Records(records))
     }
@@ -68,31 +69,37 @@ impl<'a> Features<'a> {
         Self::of(Layout::Frame(frame))
     }
 
+    #[inline]
     fn of(layout: Layout<'a>) -> Self {
         Self { layout, options: &DEFAULTS.0.0, control: None }
     }
 
     /// How named columns are read. The options' task and classes apply unless the [`Labels`] declare their own.
     #[must_use]
+    #[inline]
     pub fn options(self, options: &'a ReadOptions) -> Self {
         Self { options: &options.0, ..self }
     }
 
     /// A listener and a stop flag for the one call that takes these rows, in place of the runtime's.
     #[must_use]
+    #[inline]
     pub fn control(self, control: &'a Control) -> Self {
         Self { control: Some(control), ..self }
     }
 
+    #[inline]
     pub(crate) fn or_control(self, control: &'a Control) -> Self {
         self.control(self.control.unwrap_or(control))
     }
 
+    #[inline]
     pub(super) fn listener(&self) -> &'a Control {
         self.control.unwrap_or_else(|| &DEFAULTS.1)
     }
 
     /// The number of rows.
+    #[inline]
     pub fn rows(&self) -> usize {
         match self.layout {
             Layout::Matrix(matrix) => matrix.rows(),
@@ -102,6 +109,7 @@ impl<'a> Features<'a> {
     }
 
     /// Checks what indexing relies on. Call it before rows are appended.
+    #[inline]
     pub(crate) fn check_sizes(&self) -> Result<()> {
         if let Layout::Matrix(matrix) = self.layout { matrix.check_sizes() } else { Ok(()) }
     }

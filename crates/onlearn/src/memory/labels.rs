@@ -50,11 +50,13 @@ enum Values<'a> {
 
 impl<'a> Labels<'a> {
     /// Numeric classes, or the targets of a regression.
+    #[inline]
     pub fn numbers(labels: &'a [f64]) -> Self {
         Self { values: Values::Numbers(labels), weights: None, task: None, classes: &[], are_classes: false }
     }
 
     /// Classes by name.
+    #[inline]
     pub fn text(labels: &'a [&'a str]) -> Self {
         Self { values: Values::Text(labels), ..Self::numbers(&[]) }
     }
@@ -66,6 +68,7 @@ impl<'a> Labels<'a> {
 
     /// A weight for each row. Weight 0 means predict and do not learn.
     #[must_use]
+    #[inline]
     pub fn weights(self, weights: &'a [f64]) -> Self {
         Self { weights: Some(weights), ..self }
     }

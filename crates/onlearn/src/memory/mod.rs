@@ -45,8 +45,13 @@ impl Model {
 
     /// The prediction for each row.
     pub fn predict<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<Prediction>> {
-        let (task, mut all) = (self.learned()?.trained.task(), Vec::new());
-        self.answer(features.into(), Detail::Label, |outcome| all.push(Prediction::of(task, outcome.prediction)))?;
+        self.predict_all(features.into())
+    }
+
+    // Not generic, so that it is compiled once, beside what it calls.
+    fn predict_all(&self, features: Features<'_>) -> Result<Vec<Prediction>> {
+        let (task, mut all) = (self.learned()?.trained.task(), Vec::with_capacity(features.rows()));
+        self.answer(features, Detail::Label, |outcome| all.push(Prediction::of(task, outcome.prediction)))?;
         Ok(all)
     }
 

@@ -1,11 +1,10 @@
 //! The fast path for a stream of records that all have the same names and hold only numbers.
 
-use super::features::{Scratch, with_scratch};
 use super::labels::{Labels, Prediction};
 use crate::model::{ColumnsVersion, State};
 use crate::{Cell, Detail, Model};
 use onlearn_core::limits::is_usable;
-use onlearn_core::{Batch, Result, Rows, Task};
+use onlearn_core::{Batch, Result, Task};
 use onlearn_io::Label;
 
 /// A record of numbers whose names [`Model::numeric_record`] has looked up once, to be refilled for each row.
@@ -16,6 +15,9 @@ pub struct NumericRecord {
     slots: Vec<usize>,
     indices: Vec<u32>,
     values: Vec<f64>,
+    /// Reused, so that a call allocates nothing.
+    batch: Batch,
+    scores: Vec<f64>,
 }
 
 impl NumericRecord {
@@ -27,11 +29,13 @@ impl NumericRecord {
 
     #[inline]
     fn is_valid_for(&self, model: &Model) -> bool {
-        self.columns_version == model.columns_version && self.values.iter().all(|&value| is_usable(value))
+        self.columns_version == model.columns_version
+            && self.values.iter().fold(true, |all, &value| all & is_usable(value))
     }
 
     #[inline]
-    fn as_rows<'a>(&self, target: f64, weight: f64, batch: &'a mut Batch) -> Rows<'a> {
+    fn fill_batch(&mut self, target: f64, weight: f64) {
+        let batch = &mut self.batch;
         batch.clear();
         if self.values.contains(&0.0) {
             self.indices.iter().zip(&self.values).for_each(|(&index, &value)| batch.push(index, value));
@@ -40,7 +44,6 @@ impl NumericRecord {
             batch.values.extend_from_slice(&self.values);
         }
         batch.end_row(target, weight);
-        batch.rows()
     }
 }
 
@@ -53,13 +56,14 @@ impl Model {
         indices.sort_unstable();
         let slots = features.iter().map(|feature| indices.partition_point(|index| index < feature)).collect();
         let (columns_version, values) = (self.columns_version, vec![0.0; indices.len()]);
-        indices.is_sorted_by(|a, b| a < b).then_some(NumericRecord { columns_version, slots, indices, values })
+        let (are_distinct, batch, scores) = (indices.is_sorted_by(|a, b| a < b), Batch::default(), Vec::new());
+        are_distinct.then_some(NumericRecord { columns_version, slots, indices, values, batch, scores })
     }
 
     /// As [`Model::learn`] on one row, without looking up names. `None` means that nothing was done and the row needs
     /// `learn`: the record is out of date, its class is new, or a value, the label or the weight is missing or bad.
     #[inline]
-    pub fn learn_numeric(&mut self, record: &NumericRecord, label: Labels<'_>) -> Option<Result<Prediction>> {
+    pub fn learn_numeric(&mut self, record: &mut NumericRecord, label: Labels<'_>) -> Option<Result<Prediction>> {
         let is_valid = |&(_, weight): &(_, f64)| weight > 0.0 && is_usable(weight) && record.is_valid_for(self);
         let (label, weight) = label.single().filter(is_valid)?;
         let State { schema, trained } = self.state.as_mut()?;
@@ -68,22 +72,19 @@ impl Model {
             _ => schema.classes().find(label).filter(|&class| class < trained.known_classes)? as f64,
         };
         let mut predicted = 0.0;
-        let learned = with_scratch(|Scratch { batch, .. }| {
-            let rows = record.as_rows(target, weight, batch);
-            trained.learn(rows, Detail::Label, |_, outcome| predicted = outcome.prediction)
-        });
+        record.fill_batch(target, weight);
+        let learned = trained.learn(record.batch.rows(), Detail::Label, |_, outcome| predicted = outcome.prediction);
         Some(learned.map(|()| Prediction::of(trained.task(), predicted)))
     }
 
     /// As [`Model::predict`] on one row, without looking up names. `None` means that the row needs `predict`.
     #[inline]
-    pub fn predict_numeric(&self, record: &NumericRecord) -> Option<Prediction> {
+    pub fn predict_numeric(&self, record: &mut NumericRecord) -> Option<Prediction> {
         let is_valid = |state: &&State| state.trained.known_classes != 1 && record.is_valid_for(self);
         let trained = &self.state.as_ref().filter(is_valid)?.trained;
-        with_scratch(|Scratch { batch, targets: scores, .. }| {
-            scores.resize(trained.shape.outputs(), 0.0);
-            trained.learner.predict(record.as_rows(f64::NAN, 1.0, batch), scores);
-            Some(Prediction::of(trained.task(), trained.task().decide(scores)))
-        })
+        record.fill_batch(f64::NAN, 1.0);
+        record.scores.resize(trained.shape.outputs(), 0.0);
+        trained.learner.predict(record.batch.rows(), &mut record.scores);
+        Some(Prediction::of(trained.task(), trained.task().decide(&record.scores)))
     }
 }

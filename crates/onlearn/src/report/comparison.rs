@@ -4,7 +4,7 @@ use super::figure::{Figure, Pen};
 use super::lines::{Line, Lines, Point, Trend};
 use super::page;
 use super::scatter::{self, Dot};
-use super::sheet::{Column, Number, Sheet};
+use super::sheet::{Column, Number, Precision, Sheet};
 use crate::compare::{Comparison, Measure, Performance, SIGNIFICANCE};
 use crate::summary::task_line;
 use crate::table::{grouped, rounded};
@@ -127,13 +127,13 @@ impl Comparison {
             Some(Number { value: spread.mean, std: (self.runs > 1).then_some(spread.std), is_marked })
         };
         let (key, title, factor) = self.naming(measure);
-        let digits = if measure == Measure::Seconds { 2 } else { 4 };
-        let column = Column::numbers(key, title, self.results.iter().map(number).collect(), factor, digits);
-        match measure {
-            Measure::MistakeRate => column.with_decimals(4),
-            Measure::Updates | Measure::Support => column.with_decimals(usize::from(self.runs > 1)),
-            _ => column,
-        }
+        let precision = match measure {
+            Measure::MistakeRate => Precision::Decimals(4),
+            Measure::Updates | Measure::Support => Precision::Decimals(usize::from(self.runs > 1)),
+            Measure::Seconds => Precision::Digits(2),
+            _ => Precision::Digits(4),
+        };
+        Column::numbers(key, title, self.results.iter().map(number).collect(), factor, precision)
     }
 
     fn notes(&self) -> Vec<String> {

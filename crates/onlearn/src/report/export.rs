@@ -1,6 +1,6 @@
 //! A sheet as terminal text, CSV, Markdown and LaTeX. In each, users' text stays text.
 
-use super::sheet::{Cells, Column, Number, Sheet, Shown, transposed};
+use super::sheet::{Cell, Column, Number, Sheet, transposed};
 use crate::table::table;
 use onlearn_core::text::printable;
 
@@ -23,17 +23,17 @@ impl Sheet {
     }
 
     pub fn to_markdown(&self) -> String {
-        let cell = |shown: Shown<'_>| match shown {
-            Shown::Text(text) => markdown_text(text),
-            Shown::Absent => String::new(),
-            Shown::Number { value, std, is_marked, .. } => {
-                let value = if is_marked { format!("**{value}**") } else { value };
+        let cell = |content: Cell| match content {
+            Cell::Text(text) => markdown_text(&text),
+            Cell::Absent => String::new(),
+            Cell::Number { exact, value, std } => {
+                let value = if exact.is_marked { format!("**{value}**") } else { value };
                 value + &std.map_or(String::new(), |std| format!(" ± {std}"))
             }
         };
         let rule = |column: &Column| if column.is_numeric() { "---:" } else { "---" }.to_owned();
         let head = |column: &Column| [markdown_text(&column.title), rule(column)];
-        let rows = self.rows(|column| head(column).into_iter().chain(column.shown().into_iter().map(cell)).collect());
+        let rows = self.rows(|column| head(column).into_iter().chain(column.cells.iter().cloned().map(cell)).collect());
         let table: String = rows.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
         let notes: String = self.notes_with("Bold:").map(|note| format!("\n{}\n", markdown_text(&note))).collect();
         // The leading word keeps a name from starting a list or a block of code.
@@ -42,12 +42,15 @@ impl Sheet {
 
     /// A `table` environment that needs the `booktabs` package.
     pub fn to_latex(&self) -> String {
-        let cell = |shown: Shown<'_>| match shown {
-            Shown::Text(text) => latex_text(text),
-            Shown::Absent => "--".to_owned(),
-            Shown::Number { value, std, is_marked, .. } => {
-                let value =
-                    if is_marked { format!("\\mathbf{{{}}}", latex_number(&value)) } else { latex_number(&value) };
+        let cell = |content: Cell| match content {
+            Cell::Text(text) => latex_text(&text),
+            Cell::Absent => "--".to_owned(),
+            Cell::Number { exact, value, std } => {
+                let value = if exact.is_marked {
+                    format!("\\mathbf{{{}}}", latex_number(&value))
+                } else {
+                    latex_number(&value)
+                };
                 format!("${value}{}$", std.map_or(String::new(), |std| format!(" \\pm {}", latex_number(&std))))
             }
         };
@@ -71,13 +74,16 @@ impl Sheet {
 
 fn terminal_cells(column: &Column) -> Vec<String> {
     let cells = column.aligned(" ");
-    let no_mark =
-        if cells.iter().any(|shown| matches!(shown, Shown::Number { is_marked: true, .. })) { "  " } else { "" };
-    let cell = |shown: Shown<'_>| match shown {
-        Shown::Text(text) => text.to_owned(),
-        Shown::Absent => "-".to_owned(),
-        Shown::Number { value, std, is_marked, .. } => {
-            value + &std.map_or(String::new(), |std| format!(" ± {std}")) + if is_marked { " *" } else { no_mark }
+    let no_mark = if cells.iter().any(|content| matches!(content, Cell::Number { exact, .. } if exact.is_marked)) {
+        "  "
+    } else {
+        ""
+    };
+    let cell = |content: Cell| match content {
+        Cell::Text(text) => text,
+        Cell::Absent => "-".to_owned(),
+        Cell::Number { exact, value, std } => {
+            value + &std.map_or(String::new(), |std| format!(" ± {std}")) + if exact.is_marked { " *" } else { no_mark }
         }
     };
     cells.into_iter().map(cell).collect()
@@ -85,15 +91,17 @@ fn terminal_cells(column: &Column) -> Vec<String> {
 
 /// Each with its header first.
 fn csv_columns(column: &Column) -> Vec<Vec<String>> {
-    let header = |suffix: &str| [csv_text(&format!("{}{suffix}", column.key))].into_iter();
-    let numbers = match &column.cells {
-        Cells::Text(cells) => return vec![header("").chain(cells.iter().map(|text| csv_text(text))).collect()],
-        Cells::Numbers { numbers, .. } => numbers,
+    let part = |suffix: &str, field: fn(&Number) -> Option<String>| {
+        let cells = column.cells.iter().map(|cell| match cell {
+            Cell::Text(text) => csv_text(text),
+            Cell::Absent => String::new(),
+            Cell::Number { exact, .. } => field(exact).unwrap_or_default(),
+        });
+        [csv_text(&format!("{}{suffix}", column.key))].into_iter().chain(cells).collect()
     };
-    let part = |suffix: &str, field: fn(Number) -> Option<String>| {
-        header(suffix).chain(numbers.iter().map(|number| number.and_then(field).unwrap_or_default())).collect()
+    let any = |holds: fn(&Number) -> bool| {
+        column.cells.iter().any(|cell| matches!(cell, Cell::Number { exact, .. } if holds(exact)))
     };
-    let any = |holds: fn(&Number) -> bool| numbers.iter().flatten().any(holds);
     let parts = [
         Some(part("", |number| Some(format!("{:?}", number.value)))),
         any(|number| number.std.is_some()).then(|| part("_std", |number| Some(format!("{:?}", number.std?)))),
@@ -147,12 +155,15 @@ fn latex_number(number: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::report::sheet::Precision;
 
     fn sheet() -> Sheet {
         let number = |value, std, is_marked| Some(Number { value, std: Some(std), is_marked });
         let errors = vec![number(0.25, 0.0125, true), number(4.5e9, 2e7, false), None];
-        let columns =
-            vec![Column::text("name", ["a_b;=", "=1,\"2\"", "<i>|\n"]), Column::numbers("mse", "loss", errors, 1.0, 3)];
+        let columns = vec![
+            Column::text("name", ["a_b;=", "=1,\"2\"", "<i>|\n"]),
+            Column::numbers("mse", "loss", errors, 1.0, Precision::Digits(3)),
+        ];
         Sheet { caption: "50% ± 1.".into(), columns, mark_meaning: Some("best.".into()), notes: Vec::new() }
     }
 

@@ -1,7 +1,7 @@
 //! The parts of a self-contained HTML page.
 
 use super::figure::{Figure, Pen, inert};
-use super::sheet::{Sheet, Shown};
+use super::sheet::{Cell, Sheet};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 /// The page may load nothing, whatever it comes to hold.
@@ -42,7 +42,7 @@ pub fn figures(figures: impl IntoIterator<Item = Figure>) -> Markup {
 /// Buttons that highlight and hide each learner throughout their section.
 pub fn legend<'a>(names: impl Iterator<Item = &'a str>) -> Markup {
     html! {
-        div.legend role="group" aria-label="Learners shown" {
+        div.legend role="group" aria-label="Learners content" {
             @for (pen, name) in (0..).map(Pen).zip(names) {
                 button type="button" data-series=(pen.0) style=(pen.style()) aria-pressed="true" { (pen.swatch()) (name) }
             }
@@ -62,7 +62,7 @@ pub fn table(sheet: &Sheet, pens: bool) -> Markup {
             tbody { @for (at, cells) in sheet.rows(|column| column.aligned(DIGIT_SPACE)).into_iter().enumerate() {
                 @let pen = pens.then_some(Pen(at));
                 tr data-series=[pen.map(|pen| pen.0)] style=[pen.map(Pen::style)] {
-                    @for (column, shown) in cells.into_iter().enumerate() { (cell(shown, pen.filter(|_| column == 0))) }
+                    @for (column, content) in cells.into_iter().enumerate() { (cell(content, pen.filter(|_| column == 0))) }
                 }
             } }
         } }
@@ -70,13 +70,13 @@ pub fn table(sheet: &Sheet, pens: bool) -> Markup {
     }
 }
 
-fn cell(shown: Shown<'_>, pen: Option<Pen>) -> Markup {
-    match shown {
-        Shown::Text(text) => html! { td { @if let Some(pen) = pen { (pen.swatch()) } (text) } },
-        Shown::Absent => html! { td.number { "–" } },
-        Shown::Number { exact, value, std, is_marked } => html! {
-            td.number data-value=(format!("{exact:?}")) {
-                @if is_marked { strong { (value) } } @else { span { (value) } }
+fn cell(content: Cell, pen: Option<Pen>) -> Markup {
+    match content {
+        Cell::Text(text) => html! { td { @if let Some(pen) = pen { (pen.swatch()) } (text) } },
+        Cell::Absent => html! { td.number { "–" } },
+        Cell::Number { exact, value, std } => html! {
+            td.number data-value=(format!("{:?}", exact.value)) {
+                @if exact.is_marked { strong { (value) } } @else { span { (value) } }
                 @if let Some(std) = std { span.std { " ± " (std) } }
             }
         },

@@ -3,7 +3,7 @@
 use super::bars::{self, Bar};
 use super::figure::{Figure, Pen};
 use super::page;
-use super::sheet::{Column, Number, Sheet};
+use super::sheet::{Column, Number, Precision, Sheet};
 use crate::compare::{Comparison, Rank, Ranking, SIGNIFICANCE};
 use maud::html;
 use std::fmt;
@@ -52,7 +52,13 @@ impl Ranking {
         let mean = |rank: &Rank| Some(Number { value: rank.mean_rank, std: None, is_marked: rank.tied_with_best });
         let mut columns = vec![
             Column::text("algorithm", self.ranks.iter().map(|rank| &rank.algorithm)),
-            Column::numbers("mean_rank", "mean rank", self.ranks.iter().map(mean).collect(), 1.0, 3).with_decimals(2),
+            Column::numbers(
+                "mean_rank",
+                "mean rank",
+                self.ranks.iter().map(mean).collect(),
+                1.0,
+                Precision::Decimals(2),
+            ),
         ];
         for comparison in &self.datasets {
             let error = |rank: &Rank| {
@@ -62,7 +68,13 @@ impl Ranking {
                 Some(Number { value: error.mean, std, is_marked: result.tied_with_best == Some(true) })
             };
             let name = self.name_of(comparison);
-            columns.push(Column::numbers(name, name, self.ranks.iter().map(error).collect(), 1.0, 3));
+            columns.push(Column::numbers(
+                name,
+                name,
+                self.ranks.iter().map(error).collect(),
+                1.0,
+                Precision::Digits(3),
+            ));
         }
         let meaning = format!(
             "the best in its column, and any that cannot be told from it (Friedman's test for ranks, a paired t-test for \

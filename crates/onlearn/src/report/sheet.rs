@@ -17,18 +17,7 @@ pub struct Column {
     /// For programs. Where the title names a unit, the key's is still the plain one.
     pub key: String,
     pub title: String,
-    pub cells: Cells,
-}
-
-#[derive(Clone, Debug)]
-pub enum Cells {
-    Text(Vec<String>),
-    /// Shown times `factor`, with that many decimals.
-    Numbers {
-        numbers: Vec<Option<Number>>,
-        factor: f64,
-        decimals: usize,
-    },
+    pub cells: Vec<Cell>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,71 +27,65 @@ pub struct Number {
     pub is_marked: bool,
 }
 
-/// A cell as a person sees it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Shown<'a> {
-    Text(&'a str),
+/// A number's `value` and `std` are rounded for a person.
+#[derive(Clone, Debug)]
+pub enum Cell {
+    Text(String),
     Absent,
-    Number { exact: f64, value: String, std: Option<String>, is_marked: bool },
+    Number { exact: Number, value: String, std: Option<String> },
+}
+
+#[derive(Clone, Copy)]
+pub enum Precision {
+    Decimals(usize),
+    /// The significant digits of a column's smallest number.
+    Digits(usize),
 }
 
 impl Column {
     pub fn text(key: &str, cells: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { key: key.into(), title: key.into(), cells: Cells::Text(cells.into_iter().map(Into::into).collect()) }
+        let cells = cells.into_iter().map(|text| Cell::Text(text.into())).collect();
+        Self { key: key.into(), title: key.into(), cells }
     }
 
-    /// With the decimals that give the smallest number `digits` significant ones.
-    pub fn numbers(key: &str, title: &str, numbers: Vec<Option<Number>>, factor: f64, digits: usize) -> Self {
-        const MOST_DECIMALS: f64 = 6.0;
+    /// The numbers are shown times `factor`.
+    pub fn numbers(key: &str, title: &str, numbers: Vec<Option<Number>>, factor: f64, precision: Precision) -> Self {
+        const MOST_DECIMALS: usize = 6;
         let sizes = numbers.iter().flatten().map(|number| (number.value * factor).abs());
         let smallest = sizes.filter(|size| PLAIN_SIZES.contains(size)).reduce(f64::min).unwrap_or(1.0);
-        let decimals = (digits as f64 - 1.0 - smallest.log10().floor()).clamp(0.0, MOST_DECIMALS) as usize;
-        Self { key: key.into(), title: title.into(), cells: Cells::Numbers { numbers, factor, decimals } }
-    }
-
-    pub fn with_decimals(mut self, wanted: usize) -> Self {
-        if let Cells::Numbers { decimals, .. } = &mut self.cells {
-            *decimals = wanted;
-        }
-        self
+        let decimals = match precision {
+            Precision::Decimals(decimals) => decimals,
+            Precision::Digits(digits) => MOST_DECIMALS.min((digits as f64 - 1.0 - smallest.log10().floor()) as usize),
+        };
+        let cells = numbers.iter().map(|number| number.map_or(Cell::Absent, |number| number.cell(factor, decimals)));
+        Self { key: key.into(), title: title.into(), cells: cells.collect() }
     }
 
     pub fn is_numeric(&self) -> bool {
-        matches!(self.cells, Cells::Numbers { .. })
+        !matches!(self.cells.first(), Some(Cell::Text(_)))
     }
 
     /// The deviations are padded with `filler`, so that the ± signs line up.
-    pub fn aligned(&self, filler: &str) -> Vec<Shown<'_>> {
-        let mut cells = self.shown();
-        let deviations = cells
+    pub fn aligned(&self, filler: &str) -> Vec<Cell> {
+        let mut cells = self.cells.clone();
+        let deviations: Vec<&mut String> = cells
             .iter_mut()
-            .filter_map(|shown| if let Shown::Number { std, .. } = shown { std.as_mut() } else { None });
-        let deviations: Vec<&mut String> = deviations.collect();
+            .filter_map(|cell| if let Cell::Number { std, .. } = cell { std.as_mut() } else { None })
+            .collect();
         let width = deviations.iter().map(|std| std.len()).max().unwrap_or(0);
         deviations.into_iter().for_each(|std| std.insert_str(0, &filler.repeat(width - std.len())));
         cells
     }
-
-    pub fn shown(&self) -> Vec<Shown<'_>> {
-        match self.cells {
-            Cells::Text(ref cells) => cells.iter().map(|text| Shown::Text(text)).collect(),
-            Cells::Numbers { ref numbers, factor, decimals } => numbers
-                .iter()
-                .map(|number| number.map_or(Shown::Absent, |number| number.shown(factor, decimals)))
-                .collect(),
-        }
-    }
 }
 
 impl Number {
-    fn shown(self, factor: f64, decimals: usize) -> Shown<'static> {
+    fn cell(self, factor: f64, decimals: usize) -> Cell {
         let is_plain = self.value == 0.0 || PLAIN_SIZES.contains(&(self.value * factor).abs());
         let text = |number: f64, mantissa_decimals: usize| match is_plain {
             true => format!("{:.decimals$}", number * factor),
             false => format!("{:.mantissa_decimals$e}", number * factor),
         };
-        let (value, std) = (text(self.value, 3), self.std.map(|std| text(std, 1)));
-        Shown::Number { exact: self.value, value, std, is_marked: self.is_marked }
+        Cell::Number { exact: self, value: text(self.value, 3), std: self.std.map(|std| text(std, 1)) }
     }
 }
 

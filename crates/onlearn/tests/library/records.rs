@@ -13,6 +13,7 @@ struct Phishing {
 impl Phishing {
     fn read() -> Self {
         let text = std::fs::read_to_string(bundled("phishing.csv")).unwrap();
+        let text = text.replace("phishing", "1").replace("legitimate", "0");
         let mut lines = text.lines().map(|line| line.split(','));
         let mut header: Vec<_> = lines.next().unwrap().map(|name| (name.to_owned(), ColumnType::Number)).collect();
         header.pop();
@@ -86,17 +87,17 @@ fn a_numeric_record_learns_what_named_ones_do_and_declines_when_it_is_out_of_dat
     for row in 20..200 {
         data.rows[row].iter().enumerate().for_each(|(at, &value)| numbers.set(at, value));
         let expected = named.learn(Features::records(&[&data.record(row)]), label(row)).unwrap()[0];
-        assert_eq!(fast.predict_numeric(&numbers), Some(expected));
-        assert_eq!(fast.learn_numeric(&numbers, label(row)).unwrap().unwrap(), expected);
+        assert_eq!(fast.predict_numeric(&mut numbers), Some(expected));
+        assert_eq!(fast.learn_numeric(&mut numbers, label(row)).unwrap().unwrap(), expected);
     }
     assert!(fast.to_bytes().unwrap() == named.to_bytes().unwrap());
 
-    assert_eq!(named.predict_numeric(&numbers), None);
+    assert_eq!(named.predict_numeric(&mut numbers), None);
     for odd in [Labels::text(&["new"]), Labels::numbers(&[]), label(0).weights(&[-1.0])] {
-        assert!(fast.learn_numeric(&numbers, odd).is_none());
+        assert!(fast.learn_numeric(&mut numbers, odd).is_none());
     }
     fast.learn(Features::records(&[&[("extra", Cell::Number(1.0))]]), label(0)).unwrap();
-    assert_eq!(fast.predict_numeric(&numbers), None);
+    assert_eq!(fast.predict_numeric(&mut numbers), None);
 }
 
 #[test]
