@@ -1,10 +1,11 @@
-//! The commands that are one call each: `predict`, `test`, `inspect`, `convert` and `merge`.
+//! The commands that are one call each: `predict`, `test`, `inspect`, `algorithms`, `convert` and `merge`.
 
 use crate::args::{DataArgs, RunArgs};
-use crate::ui::Ui;
+use crate::outputs::refuse_model_as_output;
+use crate::ui::{self, Ui};
 use clap::Args;
-use onlearn::{Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
-use onlearn::{Detail, Error, ErrorKind, Format, Model, Result, Task};
+use onlearn::{Algorithm, Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
+use onlearn::{Detail, Error, Format, Model, Result, Task};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -119,7 +120,7 @@ impl InspectArgs {
             .find(|path| Model::is_model_file(path) || !path.is_file() && path.exists() || *path == Path::new("-"))
         {
             let cause = "the effective dimension is for data in a file, not for a model or a pipe";
-            return Err(Error::new(ErrorKind::Usage, cause).at(path.display()));
+            return Err(Error::usage(cause).at(path.display()));
         }
         let mut settings = self.scale.into_iter().fold(Settings::named("batch")?, Settings::scale);
         settings = self.params.iter().fold(settings, |settings, (name, value)| settings.param(name, value.as_str()));
@@ -129,6 +130,25 @@ impl InspectArgs {
         let mut description = source.describe(&runtime.clone().control(Control::default()))?;
         description.add_effective_dimension(dimension);
         Ok(description)
+    }
+}
+
+#[derive(Args)]
+pub struct AlgorithmsArgs {
+    /// Show this algorithm's parameters and paper
+    name: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl AlgorithmsArgs {
+    pub fn run(self) -> Result<()> {
+        let description = match self.name {
+            Some(name) => Description::of_algorithm(Algorithm::named(&name)?),
+            None => Description::of_algorithms(),
+        };
+        ui::print(&if self.json { description.to_json() } else { description.to_string() })
     }
 }
 
@@ -182,20 +202,11 @@ impl MergeArgs {
         let mut merged = load(&self.models[0])?;
         // One at a time, so that memory does not grow with the shards. Not being able to merge is a failed run.
         for path in &self.models[1..] {
-            let refused = |error: Error| Error::new(ErrorKind::Model, error.cause()).at(path.display());
+            let refused = |error: Error| Error::model(error.cause()).at(path.display());
             merged = Model::merge(&[&merged, &load(path)?], base.as_ref()).map_err(refused)?;
         }
         merged.save(&self.output)?;
         ui.notice(&format!("saved {}, which holds {} rows", self.output.display(), merged.rows()));
         Ok(())
     }
-}
-
-pub fn refuse_model_as_output(models: &[PathBuf], output: &Path) -> Result<()> {
-    if models.iter().any(|model| onlearn::files::is_same_file(model, output)) {
-        return Err(
-            Error::new(ErrorKind::Usage, "this is the model file; give the output another name").at(output.display())
-        );
-    }
-    Ok(())
 }

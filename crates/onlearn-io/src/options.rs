@@ -40,7 +40,7 @@ impl Input {
 impl fmt::Display for Input {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path(path) => out.write_str(&text::printable(&path.to_string_lossy())),
+            Self::Path(path) => out.write_str(&text::unambiguous(&path.to_string_lossy())),
             Self::Stdin => out.write_str("<stdin>"),
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::progress::Progress;
 use crate::summary::{assignments, json_text, present_fields, task_line};
-use crate::table::{Table, grouped, rounded};
+use crate::table::{grouped, pairs, rounded, table};
 use crate::{Model, Runtime, Source};
 use onlearn_core::{Algorithm, Param, Result, Task, text::byte_size};
 use onlearn_io::{Purpose, Schema};
@@ -16,18 +16,18 @@ const MOST_LINES: usize = 60;
 #[derive(Clone, Debug)]
 pub struct Description {
     json: Value,
-    tables: Vec<Table>,
+    tables: Vec<String>,
 }
 
 impl Description {
     /// Every built-in algorithm, a line each.
     pub fn of_algorithms() -> Self {
-        let mut table = Table::new(["name", "tasks", "parameters", "what it is"]);
-        for algorithm in Algorithm::all() {
+        let line = |algorithm: &Algorithm| {
             let params: Vec<&str> = distinct(algorithm).map(|(param, _)| param.name()).collect();
             let params = if params.len() > 4 { format!("{} ...", params[..3].join(" ")) } else { params.join(" ") };
-            table.row([algorithm.name(), &task_list(algorithm), &params, algorithm.summary()]);
-        }
+            [algorithm.name().to_owned(), task_list(algorithm), params, algorithm.summary().to_owned()]
+        };
+        let table = table(&["name", "tasks", "parameters", "what it is"], Algorithm::all().iter().map(line));
         Self { json: Algorithm::all().iter().map(algorithm_json).collect(), tables: vec![table] }
     }
 
@@ -40,22 +40,20 @@ impl Description {
             ("tasks", task_list(algorithm)),
             ("paper", algorithm.paper().to_owned()),
         ]);
-        let mut table = Table::new(["parameter", "default", "meaning"]);
+        let (mut rows, remark) = (Vec::new(), |text: String| [String::new(), String::new(), text]);
         let lines = distinct(algorithm)
             .flat_map(|(param, in_regression)| [("", Some(param)), (" (regression)", in_regression)]);
         for (task, param) in lines.filter_map(|(task, param)| Some((task, param?))) {
-            table.row([&format!("{}{task}", param.name()), &param.default().to_string(), param.help()]);
-            table.row(["", "", &format!("  takes {}", param.range())]);
-            if !param.grid().is_empty() {
-                let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
-                table.row(["", "", &format!("  tuned over {}", grid.join(" "))]);
-            }
+            rows.push([format!("{}{task}", param.name()), param.default().to_string(), param.help().to_owned()]);
+            rows.push(remark(format!("  takes {}", param.range())));
+            let grid: Vec<String> = param.grid().iter().map(f64::to_string).collect();
+            rows.extend((!grid.is_empty()).then(|| remark(format!("  tuned over {}", grid.join(" ")))));
         }
-        Self { json: json!([algorithm_json(algorithm)]), tables: vec![about, table] }
+        let tables = vec![about, table(&["parameter", "default", "meaning"], rows)];
+        Self { json: json!([algorithm_json(algorithm)]), tables }
     }
 
     /// Adds the effective dimension to a description of data.
-    #[doc(hidden)]
     pub fn add_effective_dimension(&mut self, dimension: crate::EffectiveDimension) {
         self.json["effective_dimension"] = json!(dimension);
         self.tables.push(pairs([("effective dimension", dimension.to_string())]));
@@ -69,7 +67,7 @@ impl Description {
 
 impl fmt::Display for Description {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let tables: Vec<String> = self.tables.iter().filter(|table| !table.is_empty()).map(Table::to_string).collect();
+        let tables: Vec<&str> = self.tables.iter().map(String::as_str).filter(|table| !table.is_empty()).collect();
         out.write_str(&tables.join("\n"))
     }
 }
@@ -102,20 +100,7 @@ impl Model {
             Some(Value::Number(number)) => number.as_u64().map(grouped).unwrap_or_default(),
             _ => String::new(),
         };
-        let named = [
-            "leader",
-            "target",
-            "scale",
-            "intercept",
-            "embed",
-            "pairs",
-            "balance",
-            "seed",
-            "rows",
-            "features",
-            "updates",
-            "support",
-        ];
+        let named = "leader target scale intercept embed pairs balance seed rows features updates support".split(' ');
         let about = [
             ("algorithm", field("algorithm")),
             ("parameters", assignments(&fields)),
@@ -125,18 +110,18 @@ impl Model {
             .into_iter()
             .chain(named.map(|name| (name, field(name))))
             .chain([("memory", byte_size(status.memory as f64))]);
-        let class_header = (task == Task::Multiclass).then_some("class");
-        let mut table = Table::new(["feature"].into_iter().chain(class_header).chain(["weight"]));
-        for weight in weights {
-            table.row([weight.feature].into_iter().chain(weight.class).chain([rounded(weight.weight)]));
-        }
-        let last = if table.is_empty() { columns_table(&state.schema) } else { table };
+        let headers: &[&str] =
+            if task == Task::Multiclass { &["feature", "class", "weight"] } else { &["feature", "weight"] };
+        let rows = weights
+            .into_iter()
+            .map(|named| [named.feature].into_iter().chain(named.class).chain([rounded(named.weight)]));
+        let last = if rows.len() == 0 { columns_table(&state.schema) } else { table(headers, rows) };
         Ok(Description { tables: vec![pairs(about), last], json: Value::Object(fields) })
     }
 }
 
 #[derive(Default)]
-struct Census {
+struct RowCounts {
     rows: u64,
     unlabelled_rows: u64,
     nonzeros: u64,
@@ -145,7 +130,7 @@ struct Census {
     target_range: Option<(f64, f64)>,
 }
 
-impl Census {
+impl RowCounts {
     fn count(&mut self, batch: &onlearn_core::Batch, schema: &Schema) {
         self.rows += batch.len() as u64;
         self.nonzeros += batch.values.len() as u64;
@@ -168,10 +153,10 @@ impl Source {
     /// Reads the data through, in constant memory, and tells how it was understood.
     pub fn describe(&self, runtime: &Runtime) -> Result<Description> {
         let mut reader = self.open(None, Purpose::Learn, runtime)?;
-        let (mut census, mut progress) = (Census::default(), Progress::new(&runtime.control));
+        let (mut seen, mut progress) = (RowCounts::default(), Progress::new(&runtime.control));
         while reader.next_batch()?.is_some() {
-            census.count(reader.batch(), reader.schema());
-            progress.show(reader.fraction(), census.rows, None);
+            seen.count(reader.batch(), reader.schema());
+            progress.show(reader.fraction(), seen.rows, None);
         }
         let (format, reading, skipped_rows) = (reader.format(), reader.describe(), reader.skipped_rows());
         let mut schema = reader.into_schema();
@@ -183,58 +168,47 @@ impl Source {
             "reading": reading.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
             "task": task,
             "target": schema.target_name(),
-            "rows": census.rows,
+            "rows": seen.rows,
             "skipped_rows": skipped_rows,
-            "unlabelled_rows": census.unlabelled_rows,
+            "unlabelled_rows": seen.unlabelled_rows,
             "features": schema.features(),
-            "nonzeros": census.nonzeros,
-            "missing_cells": census.missing_cells,
+            "nonzeros": seen.nonzeros,
+            "missing_cells": seen.missing_cells,
             "classes": (task != Task::Regression).then_some(classes),
-            "class_rows": (task != Task::Regression).then_some(&census.class_rows),
-            "target_range": census.target_range,
+            "class_rows": (task != Task::Regression).then_some(&seen.class_rows),
+            "target_range": seen.target_range,
             "columns": columns_json(&schema),
         })]);
 
         let if_any = |count: u64| if count > 0 { grouped(count) } else { String::new() };
-        let range = census.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));
+        let range = seen.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));
         let counts = [
-            ("rows", grouped(census.rows)),
+            ("rows", grouped(seen.rows)),
             ("skipped rows", if_any(skipped_rows)),
-            ("unlabelled rows", if_any(census.unlabelled_rows)),
+            ("unlabelled rows", if_any(seen.unlabelled_rows)),
             ("features", grouped(schema.features() as u64)),
-            ("nonzeros a row", format!("{:.1}", census.nonzeros as f64 / census.rows.max(1) as f64)),
-            ("missing cells", if_any(census.missing_cells)),
+            ("nonzeros a row", format!("{:.1}", seen.nonzeros as f64 / seen.rows.max(1) as f64)),
+            ("missing cells", if_any(seen.missing_cells)),
             ("target", schema.target_name().unwrap_or_default().to_owned()),
             ("target range", range.unwrap_or_default()),
             ("task", task.to_string()),
         ];
         let about = pairs(reading.iter().map(|(name, value)| (name.as_str(), value.clone())).chain(counts));
-        let share = |rows: u64| format!("{:.1} %", 100.0 * rows as f64 / census.rows.max(1) as f64);
+        let share = |rows: u64| format!("{:.1} %", 100.0 * rows as f64 / seen.rows.max(1) as f64);
         let class_lines =
-            classes.iter().zip(&census.class_rows).map(|(name, &rows)| [name.clone(), rows.to_string(), share(rows)]);
+            classes.iter().zip(&seen.class_rows).map(|(name, &rows)| [name.clone(), rows.to_string(), share(rows)]);
         let tables = vec![about, cut_table(["class", "rows", "share"], class_lines), columns_table(&schema)];
         Ok(Description { json: Value::Object(fields), tables })
     }
 }
 
-/// Names beside values, without the empty ones.
-fn pairs<'a>(lines: impl IntoIterator<Item = (&'a str, String)>) -> Table {
-    let lines = lines.into_iter().filter(|(_, value)| !value.is_empty());
-    Table::of_pairs(&lines.map(|(name, value)| (name.to_owned(), value)).collect::<Vec<_>>())
+fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3]>) -> String {
+    let left_out = lines.len().saturating_sub(MOST_LINES);
+    let more = (left_out > 0).then(|| [format!("and {left_out} more (see --json)"), String::new(), String::new()]);
+    table(&headers, lines.take(MOST_LINES).chain(more))
 }
 
-fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3]>) -> Table {
-    let (mut table, left_out) = (Table::new(headers), lines.len().saturating_sub(MOST_LINES));
-    for line in lines.take(MOST_LINES) {
-        table.row(line);
-    }
-    if left_out > 0 {
-        table.row([format!("and {left_out} more (see --json)")]);
-    }
-    table
-}
-
-fn columns_table(schema: &Schema) -> Table {
+fn columns_table(schema: &Schema) -> String {
     let lines = schema.columns().into_iter().map(|column| [column.name, column.kind.to_owned(), column.detail]);
     cut_table(["column", "read as", ""], lines)
 }

@@ -1,11 +1,24 @@
 //! A learner with what every run puts around it: its classes, class balance and probabilities.
 
-use crate::{Detail, Runtime, Settings};
+use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{Batch, Build, Calibrator, Error, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
 
 /// The most scores that are held at a time.
 const SCORES_AT_ONCE: usize = 1 << 16;
+
+/// What follows the label on each line of predictions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Detail {
+    /// Nothing.
+    #[default]
+    Label,
+    /// The probability of each class.
+    Probabilities,
+    /// The score: one in a binary task, else one for each class.
+    Scores,
+}
 
 /// What was predicted for one row.
 pub(crate) struct Outcome<'a> {

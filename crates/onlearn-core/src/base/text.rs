@@ -27,6 +27,12 @@ pub fn quoted(value: impl AsRef<[u8]>) -> String {
     }
 }
 
+/// A user's name for a message. It is in quotes only if it could be taken for a flag, which interfaces respell.
+pub fn unambiguous(name: &str) -> String {
+    let is_flag = |word: &str| word.starts_with("--") || ["-a", "-o", "-p"].iter().any(|flag| word.starts_with(flag));
+    if name.split([' ', '(']).any(is_flag) { format!("'{}'", printable(name)) } else { printable(name).into_owned() }
+}
+
 /// The error for a name that is not among `valid`. It lists the nearest ones.
 pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a str>) -> Error {
     const LISTED_WHOLE: usize = 8;
@@ -35,7 +41,7 @@ pub fn unknown<'a>(what: &str, name: &str, valid: impl IntoIterator<Item = &'a s
     let wanted = name.to_lowercase();
     let likeness = |candidate: &str| strsim::jaro_winkler(&candidate.to_lowercase(), &wanted);
     valid.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-    let list = |names: &[&str]| names.iter().map(|name| printable(name)).collect::<Vec<_>>().join(", ");
+    let list = |names: &[&str]| names.iter().map(|name| unambiguous(name)).collect::<Vec<_>>().join(", ");
     let hint = match valid.len() {
         0 => "there are none to choose from".to_owned(),
         1..=LISTED_WHOLE => format!("the choices are {}", list(&valid)),

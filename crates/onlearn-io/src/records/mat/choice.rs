@@ -3,7 +3,7 @@
 use super::variable::Variable;
 use crate::schema::MatrixLayout;
 use crate::{Purpose, ReadOptions, Resources};
-use onlearn_core::text::{printable, quoted};
+use onlearn_core::text::{quoted, unambiguous};
 use onlearn_core::{Error, Result};
 
 /// LIBOL's name for the matrix whose first column is the label.
@@ -69,11 +69,11 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
         }));
     };
 
-    let name = printable(&variables[matrix].name);
+    let name = unambiguous(&variables[matrix].name);
     let fits = |at: usize| variables[at].label_count().is_some_and(|count| count == rows || count == columns);
     let labels = labels.filter(|&at| fits(at) || name != DATA || request.options.target.is_some());
     if let Some(at) = labels.filter(|&at| !fits(at)) {
-        let labels = printable(&variables[at].name);
+        let labels = unambiguous(&variables[at].name);
         return Err(refusal(format!("{labels} is not a vector with one label for each row of {name}")));
     }
     let transposed = labels.is_some_and(|at| variables[at].label_count() != Some(rows));

@@ -7,7 +7,7 @@ use crate::Purpose;
 use crate::records::RowSource;
 use crate::schema::MatrixLayout;
 use onlearn_core::limits::{MAX_FEATURE_INDEX, is_usable};
-use onlearn_core::text::printable;
+use onlearn_core::text::unambiguous;
 use onlearn_core::{Batch, Error, Result};
 use std::collections::HashMap;
 
@@ -95,7 +95,7 @@ impl MatSource {
         let by_column = if choice.transposed { ", one example a column" } else { "" };
         let features = format!("{}{by_column}", file.variables()[choice.matrix]);
         let labels = match choice.labels {
-            Some(at) => printable(name(at)).into_owned(),
+            Some(at) => unambiguous(name(at)),
             None if labelled => format!("column {}", layout.target + 1),
             None => "none".to_owned(),
         };
