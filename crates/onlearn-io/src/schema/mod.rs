@@ -4,6 +4,7 @@ mod classes;
 mod columns;
 mod dictionary;
 mod features;
+mod layout;
 mod mapping;
 mod task;
 
@@ -13,10 +14,11 @@ pub use task::infer_task;
 pub(crate) use classes::{INEXACT, sort_labels};
 pub(crate) use dictionary::Dictionary;
 pub(crate) use features::{Features, Kind, MOST_NAMES, Origin, fold_index};
+pub(crate) use layout::MatrixLayout;
 pub(crate) use mapping::UNMAPPED;
 pub(crate) use task::infer;
 
-use crate::decode;
+use crate::bytes::decode;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
 use onlearn_core::{Error, Result, Rows, Task};
 use serde::{Deserialize, Serialize};
@@ -29,7 +31,7 @@ pub struct Schema {
     /// How many classes were known before the first row, so that a cache brings the rest in as its source did.
     pub(crate) initial_classes: usize,
     pub(crate) features: Features,
-    pub(crate) layout: Option<crate::source::MatrixLayout>,
+    pub(crate) layout: Option<MatrixLayout>,
     width: u32,
     uses_index_zero: bool,
 }
@@ -201,11 +203,11 @@ impl Schema {
 
     /// Checks a schema that came from a file.
     pub fn validate(&self) -> Result<()> {
-        let sound = self.features.is_sound()
+        let is_valid = self.features.is_valid()
             && self.width <= MAX_FEATURE_INDEX
             && self.initial_classes <= self.classes.len()
             && (self.task != Task::Regression || self.classes.is_empty());
-        if sound { Ok(()) } else { Err(Error::model("the stored columns and classes are damaged")) }
+        if is_valid { Ok(()) } else { Err(Error::model("the stored columns and classes are damaged")) }
     }
 
     /// Takes in the classes and features of another shard. Returns our class for each of its classes, and our feature

@@ -1,0 +1,16 @@
+//! The first layer: an input's bytes, decompressed, in UTF-8 and cut into chunks.
+
+mod chunk;
+pub mod decode;
+mod head;
+mod lines;
+mod pipe;
+mod progress;
+
+#[cfg(feature = "parquet")]
+pub(crate) use chunk::ColumnChunk;
+pub(crate) use chunk::{Chunk, PADDING, StringList};
+pub(crate) use head::{Head, Source, read_some};
+pub(crate) use lines::Lines;
+pub(crate) use pipe::{POLL, PipeReader};
+pub(crate) use progress::{Counted, Progress};
