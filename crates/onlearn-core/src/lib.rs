@@ -30,7 +30,7 @@ pub use base::text;
 pub use contract::algorithm::{Algorithm, Capabilities, Family, Scaling};
 pub use contract::alignment::Alignment;
 pub use contract::calibration::Calibrator;
-pub use contract::learner::{Learner, Shard, Status, Weights, cannot_merge};
+pub use contract::learner::{Learner, Shard, Status, Trials, Weights, cannot_merge};
 pub use contract::loss::Loss;
 pub use contract::setup::{Embedding, Ranges, Recipe, Scale, Setup, Shape};
 pub use data::affine::Affine;

@@ -34,6 +34,11 @@ pub trait Learner: Any + Send + Sync {
         None
     }
 
+    /// Hands over the trials of the frozen horizon since the last call. `None` if both horizons predict alike.
+    fn take_frozen_trials(&mut self) -> Option<Trials> {
+        None
+    }
+
     /// The weights on the input features, if the scores are linear in them.
     fn weights(&self) -> Option<Weights> {
         None
@@ -68,6 +73,15 @@ pub trait Learner: Any + Send + Sync {
     fn fit(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+/// Rows that were scored long after the last label that the scorer had learned, in the order of the stream.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trials {
+    pub targets: Vec<f64>,
+    pub weights: Vec<f64>,
+    /// Row after row, for the present classes.
+    pub scores: Vec<f64>,
 }
 
 /// A learner of the same algorithm and options that was trained on other rows.

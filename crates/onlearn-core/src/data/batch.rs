@@ -124,7 +124,7 @@ impl Batch {
 
     #[inline]
     pub fn rows(&self) -> Rows<'_> {
-        Rows { batch: self, first: 0, len: self.len(), columns: None, horizon: Horizon::Frozen }
+        Rows { batch: self, first: 0, len: self.len(), columns: None, horizon: Horizon::Frozen, lateness: 0 }
     }
 
     /// The bytes that the rows take.
@@ -172,6 +172,7 @@ pub struct Rows<'a> {
     len: usize,
     columns: Option<&'a dyn Columns>,
     horizon: Horizon,
+    lateness: u32,
 }
 
 impl<'a> Rows<'a> {
@@ -188,6 +189,17 @@ impl<'a> Rows<'a> {
     #[inline]
     pub fn horizon(&self) -> Horizon {
         self.horizon
+    }
+
+    /// For rows whose labels come late: between predicting each and learning it, the learner learned so many others.
+    #[inline]
+    pub fn late_by(self, lateness: u32) -> Self {
+        Self { lateness, ..self }
+    }
+
+    #[inline]
+    pub fn lateness(&self) -> u32 {
+        self.lateness
     }
 
     /// The column of one of the rows' features. Where none is known, as in an array, each feature is a number.

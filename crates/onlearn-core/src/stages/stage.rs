@@ -122,7 +122,7 @@ impl Learner for Stage {
                 to += 1;
             }
             let scores = &mut scores[from * outputs..to * outputs];
-            self.inner.learn(self.mapped.rows(), scores)?;
+            self.inner.learn(self.mapped.rows().late_by(rows.lateness()), scores)?;
             scores.iter_mut().zip(&self.scales).for_each(|(score, scale)| *score = scale.undo(*score));
             from = to;
         }
@@ -150,6 +150,13 @@ impl Learner for Stage {
 
     fn add_class(&mut self) -> Result<()> {
         self.inner.add_class()
+    }
+
+    fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
+        let (mut trials, scale) = (self.inner.take_frozen_trials()?, self.map.target_scale());
+        let numbers = trials.targets.iter_mut().chain(&mut trials.scores);
+        numbers.for_each(|number| *number = scale.map_or(*number, |scale| scale.undo(*number)));
+        Some(trials)
     }
 
     fn status(&self) -> Status {

@@ -104,6 +104,10 @@ impl Learner for WarmUp {
         Ok(())
     }
 
+    fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
+        self.inner.take_frozen_trials()
+    }
+
     fn status(&self) -> Status {
         let mut status = self.inner.status();
         status.memory += self.early.as_ref().map_or(0, Batch::memory);

@@ -10,9 +10,12 @@ use crate::learners::auto::refit::{LEARNED, LINEAR, PLAIN};
 use crate::learners::auto::sampling::is_sampled;
 use crate::learners::auto::streaming::Streaming;
 use crate::state::require;
-use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task};
+use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task, Trials};
 
 type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
+
+/// Bounds the trials where nobody takes them.
+const MOST_TRIAL_SCORES: usize = 1 << 18;
 
 /// The rows for which copies are kept, when so many have been learned.
 fn lifetime(rows: u64) -> u64 {
@@ -24,11 +27,13 @@ pub struct Frozen {
     streaming: Streaming,
     fitted: Fitted,
     copied_at: u64,
+    pub trials: Trials,
 }
 
 impl Frozen {
     pub fn add_class(&mut self, was_binary: bool) -> Result<()> {
         self.fitted.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
+        self.trials = Trials::default();
         self.streaming.add_class(was_binary)
     }
 
@@ -57,7 +62,13 @@ impl Portfolio {
         let is_settled = self.are_fitted_settled();
         let fitted =
             self.fitted.members.each_ref().map(|member| member.as_ref().filter(|_| is_settled).map(Newton::snapshot));
-        Frozen { mixer, streaming: self.streaming.snapshot(), fitted, copied_at: self.record.labels.rows() }
+        Frozen {
+            mixer,
+            streaming: self.streaming.snapshot(),
+            fitted,
+            copied_at: self.record.labels.rows(),
+            trials: Trials::default(),
+        }
     }
 
     /// Members that were fitted anew at a recent drift know too little of what may come.
@@ -106,7 +117,7 @@ impl Portfolio {
         let Some(mut frozen) = self.frozen.take() else { return };
         let (rows, task, outputs) = (self.record.labels.rows(), self.setup.shape.task, self.setup.shape.outputs());
         if rows.saturating_sub(frozen.copied_at) >= lifetime(frozen.copied_at) {
-            frozen = self.copy_members(frozen.mixer);
+            frozen = Frozen { trials: frozen.trials, ..self.copy_members(frozen.mixer) };
         }
         // Rows in streaks are much alike, so a few hundred of them tell all that the copies' lifetime can.
         let bits = (lifetime(frozen.copied_at) / 256).max(1).ilog2();
@@ -119,6 +130,11 @@ impl Portfolio {
             self.complete_frozen(&frozen.mixer, (&frozen.streaming, &frozen.fitted), scale, &mut scratch.inputs);
             scratch.mixed.resize(outputs, 0.0);
             frozen.mixer.mix(&scratch.inputs, &mut scratch.mixed);
+            if frozen.trials.scores.len() < MOST_TRIAL_SCORES {
+                frozen.trials.targets.push(input.targets()[0]);
+                frozen.trials.weights.push(input.weights()[0]);
+                frozen.trials.scores.extend(scratch.mixed.iter().map(|&score| scale.undo(score)));
+            }
             let label = (
                 scale.apply(input.targets()[0]).clamp(-super::LARGEST_INPUT, super::LARGEST_INPUT),
                 weight * knob!("FARWEIGHT", 0.1),
@@ -139,6 +155,6 @@ impl Portfolio {
             && (self.streaming.fields.is_some() || streaming.active().all(|member| !member.1.is_tabular()))
             && fitted.iter().flatten().all(|member| member.can_score(shape.outputs(), self.slots.len()));
         require(valid, "the mixture for later rows is out of shape")?;
-        Ok(Frozen { mixer, streaming, fitted, copied_at })
+        Ok(Frozen { mixer, streaming, fitted, copied_at, trials: Trials::default() })
     }
 }

@@ -410,6 +410,10 @@ impl Learner for Portfolio {
         Ok(())
     }
 
+    fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
+        self.frozen.as_mut().map(|frozen| std::mem::take(&mut frozen.trials))
+    }
+
     fn status(&self) -> Status {
         let leader = match self.mixer.leader() {
             input if FITTED.contains(&input) => self.fitted.name(input - FITTED.start),
