@@ -97,10 +97,10 @@ class Core:
         features = as_row(x)
         self.learn(features, self.targets(features, np.fromiter([y], dtype=object), weight))
 
-    def answer(self, features: Features, what: str) -> Floats:
+    def answer(self, features: Features, what: str, *, fresh: bool) -> Floats:
         """A row of numbers for each row, with any classes in the model's own order."""
         self.check_width(features)
-        numbers, width = self.model.answer(features, what)
+        numbers, width = self.model.answer(features, what, bool(fresh))
         return np.frombuffer(numbers).reshape(-1, width)
 
     def check_width(self, features: Features) -> None:

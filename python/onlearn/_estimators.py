@@ -75,10 +75,13 @@ class _Estimator(Online, BaseEstimator):
         core.width = None
         return dict(summary)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The prediction for each row."""
+    def predict(self, X: Any, *, fresh: bool = False) -> NDArray[Any]:
+        """The prediction for each row, which may come long after the last label.
+
+        With `fresh`, each row is taken as the very next one of the stream, as `predict_one` takes it.
+        """
         core = self._learned()
-        return core.decoded(core.answer(as_features(X), "prediction")[:, 0])
+        return core.decoded(core.answer(as_features(X), "prediction", fresh=fresh)[:, 0])
 
     def describe(self, heaviest: int = 20) -> dict[str, Any]:
         """What `onlearn inspect --json` prints: settings, counts, columns and the `heaviest` weights by name."""
@@ -244,18 +247,18 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         self._learn(core, X, y, sample_weight)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, *, fresh: bool = False) -> Floats:
         """A score for each row and class. With two classes, one score a row, which is positive for `classes_[1]`."""
         core = self._learned()
-        scores = core.in_sorted_order(core.answer(as_features(X), "scores"), is_score=True)
+        scores = core.in_sorted_order(core.answer(as_features(X), "scores", fresh=fresh), is_score=True)
         if scores.shape[1] == 2:
             return scores[:, 1] - scores[:, 0]
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, *, fresh: bool = False) -> Floats:
         """The calibrated probability of each of `classes_`, for each row."""
         core = self._learned()
-        return core.in_sorted_order(core.answer(as_features(X), "probabilities"), is_score=False)
+        return core.in_sorted_order(core.answer(as_features(X), "probabilities", fresh=fresh), is_score=False)
 
     @property
     def classes_(self) -> NDArray[Any]:

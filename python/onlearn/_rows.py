@@ -90,7 +90,7 @@ class OnlineRegressor(Online):
 
 
 def _answer_row(core: Core, x: Any, what: str) -> list[float]:
-    return list(core.answer(as_row(x), what)[0].tolist()) if core.model.has_learned() else []
+    return list(core.answer(as_row(x), what, fresh=True)[0].tolist()) if core.model.has_learned() else []
 
 
 def _first(positions: list[float]) -> int | None:

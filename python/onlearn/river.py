@@ -32,13 +32,13 @@ class _Estimator(Online, base.Estimator):
             self.learn_one(row, label, weight)
 
     def predict_many(self, X: Any) -> Any:
-        """A Series with the prediction for each row of a DataFrame."""
+        """A Series with the prediction for each row of a DataFrame. As River requires, they are `predict_one`'s."""
         import pandas as pd
 
         core, index = self._core, getattr(X, "index", range(len(X)))
         if not core.model.has_learned():
             return pd.Series([None if core.is_classifier else 0.0] * len(X), index=index)
-        return pd.Series(core.decoded(core.answer(as_features(X), "prediction")[:, 0]), index=index)
+        return pd.Series(core.decoded(core.answer(as_features(X), "prediction", fresh=True)[:, 0]), index=index)
 
     def _all_params(self) -> dict[str, Any]:
         return self._get_params()
@@ -89,7 +89,7 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         core, index = self._core, getattr(X, "index", range(len(X)))
         if not core.model.has_learned():
             return pd.DataFrame(index=index)
-        shares = core.in_sorted_order(core.answer(as_features(X), "probabilities"), is_score=False)
+        shares = core.in_sorted_order(core.answer(as_features(X), "probabilities", fresh=True), is_score=False)
         return pd.DataFrame(shares, index=index, columns=core.sorted_classes())
 
     @property

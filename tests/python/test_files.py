@@ -36,7 +36,7 @@ def test_a_table_gives_one_model_from_both_sides(table, tmp_path, algorithm):
     for name, in_python in [("shell.ol", onlearn.load(tmp_path / "shell.ol")), ("python.ol", model)]:
         labels, scores = printed_scores(tmp_path / name, path)
         assert in_python.predict(X).tolist() == labels
-        assert [in_python.predict_one(row) for row in X.to_dict("records")] == labels
+        assert [in_python.predict_one(row) for row in X.to_dict("records")] == in_python.predict(X, fresh=True).tolist()
         np.testing.assert_allclose(in_python.decision_function(X), scores, rtol=1e-9)
         np.testing.assert_allclose(model.decision_function(X), scores, rtol=1e-6)
 

@@ -89,7 +89,7 @@ def test_progressive_is_the_loop_over_rows(name):
     assert batch.progressive(X, y)[1:].tolist() == before[1:]
     np.testing.assert_allclose(by_dict.decision_function(rows), batch.decision_function(X), rtol=1e-6)
     np.testing.assert_allclose(by_row.decision_function(X), batch.decision_function(X), rtol=1e-6)
-    assert list(by_row.predict_proba_one(X[0]).values()) == pytest.approx(batch.predict_proba(X[:1])[0])
+    assert list(by_row.predict_proba_one(X[0]).values()) == pytest.approx(batch.predict_proba(X[:1], fresh=True)[0])
 
 
 @pytest.mark.parametrize("kind", [onlearn.Classifier, onlearn.Regressor])
@@ -125,8 +125,8 @@ def test_tables_with_every_kind_of_column():
         assert np.array_equal(model.decision_function(form), scores)
         assert np.array_equal(onlearn.Classifier("arow", scale="standard").fit(form, y).decision_function(X), scores)
     assert np.array_equal(model.decision_function(X[X.columns[::-1]].assign(extra=1)), scores)
-    assert [model.predict_one(row) for row in X.to_dict("records")] == model.predict(X).tolist()
-    assert model.predict_one(X.iloc[0]) == model.predict(X)[0]
+    assert [model.predict_one(row) for row in X.to_dict("records")] == model.predict(X, fresh=True).tolist()
+    assert model.predict_one(X.iloc[0]) == model.predict(X, fresh=True)[0]
     with pytest.warns(onlearn.DataWarning, match="lacks.*price"):
         model.predict(X.drop(columns="price"))
     with pytest.raises(onlearn.DataError, match="needs a DataFrame or dicts"):

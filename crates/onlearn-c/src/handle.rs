@@ -2,7 +2,7 @@
 
 use crate::rows::Rows;
 use onlearn::text::{quoted, unknown};
-use onlearn::{Error, Labels, Model, Prediction, Result, Runtime, Settings, Task};
+use onlearn::{Error, Features, Labels, Model, Prediction, Result, Runtime, Settings, Task};
 use std::path::Path;
 
 pub struct Handle {
@@ -112,10 +112,12 @@ impl Handle {
 
     pub fn predict(&self, rows: Rows<'_>, what: &str) -> Result<Vec<f64>> {
         self.check(rows)?;
+        let (what, fresh) = what.strip_prefix("fresh ").map_or((what, false), |what| (what, true));
+        let rows = Features::from(rows.matrix()).fresh(fresh);
         match what {
-            "labels" => Ok(self.labels(self.model.predict(rows.matrix())?)),
-            "scores" => self.model.scores(rows.matrix()),
-            "probabilities" => self.model.probabilities(rows.matrix()),
+            "labels" => Ok(self.labels(self.model.predict(rows)?)),
+            "scores" => self.model.scores(rows),
+            "probabilities" => self.model.probabilities(rows),
             _ => Err(unknown("kind of prediction", what, ["labels", "scores", "probabilities"])),
         }
     }

@@ -5,7 +5,7 @@ use crate::outputs::refuse_model_as_output;
 use crate::ui::{self, Ui};
 use clap::Args;
 use onlearn::{Algorithm, Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
-use onlearn::{Detail, Error, Format, Model, Result, Task};
+use onlearn::{Detail, Error, Format, Model, PredictOptions, Result, Task};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -21,6 +21,9 @@ pub struct PredictArgs {
     /// After the label, print the scores
     #[arg(long)]
     scores: bool,
+    /// Take each row as the very next one after the model's last label, not as one that may come much later
+    #[arg(long)]
+    fresh: bool,
     /// Write there instead of to standard output
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
@@ -48,7 +51,8 @@ impl PredictArgs {
             (Detail::Scores, Some(Task::Binary)) => {}
             _ => ui.notice(&format!("columns: the prediction, then {}", model.classes().join(", "))),
         }
-        model.write_predictions(self.data.source(&self.files), detail, &self.output).map(drop)
+        let options = PredictOptions::default().detail(detail).fresh(self.fresh);
+        model.write_predictions_with(self.data.source(&self.files), &options, &self.output).map(drop)
     }
 }
 
@@ -59,6 +63,9 @@ pub struct TestArgs {
     /// Labelled data files; - is standard input
     #[arg(required = true, value_name = "DATA")]
     files: Vec<PathBuf>,
+    /// Take each row as the very next one after the model's last label, not as one that may come much later
+    #[arg(long)]
+    fresh: bool,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -71,7 +78,9 @@ pub struct TestArgs {
 impl TestArgs {
     pub fn run(self) -> Result<()> {
         let ui = Ui::new(&self.run);
-        let summary = Model::load_with(&self.model, ui.runtime())?.test(self.data.source(&self.files))?;
+        let options = PredictOptions::default().fresh(self.fresh);
+        let summary =
+            Model::load_with(&self.model, ui.runtime())?.test_with(self.data.source(&self.files), &options)?;
         ui.print(&if self.json { summary.to_json() } else { summary.to_string() })
     }
 }

@@ -67,7 +67,7 @@ impl Model {
         let record = Record::of(x, None)?;
         self.inner.read(x.py(), |Inner { model, options, .. }| match model.task() {
             None => Ok(Vec::new()),
-            Some(_) => answer(model, Features::records(&[&record.cells()]).options(options)).raise(),
+            Some(_) => answer(model, Features::records(&[&record.cells()]).options(options).fresh(true)).raise(),
         })
     }
 
@@ -150,12 +150,17 @@ impl Model {
     }
 
     /// The numbers, row after row, and how many a row has.
-    fn answer<'py>(&self, features: &Bound<'py, PyAny>, what: &str) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
+    fn answer<'py>(
+        &self,
+        features: &Bound<'py, PyAny>,
+        what: &str,
+        fresh: bool,
+    ) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
         let (py, monitor, rows) = (features.py(), Monitor::new(), Rows::of(features)?);
         self.inner.read(py, |Inner { model, options, .. }| {
             let classes = model.classes().len();
             let answer = |rows: Features<'_>| {
-                let rows = rows.options(options).control(monitor.control());
+                let rows = rows.options(options).control(monitor.control()).fresh(fresh);
                 Ok(match what {
                     "probabilities" => (model.probabilities(rows)?, classes),
                     "scores" => (model.scores(rows)?, if model.task() == Some(Task::Multiclass) { classes } else { 1 }),

@@ -5,7 +5,8 @@ use crate::metrics::Metrics;
 use crate::predictions::PredictionWriter;
 use crate::progress::Progress;
 use crate::summary::Pass;
-use crate::{Detail, Model, Source, Summary};
+use crate::trained::horizon;
+use crate::{Detail, Model, PredictOptions, Source, Summary};
 use onlearn_core::{Error, Result, Task, text::quoted};
 use onlearn_io::Purpose;
 use std::path::Path;
@@ -13,14 +14,20 @@ use std::path::Path;
 impl Model {
     /// Scores the model on labelled data.
     pub fn test(&self, source: impl Into<Source>) -> Result<Summary> {
+        self.test_with(source, &PredictOptions::default())
+    }
+
+    /// Scores the predictions that `options` ask for.
+    pub fn test_with(&self, source: impl Into<Source>, options: &PredictOptions) -> Result<Summary> {
         let (source, state) = (source.into(), self.learned()?);
         let (mut progress, mut metrics) = (Progress::new(&self.runtime.control), Metrics::default());
         let task = state.trained.task();
         let mut reader = source.open(Some(state.schema.clone()), Purpose::Test, &self.runtime)?;
         while let Some(batch) = reader.next_batch()? {
-            state.trained.predict(batch.rows(), Detail::Probabilities, |at, outcome| {
-                metrics.record(task, outcome, batch.targets[at])
-            });
+            let rows = batch.rows().with_columns(&state.schema).at_horizon(horizon(options.fresh));
+            state
+                .trained
+                .predict(rows, Detail::Probabilities, |at, outcome| metrics.record(task, outcome, batch.targets[at]));
             progress.show(reader.fraction(), metrics.rows(), Some((task, &metrics)));
         }
         let skipped_rows = reader.skipped_rows();
@@ -45,6 +52,17 @@ impl Model {
         detail: Detail,
         output: impl AsRef<Path>,
     ) -> Result<u64> {
+        self.write_predictions_with(source, &PredictOptions::default().detail(detail), output)
+    }
+
+    /// Writes the predictions that `options` ask for.
+    pub fn write_predictions_with(
+        &self,
+        source: impl Into<Source>,
+        options: &PredictOptions,
+        output: impl AsRef<Path>,
+    ) -> Result<u64> {
+        let detail = options.detail;
         let (source, state, output) = (source.into(), self.learned()?, output.as_ref());
         if detail == Detail::Probabilities {
             require_classes(state.trained.task())?;
@@ -55,7 +73,8 @@ impl Model {
         let (mut progress, mut rows) = (Progress::new(&self.runtime.control), 0);
         while reader.next_batch()?.is_some() {
             let mut gaps = reader.skipped_before();
-            state.trained.predict(reader.batch().rows(), detail, |at, outcome| {
+            let batch = reader.batch().rows().with_columns(&state.schema).at_horizon(horizon(options.fresh));
+            state.trained.predict(batch, detail, |at, outcome| {
                 writer.push_gaps(&mut gaps, at);
                 writer.push(outcome, state.classes());
             });

@@ -56,6 +56,7 @@ pub use onlearn_core::{Algorithm, Control, Embedding, Error, ErrorKind, Event, F
 pub use onlearn_core::{Scale, Task, Value};
 pub use onlearn_io::memory::{Cell, ColumnType};
 pub use onlearn_io::{DateOrder, Decimal, Format, OnError, Separator};
+pub use predictions::PredictOptions;
 pub use report::Figure;
 pub use runtime::Runtime;
 pub use settings::Settings;

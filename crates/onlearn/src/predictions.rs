@@ -7,6 +7,28 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::Path;
 
+/// How rows are predicted, and what is said about each.
+#[derive(Clone, Debug, Default)]
+pub struct PredictOptions {
+    pub(crate) fresh: bool,
+    pub(crate) detail: Detail,
+}
+
+impl PredictOptions {
+    /// Predicts each row as the very next one of the stream, for which `auto` leans on the latest labels.
+    /// Otherwise rows may come long after the last label.
+    #[must_use]
+    pub fn fresh(self, fresh: bool) -> Self {
+        Self { fresh, ..self }
+    }
+
+    /// What follows the label.
+    #[must_use]
+    pub fn detail(self, detail: Detail) -> Self {
+        Self { detail, ..self }
+    }
+}
+
 /// Collects lines, and writes them out a batch at a time so that a slow pipe is answered as it goes.
 pub(crate) struct PredictionWriter {
     output: Output,

@@ -3,14 +3,15 @@
 use onlearn_core::Error;
 
 /// The flags that messages name, under the Rust type that has a builder of the same name.
-const OPTIONS: [(&str, &str); 5] = [
+const OPTIONS: [(&str, &str); 6] = [
     ("Settings", "scale intercept embed pairs seed balance"),
     ("Source", "format task classes target weight ignore text nominal missing header separator decimal"),
     ("Source", "date-order zero-based hash-bits on-error"),
     ("TrainOptions", "shuffle passes tune output checkpoint-every predictions"),
+    ("PredictOptions", "fresh"),
     ("Runtime", "threads max-memory"),
 ];
-const SWITCHES: [&str; 5] = ["intercept", "pairs", "balance", "zero-based", "tune"];
+const SWITCHES: [&str; 6] = ["fresh", "intercept", "pairs", "balance", "zero-based", "tune"];
 /// After a flag, one of these words or a number is its value. Any other word is prose.
 const VALUES: &str = "none standard minmax fourier nystrom binary multiclass regression skip comma point dmy mdy";
 

@@ -172,7 +172,7 @@ impl Trained {
             self.reweighted.append(rows);
             balance(&mut self.reweighted, &mut self.class_weights);
         }
-        let rows = if self.settings.balance { self.reweighted.rows() } else { rows };
+        let rows = if self.settings.balance { rows.replaced_by(&self.reweighted) } else { rows };
         self.learner.learn(rows, &mut self.scores)?;
         self.rows += rows.len() as u64;
         Ok(())
@@ -222,4 +222,9 @@ fn balance(batch: &mut Batch, class_weights: &mut [f64]) {
         let factor = class_weights.iter().sum::<f64>() / (seen as f64 * class_weights[class as usize]);
         *weight = (*weight * factor.min(GREATEST_FACTOR)).min(GREATEST_WEIGHT);
     }
+}
+
+/// The horizon of rows that are predicted without being learned.
+pub(crate) fn horizon(fresh: bool) -> Horizon {
+    if fresh { Horizon::Fresh } else { Horizon::Frozen }
 }

@@ -2,7 +2,7 @@
 
 use super::{Host, Request};
 use crate::handle::class_numbers;
-use onlearn::{Algorithm, Error, Model, Param, Prediction, Result, Runtime, Settings, Task};
+use onlearn::{Algorithm, Error, Features, Model, Param, Prediction, Result, Runtime, Settings, Task};
 use std::time::{Duration, Instant};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -74,7 +74,8 @@ fn settings(request: &Request<'_>, host: Host) -> Result<Settings> {
 pub fn predict(request: &Request<'_>, host: Host) -> Result<()> {
     let (model, rows) = (Model::from_bytes(request.bytes("bytes")?)?, request.rows()?);
     rows.check_width(&model)?;
-    let (matrix, outputs) = (rows.matrix(), request.number("outputs")?);
+    let matrix = Features::from(rows.matrix()).fresh(request.has("fresh"));
+    let outputs = request.number("outputs")?;
     host.put(c"predictions", &model.predict(matrix)?.into_iter().map(Prediction::to_f64).collect::<Vec<_>>())?;
     if outputs >= 2.0 {
         host.put(c"scores", &model.scores(matrix)?)?;

@@ -202,6 +202,12 @@ impl<'a> Rows<'a> {
         self.lateness
     }
 
+    /// The rows of `batch`, with the columns, the horizon and the lateness of these.
+    #[inline]
+    pub fn replaced_by(self, batch: &'a Batch) -> Self {
+        Self { batch, first: 0, len: batch.len(), ..self }
+    }
+
     /// The column of one of the rows' features. Where none is known, as in an array, each feature is a number.
     pub fn column_of(&self, index: u32) -> Column {
         self.columns.map_or(Column::number(index), |columns| columns.column_of(index))

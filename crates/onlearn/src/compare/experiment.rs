@@ -46,7 +46,9 @@ impl Experiment {
             match name.trim().to_lowercase().as_str() {
                 "linear" => self.entries.push(Entry::Family(Family::Linear)),
                 "kernel" => self.entries.push(Entry::Family(Family::Kernel)),
-                "all" => self.entries.extend([Family::Linear, Family::Kernel, Family::Auto].map(Entry::Family)),
+                "all" => self.entries.extend(
+                    [Family::Linear, Family::Kernel, Family::Gradient, Family::Trees, Family::Auto].map(Entry::Family),
+                ),
                 _ => self.entries.push(Entry::One(Algorithm::named(name)?.clone())),
             }
         }

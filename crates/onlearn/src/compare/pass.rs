@@ -205,7 +205,7 @@ impl Runner {
             self.reweighted.append(rows);
             let weights = self.reweighted.weights.iter_mut().zip(rows.targets()).filter(|(weight, _)| **weight > 0.0);
             weights.for_each(|(weight, &class)| *weight *= self.class_factors[class as usize]);
-            weighted = self.reweighted.rows();
+            weighted = rows.replaced_by(&self.reweighted);
         }
         match self.phase {
             Phase::Fitted => timed(&mut self.now.seconds, || self.learner.predict(rows, scores)),

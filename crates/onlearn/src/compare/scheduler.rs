@@ -183,9 +183,9 @@ impl<'a> Scheduler<'a> {
                     let to = checkpoint.min((from + 1).next_multiple_of(CHUNK_ROWS));
                     chunk.clear();
                     order[from..to].iter().for_each(|&row| chunk.push_row(self.data.batch().rows(), row));
-                    runners.retain_mut(|(at, runner)| {
-                        job.unless_failed(*at, runner.advance(chunk.rows(), &mut scores)).is_some()
-                    });
+                    let rows = chunk.rows().with_columns(&self.data.schema);
+                    runners
+                        .retain_mut(|(at, runner)| job.unless_failed(*at, runner.advance(rows, &mut scores)).is_some());
                     reserve(runners.iter().map(|(_, runner)| runner.memory()).sum())?;
                     if is_first_round {
                         let work: f64 = runners.iter().map(|&(at, _)| job.passes[at].candidate.cost.work).sum();

@@ -22,6 +22,7 @@ pub struct Features<'a> {
     pub(super) layout: Layout<'a>,
     options: &'a onlearn_io::ReadOptions,
     control: Option<&'a Control>,
+    pub(crate) fresh: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -71,7 +72,7 @@ impl<'a> Features<'a> {
 
     #[inline]
     fn of(layout: Layout<'a>) -> Self {
-        Self { layout, options: &DEFAULTS.0.0, control: None }
+        Self { layout, options: &DEFAULTS.0.0, control: None, fresh: false }
     }
 
     /// How named columns are read. The options' task and classes apply unless the [`Labels`] declare their own.
@@ -79,6 +80,13 @@ impl<'a> Features<'a> {
     #[inline]
     pub fn options(self, options: &'a ReadOptions) -> Self {
         Self { options: &options.0, ..self }
+    }
+
+    /// Predicts each row as the very next one of the stream, as [`PredictOptions::fresh`](crate::PredictOptions::fresh) does.
+    #[must_use]
+    #[inline]
+    pub fn fresh(self, fresh: bool) -> Self {
+        Self { fresh, ..self }
     }
 
     /// A listener and a stop flag for the one call that takes these rows, in place of the runtime's.

@@ -14,7 +14,7 @@ pub use numeric::NumericRecord;
 pub(crate) use features::Scratch;
 
 use crate::model::{ColumnsVersion, State};
-use crate::trained::{Outcome, Trained};
+use crate::trained::{Outcome, Trained, horizon};
 use crate::{Detail, Model};
 use features::with_scratch;
 use onlearn_core::{Build, Error, ErrorKind, Ranges, Result, Scale, Shape};
@@ -43,7 +43,7 @@ impl Model {
         Ok(())
     }
 
-    /// The prediction for each row.
+    /// The prediction for each row, which may come long after the last label unless it is [`Features::fresh`].
     pub fn predict<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<Prediction>> {
         self.predict_all(features.into())
     }
@@ -79,7 +79,8 @@ impl Model {
             for run in features.runs() {
                 scratch.batch.clear();
                 features.append(run.clone(), schema, scratch)?;
-                for (number, step) in scratch.batch.rows().chunks(ROWS_A_STEP).enumerate() {
+                let rows = scratch.batch.rows().with_columns(schema).at_horizon(horizon(features.fresh));
+                for (number, step) in rows.chunks(ROWS_A_STEP).enumerate() {
                     features.report_progress(run.start + number * ROWS_A_STEP)?;
                     trained.predict(step, detail, |_, outcome| each(outcome));
                 }
@@ -192,7 +193,7 @@ impl State {
                 features.report_progress(done)?;
                 let task = self.trained.task();
                 let record = |_, outcome: &Outcome<'_>| predictions.push(Prediction::of(task, outcome.prediction));
-                let learned = self.trained.learn(step, Detail::Label, record);
+                let learned = self.trained.learn(step.with_columns(&self.schema), Detail::Label, record);
                 self.schema.set_task(self.trained.task());
                 learned?;
                 done += step.len();

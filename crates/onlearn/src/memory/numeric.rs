@@ -4,7 +4,7 @@ use super::labels::{Labels, Prediction};
 use crate::model::{ColumnsVersion, State};
 use crate::{Cell, Detail, Model};
 use onlearn_core::limits::is_usable;
-use onlearn_core::{Batch, Result, Task};
+use onlearn_core::{Batch, Horizon, Result, Task};
 use onlearn_io::Label;
 
 /// A record of numbers whose names [`Model::numeric_record`] has looked up once, to be refilled for each row.
@@ -73,18 +73,23 @@ impl Model {
         };
         let mut predicted = 0.0;
         record.fill_batch(target, weight);
-        let learned = trained.learn(record.batch.rows(), Detail::Label, |_, outcome| predicted = outcome.prediction);
+        let learned = trained.learn(record.batch.rows().with_columns(schema), Detail::Label, |_, outcome| {
+            predicted = outcome.prediction
+        });
         Some(learned.map(|()| Prediction::of(trained.task(), predicted)))
     }
 
-    /// As [`Model::predict`] on one row, without looking up names. `None` means that the row needs `predict`.
+    /// As [`Model::predict`] on one [fresh](crate::Features::fresh) row, without looking up names.
+    /// `None` means that the row needs `predict`.
     #[inline]
     pub fn predict_numeric(&self, record: &mut NumericRecord) -> Option<Prediction> {
         let is_valid = |state: &&State| state.trained.known_classes != 1 && record.is_valid_for(self);
-        let trained = &self.state.as_ref().filter(is_valid)?.trained;
+        let State { schema, trained } = self.state.as_ref().filter(is_valid)?;
         record.fill_batch(f64::NAN, 1.0);
         record.scores.resize(trained.shape.outputs(), 0.0);
-        trained.learner.predict(record.batch.rows(), &mut record.scores);
+        trained
+            .learner
+            .predict(record.batch.rows().with_columns(schema).at_horizon(Horizon::Fresh), &mut record.scores);
         Some(Prediction::of(trained.task(), trained.task().decide(&record.scores)))
     }
 }
