@@ -34,6 +34,7 @@ impl Model {
     /// Writes the model. If that fails, an earlier file at `path` stays whole.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let state = self.learned()?;
+        state.trained.learner.settle();
         save(&state.schema, &state.trained, path.as_ref())
     }
 

@@ -31,6 +31,15 @@ pub trait Work: Send + Sync + 'static {
     type Output;
 
     fn run(&self, pace: &Pace) -> impl Future<Output = Self::Output> + Send;
+
+    /// Does all of it now.
+    fn run_at_once(&self) -> Self::Output {
+        let pace = Pace(Arc::new(i64::MAX.into()));
+        match std::pin::pin!(self.run(&pace)).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(output) => output,
+            Poll::Pending => unreachable!("work waits only for its pace, which has been paid"),
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +60,11 @@ impl<W: Work> Job<W> {
         &self.work
     }
 
+    /// Before the job has run, as when it has just been loaded.
+    pub fn work_mut(&mut self) -> Option<&mut W> {
+        Arc::get_mut(&mut self.work)
+    }
+
     /// Does one row's share. A job that has given its output is dropped.
     pub fn advance(&mut self) -> Option<W::Output> {
         let (pace, future) = self.running.get_mut().unwrap_or_else(PoisonError::into_inner).get_or_insert_with(|| {
@@ -62,15 +76,6 @@ impl<W: Work> Job<W> {
         match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(output) => Some(output),
             Poll::Pending => None,
-        }
-    }
-
-    /// Does all that is left.
-    pub fn finish(&mut self) -> W::Output {
-        loop {
-            if let Some(output) = self.advance() {
-                return output;
-            }
         }
     }
 }

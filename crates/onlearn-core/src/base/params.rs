@@ -50,8 +50,26 @@ impl fmt::Display for Value {
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Numbers {
     None,
-    Real { low: f64, high: f64 },
-    Whole { low: u32, high: u32 },
+    /// Only within words, which this tells from those that are misspelt.
+    InWords(Spelling),
+    Real {
+        low: f64,
+        high: f64,
+    },
+    Whole {
+        low: u32,
+        high: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Spelling(fn(&str) -> bool);
+
+impl PartialEq for Spelling {
+    /// The parameter's words describe the spelling, and those are compared.
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// The declaration of a parameter: its name, default, range, tuning grid and help.
@@ -85,6 +103,16 @@ impl Param {
     /// One of `words`. The first is the default.
     pub const fn choice(name: &'static str, words: &'static [&'static str], help: &'static str) -> Self {
         Self::new(name, Value::Word(Cow::Borrowed(words[0])), Numbers::None, words, help)
+    }
+
+    /// A word that `is_valid`, in one of the `forms`. The first is the default.
+    pub(crate) const fn spelled(
+        name: &'static str,
+        forms: &'static [&'static str],
+        is_valid: fn(&str) -> bool,
+        help: &'static str,
+    ) -> Self {
+        Self::new(name, Value::Word(Cow::Borrowed(forms[0])), Numbers::InWords(Spelling(is_valid)), forms, help)
     }
 
     const fn new(
@@ -147,7 +175,7 @@ impl Param {
     /// The accepted values, in words.
     pub fn range(&self) -> String {
         let numbers = match self.numbers {
-            Numbers::None => None,
+            Numbers::None | Numbers::InWords(_) => None,
             Numbers::Real { low, high } => Some(format!("a number from {} to {}", Value::from(low), Value::from(high))),
             Numbers::Whole { low, high } => Some(format!("a whole number from {low} to {high}")),
         };
@@ -157,8 +185,9 @@ impl Param {
     /// Refuses a value that is out of range.
     pub fn check(&self, value: &Value) -> Result<()> {
         let accepted = match (value, self.numbers) {
+            (Value::Word(word), Numbers::InWords(spelling)) => spelling.0(word),
             (Value::Word(word), _) => self.words.contains(&word.as_ref()),
-            (Value::Number(_), Numbers::None) => false,
+            (Value::Number(_), Numbers::None | Numbers::InWords(_)) => false,
             (Value::Number(x), Numbers::Real { low, high }) => (low..=high).contains(x),
             (Value::Number(x), Numbers::Whole { low, high }) => {
                 x.fract() == 0.0 && (low.into()..=high.into()).contains(x)

@@ -34,6 +34,9 @@ pub trait Learner: Any + Send + Sync {
         None
     }
 
+    /// Does any fit that the first prediction at the frozen horizon would do, so that a saved model holds it.
+    fn settle(&self) {}
+
     /// Hands over the trials of the frozen horizon since the last call. `None` if both horizons predict alike.
     fn take_frozen_trials(&mut self) -> Option<Trials> {
         None
@@ -82,6 +85,19 @@ pub struct Trials {
     pub weights: Vec<f64>,
     /// Row after row, for the present classes.
     pub scores: Vec<f64>,
+}
+
+impl Trials {
+    /// Bounds the trials where nobody takes them.
+    const MOST_SCORES: usize = 1 << 18;
+
+    pub(crate) fn push(&mut self, row: crate::Row<'_>, scores: impl IntoIterator<Item = f64>) {
+        if self.scores.len() < Self::MOST_SCORES {
+            self.targets.push(row.target);
+            self.weights.push(row.weight);
+            self.scores.extend(scores);
+        }
+    }
 }
 
 /// A learner of the same algorithm and options that was trained on other rows.

@@ -104,6 +104,12 @@ impl Fields {
         self.fields.iter().filter(|field| field.kind == ColumnKind::Time).map(|field| (field.feature, &field.timeline))
     }
 
+    /// The first field of times that run one way, and have done so for days.
+    pub fn clock(&self) -> Option<usize> {
+        let is_clock = |timeline: &Timeline| timeline.is_clock() && timeline.has_repeated(Cycle::Day);
+        self.fields.iter().position(|field| field.kind == ColumnKind::Time && is_clock(&field.timeline))
+    }
+
     /// Whether some columns were left out, for being rare or too many.
     pub fn is_partial(&self) -> bool {
         self.fields.len() >= FREE_FIELDS

@@ -1,9 +1,9 @@
-//! Puts the stages around a learner: warm-up, scaling, pairs, embedding and intercept, in that order.
+//! Puts the stages around a learner: reweighting, warm-up, scaling, pairs, embedding and intercept, in that order.
 
 use crate::kernel::{embed, embedding_params};
-use crate::stages::{Intercept, MinMax, Pairs, Policy, Renumbered, Stage, Standard, WarmUp};
+use crate::stages::{Intercept, MinMax, Pairs, Policy, Renumbered, Reweighted, Stage, Standard, WarmUp};
 use crate::{Algorithm, Embedding, Error, Learner, MemoryLimit, Param, Params, Recipe, Result, Scale, Scaling, Setup};
-use crate::{Capabilities, Shape, Task};
+use crate::{Capabilities, Loss, Shape, Task};
 
 /// What `onlearn` does with an algorithm, and does not offer to its own users.
 pub trait Build {
@@ -55,11 +55,21 @@ impl Build for Algorithm {
     }
 
     fn build(&self, setup: &Setup) -> Result<Box<dyn Learner>> {
-        let (learner, algorithm) = (scaled(self, setup)?, self.clone());
-        if !learner.needs_preview() {
-            return Ok(learner);
+        let loss =
+            if setup.shape.task == Task::Regression { Loss::of_regression(&setup.params)? } else { Loss::Squared };
+        if setup.scale == Scale::MinMax && (loss.has_log_link() || matches!(loss, Loss::Huber(_))) {
+            return Err(Error::usage(format!(
+                "the {} loss needs the target as it is; leave out --scale minmax",
+                loss.name()
+            )));
         }
-        Ok(Box::new(WarmUp::new(learner, setup, Box::new(move |setup| scaled(&algorithm, setup)))))
+        let (mut learner, algorithm) = (scaled(self, setup)?, self.clone());
+        if learner.needs_preview() {
+            learner = Box::new(WarmUp::new(learner, setup, Box::new(move |setup| scaled(&algorithm, setup))));
+        }
+        // A learner that scales for itself also minimises the loss itself.
+        let is_reweighted = loss != Loss::Squared && self.can.scaling != Scaling::Own;
+        Ok(if is_reweighted { Box::new(Reweighted::new(loss, learner)) } else { learner })
     }
 }
 

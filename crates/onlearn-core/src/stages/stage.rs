@@ -152,6 +152,10 @@ impl Learner for Stage {
         self.inner.add_class()
     }
 
+    fn settle(&self) {
+        self.inner.settle();
+    }
+
     fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
         let (mut trials, scale) = (self.inner.take_frozen_trials()?, self.map.target_scale());
         let numbers = trials.targets.iter_mut().chain(&mut trials.scores);

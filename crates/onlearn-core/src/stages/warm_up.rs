@@ -104,6 +104,10 @@ impl Learner for WarmUp {
         Ok(())
     }
 
+    fn settle(&self) {
+        self.inner.settle();
+    }
+
     fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
         self.inner.take_frozen_trials()
     }

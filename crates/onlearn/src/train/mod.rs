@@ -95,6 +95,7 @@ impl Model {
             tuning: run.tuning.take(),
         };
         if let Some(output) = &options.output {
+            trained.learner.settle();
             model_file::save(schema, trained, output)?;
         }
         run.finish_predictions()?;

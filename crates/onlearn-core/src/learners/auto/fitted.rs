@@ -93,7 +93,11 @@ impl Fitted {
             }
         }
         let Some(job) = &mut self.job else { return };
-        let Some(fits) = (if self.is_paced { job.advance() } else { Some(job.finish()) }) else { return };
+        let Some(fits) =
+            (if self.is_paced { job.advance() } else { Some(crate::base::job::Work::run_at_once(job.work())) })
+        else {
+            return;
+        };
         let (fitted_rows, full, wanted) = (job.work().rows.len(), is_full(&job.work().rows), fits.has_prospects);
         self.job = None;
         self.adopt(fits, mixer);

@@ -19,16 +19,27 @@ mod search;
 mod setting;
 mod streaming;
 
-use crate::{Algorithm, Capabilities, Family, Task};
+use crate::contract::loss::REGRESSION_LOSS;
+use crate::{Algorithm, Capabilities, Family, Loss, Params, Setup, Task};
 use portfolio::Portfolio;
 
 pub fn algorithms() -> Vec<Algorithm> {
     let portfolio = |name, kernels| {
-        let build = move |setup: &_| Ok(Box::new(Portfolio::new(setup, kernels)?) as _);
+        let build = move |setup: &Setup| match Loss::of_regression(&setup.params)? {
+            Loss::Squared => Ok(Box::new(Portfolio::new(setup, kernels)?) as _),
+            // The other members and the mixer minimise squares, so the trees go alone.
+            _ => {
+                let trees = super::boost::algorithm();
+                let params = Params::resolve(trees.name(), trees.params(), setup.params.values())?;
+                trees.build_bare(&Setup { params, ..setup.clone() })
+            }
+        };
         Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, Task::ALL, build)
     };
     vec![
-        portfolio("auto", true).described("Races trees, kernels and linear learners, and mixes the leaders", ""),
+        portfolio("auto", true)
+            .with_params(&[REGRESSION_LOSS])
+            .described("Races trees, kernels and linear learners, and mixes the leaders", ""),
         portfolio("auto-linear", false)
             .described("The same with only the linear learners, for when speed matters most", ""),
     ]

@@ -1,7 +1,7 @@
 //! The attributes that trees ask about: a row's cells, and what earlier rows say of them.
 
 use super::bins::Treatment;
-use super::recent::{Lag, Recent};
+use super::recent::{Lag, Moment, Recent};
 use crate::data::calendar::Cycle;
 use crate::data::fields::{Cell, Fields, NO_TOKEN};
 use crate::{ColumnKind, Horizon, Task};
@@ -81,7 +81,7 @@ impl Encoder {
             wanted.extend(aspects.into_iter().map(|aspect| Attribute::Of(number, aspect)));
         }
         if has_streaks {
-            wanted.extend(Lag::all(task, channels).into_iter().map(Attribute::Lag));
+            wanted.extend(Lag::all(task, channels, fields.clock().is_some()).into_iter().map(Attribute::Lag));
         }
         wanted.into_iter().for_each(|attribute| _ = self.admit(attribute));
     }
@@ -94,7 +94,7 @@ impl Encoder {
     }
 
     /// Leaves the lags missing.
-    pub fn encode(&self, fields: &Fields, cells: &[Cell], out: &mut Vec<f32>) {
+    pub fn encode(&self, fields: &Fields, cells: &[Cell], lateness: u32, out: &mut Vec<f32>) {
         let value = |attribute: &Attribute| match *attribute {
             Attribute::Position => fields.rows() as f64,
             Attribute::Lag(_) => f64::NAN,
@@ -109,7 +109,9 @@ impl Encoder {
                     Aspect::Phase(cycle) => cycle.phase(cell.value),
                     Aspect::Mean(channel) => fields.mean(cell, channel.into()),
                     Aspect::Frequency => tally.map_or(0.0, |tally| tally.weight / fields.tallies.of(0).weight),
-                    Aspect::RecentMean => tally.map_or(f64::NAN, |tally| tally.recent),
+                    Aspect::RecentMean => tally
+                        .filter(|tally| fields.rows().saturating_sub(tally.last) >= lateness.into())
+                        .map_or(f64::NAN, |tally| tally.recent),
                 }
             }
         };
@@ -117,10 +119,10 @@ impl Encoder {
         out.extend(self.attributes.iter().map(|attribute| narrowed(value(attribute))));
     }
 
-    pub fn add_lags(&self, recent: &Recent, forecast: f64, out: &mut [f32]) {
+    pub fn add_lags(&self, recent: &Recent, forecast: f64, moment: Moment, out: &mut [f32]) {
         for (attribute, out) in self.attributes.iter().zip(out) {
             if let Attribute::Lag(lag) = *attribute {
-                *out = narrowed(recent.value(lag, forecast));
+                *out = narrowed(recent.value(lag, forecast, moment));
             }
         }
     }

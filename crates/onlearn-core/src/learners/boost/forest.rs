@@ -1,8 +1,9 @@
 //! A sum of trees, whose leaves go on learning after they are grown.
 
 use super::bins::Bins;
+use super::objective::Objective;
 use super::tree::Split;
-use crate::{Affine, Task};
+use crate::Task;
 use serde::{Deserialize, Serialize};
 
 /// The trees that a row goes down side by side, so that their loads overlap.
@@ -17,13 +18,6 @@ impl Node {
     fn leaf(number: usize, at: usize) -> Self {
         Self(0, number as u8, u8::MAX, at as u32)
     }
-}
-
-/// The scale on which a numeric target is learned, and how far from its centre one is believed.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct TargetScale {
-    pub scale: Affine,
-    pub bound: f64,
 }
 
 /// A numeric target is learned as its difference from `slope` times one attribute, which is in the target's units.
@@ -43,7 +37,7 @@ impl Offset {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Forest {
     pub bins: Vec<Bins>,
-    pub target: TargetScale,
+    pub objective: Objective,
     pub offset: Option<Offset>,
     /// The scores before any tree.
     pub priors: Vec<f64>,
@@ -73,14 +67,14 @@ pub struct Path {
 impl Forest {
     pub fn new(
         bins: Vec<Bins>,
-        target: TargetScale,
+        objective: Objective,
         offset: Option<Offset>,
         priors: Vec<f64>,
         prior_loss: f64,
         rate: f32,
     ) -> Self {
         let (stages, trees, nodes, values, curvatures) = Default::default();
-        Self { bins, target, offset, priors, prior_loss, rate, stages, trees, nodes, values, curvatures }
+        Self { bins, objective, offset, priors, prior_loss, rate, stages, trees, nodes, values, curvatures }
     }
 
     pub fn trees(&self) -> usize {
@@ -139,13 +133,12 @@ impl Forest {
     /// The scores of the last row after so many stages, in the target's units.
     pub fn scores(&self, path: &Path, stages: usize, scores: &mut [f64]) {
         let own = &path.scores[stages * self.priors.len()..][..self.priors.len()];
-        scores.iter_mut().zip(own).for_each(|(score, &own)| *score = self.target.scale.undo(own) + path.offset);
+        scores.iter_mut().zip(own).for_each(|(score, &own)| *score = self.objective.unscaled(own) + path.offset);
     }
 
     /// The last row's target on the forest's scale.
     pub fn scaled_target(&self, path: &Path, task: Task, target: f64) -> f64 {
-        let TargetScale { scale, bound } = self.target;
-        if task == Task::Regression { scale.apply(target - path.offset).clamp(-bound, bound) } else { target }
+        self.objective.scaled(task, target - path.offset)
     }
 
     /// A Newton step for each leaf that the last row reached. `pulls` has each output's residual and curvature.
@@ -197,8 +190,7 @@ impl Forest {
         };
         self.priors.len() == outputs
             && self.priors.iter().all(|prior| prior.abs() < 1e9)
-            && self.target.scale.is_valid()
-            && (0.0..1e9).contains(&self.target.bound)
+            && self.objective.is_valid()
             && self.offset.is_none_or(|offset| offset.slope.abs() <= 1.0)
             && (0.0..=1.0).contains(&self.rate)
             && self.bins.iter().all(Bins::is_valid)

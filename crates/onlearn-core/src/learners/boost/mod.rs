@@ -4,15 +4,21 @@
 //! [`fit`] grows a new [`forest`] on the store, of the size that the last one's losses on later rows call for.
 
 mod bins;
+mod changes;
 mod encoder;
+mod examples;
 mod fit;
 mod forest;
 mod learner;
+mod merging;
+mod objective;
 mod recent;
 mod store;
 mod track;
 mod tree;
 mod tuner;
+
+pub use recent::{LATE, mean_lateness};
 
 use crate::{Algorithm, Capabilities, Family, Param, Task};
 
@@ -20,10 +26,11 @@ const PARAMS: &[Param] = &[
     Param::whole("leaves", 32, 2, 256, "The most leaves of a tree; auto follows the loss on later rows").or_auto(),
     Param::whole("store", 131_072, 512, 1 << 22, "The most rows that are kept to grow trees on"),
     Param::choice("words", &["common", "none"], "The words of free text that trees may ask about"),
+    crate::contract::loss::REGRESSION_LOSS,
 ];
 
 pub fn algorithm() -> Algorithm {
-    let build = |setup: &_| Ok(Box::new(learner::Boost::new(setup)) as _);
+    let build = |setup: &_| Ok(Box::new(learner::Boost::new(setup)?) as _);
     Algorithm::new("boost", Family::Trees, Capabilities::SELF_TUNING, Task::ALL, build).with_params(PARAMS).described(
         "Gradient-boosted trees, grown again and again on a bounded store of rows",
         "Friedman, Greedy function approximation: a gradient boosting machine (Annals of Statistics 2001)",

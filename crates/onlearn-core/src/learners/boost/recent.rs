@@ -3,9 +3,18 @@
 use crate::Task;
 use crate::data::tallies::{MOST_CHANNELS, channel_value};
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 
 /// The rates of the moving means.
 const RATES: [f64; 2] = [0.25, 0.02];
+/// A label that is later than this many rows is learned as if no recent ones had been known.
+const MOST_LATENESS: usize = 4096;
+/// The mean lateness from which labels count as late.
+pub const LATE: f64 = 2.0;
+const DAYS: [u8; 2] = [1, 7];
+const MINUTES_A_DAY: i64 = 1440;
+/// How far a time may be from the same time on another day.
+const NEAR_MINUTES: i64 = 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Lag {
@@ -25,10 +34,13 @@ pub enum Lag {
     /// How far the last target was from that forest's prediction, and a moving mean of that.
     Residual,
     MeanResidual,
+    /// The mean target, and the mean residual, at the same time so many days before.
+    SameTime(u8),
+    SameTimeResidual(u8),
 }
 
 impl Lag {
-    pub fn all(task: Task, channels: usize) -> Vec<Self> {
+    pub fn all(task: Task, channels: usize, has_clock: bool) -> Vec<Self> {
         let means = (0..channels as u8).flat_map(|channel| [Self::Mean(0, channel), Self::Mean(1, channel)]);
         let own: &[Self] = match task {
             Task::Regression => &[
@@ -50,12 +62,14 @@ impl Lag {
             ],
             _ => &[Self::BeforeLast, Self::Streak],
         };
-        [Self::Last].into_iter().chain(means).chain(own.iter().copied()).collect()
+        let days = DAYS.into_iter().filter(|_| has_clock && channels == 1);
+        let seasonal = days.flat_map(|days| [Self::SameTime(days), Self::SameTimeResidual(days)]);
+        [Self::Last].into_iter().chain(means).chain(own.iter().copied()).chain(seasonal).collect()
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Recent {
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+struct Latest {
     /// Latest first.
     targets: Option<[f64; 2]>,
     means: [[f64; MOST_CHANNELS]; 2],
@@ -64,8 +78,8 @@ pub struct Recent {
     residuals: [f64; 2],
 }
 
-impl Recent {
-    pub fn value(&self, lag: Lag, forecast: f64) -> f64 {
+impl Latest {
+    fn value(&self, lag: Lag, forecast: f64) -> f64 {
         let Some([last, before_last]) = self.targets else { return f64::NAN };
         match lag {
             Lag::Last => last,
@@ -79,10 +93,11 @@ impl Recent {
             Lag::ForecastGap => forecast - last,
             Lag::Residual => self.residuals[0],
             Lag::MeanResidual => self.residuals[1],
+            Lag::SameTime(_) | Lag::SameTimeResidual(_) => f64::NAN,
         }
     }
 
-    pub fn observe(&mut self, task: Task, target: f64, forecast: f64) {
+    fn observe(&mut self, task: Task, target: f64, forecast: f64) {
         for (means, rate) in self.means.iter_mut().zip(RATES) {
             let rate = if self.targets.is_some() { rate } else { 1.0 };
             means
@@ -95,5 +110,102 @@ impl Recent {
         let residual = target - if task == Task::Binary { crate::contract::loss::sigmoid(forecast) } else { forecast };
         self.residuals = [residual, self.residuals[1] + 0.1 * (residual - self.residuals[1])];
         (self.targets, self.forecast) = (Some([target, last]), forecast);
+    }
+}
+
+/// A moving mean after one more row.
+pub fn mean_lateness(mean: f64, lateness: u32) -> f64 {
+    mean + 0.01 * (f64::from(lateness.min(1000)) - mean)
+}
+
+/// The labels of the rows whose times fell in one minute.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+struct Minute {
+    time: i64,
+    /// The rows that had been learned before its first.
+    row: u64,
+    count: f64,
+    target: f64,
+    residual: f64,
+}
+
+/// When a row was predicted.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    /// The rows that have been learned since.
+    pub lateness: u32,
+    /// In days, or NaN.
+    pub time: f64,
+}
+
+impl Moment {
+    fn minute(self) -> Option<i64> {
+        (self.time.abs() < 1e9).then(|| (self.time * MINUTES_A_DAY as f64).round() as i64)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Recent {
+    rows: u64,
+    /// As things stood after each of the last rows, latest first, for as far back as labels have been late.
+    history: VecDeque<Latest>,
+    most_lateness: usize,
+    mean_lateness: f64,
+    /// Of the last week, ascending.
+    minutes: VecDeque<Minute>,
+}
+
+impl Recent {
+    pub fn are_late(&self) -> bool {
+        self.mean_lateness >= LATE
+    }
+
+    /// Uses only the labels that were known at that moment.
+    pub fn value(&self, lag: Lag, forecast: f64, moment: Moment) -> f64 {
+        let same_time = |days: u8| {
+            let wanted = moment.minute()? - i64::from(days) * MINUTES_A_DAY;
+            let after = self.minutes.partition_point(|minute| minute.time < wanted);
+            let neighbours = self.minutes.range(after.saturating_sub(1)..self.minutes.len().min(after + 1));
+            let known = neighbours.filter(|minute| self.rows.saturating_sub(minute.row) > moment.lateness.into());
+            known
+                .filter(|minute| minute.time.abs_diff(wanted) <= NEAR_MINUTES as u64)
+                .min_by_key(|minute| minute.time.abs_diff(wanted))
+        };
+        match lag {
+            Lag::SameTime(days) => same_time(days).map(|minute| minute.target),
+            Lag::SameTimeResidual(days) => same_time(days).map(|minute| minute.residual),
+            _ => self.history.get(moment.lateness as usize).map(|latest| latest.value(lag, forecast)),
+        }
+        .unwrap_or(f64::NAN)
+    }
+
+    pub fn observe(&mut self, task: Task, target: f64, forecast: f64, moment: Moment) {
+        let mut latest = self.history.front().copied().unwrap_or_default();
+        latest.observe(task, target, forecast);
+        self.most_lateness = self.most_lateness.max(moment.lateness as usize).min(MOST_LATENESS);
+        self.mean_lateness = mean_lateness(self.mean_lateness, moment.lateness);
+        self.history.truncate(2 * self.most_lateness);
+        self.history.push_front(latest);
+        if let Some(time) = moment.minute() {
+            if self.minutes.back().is_none_or(|last| last.time < time) {
+                self.minutes.push_back(Minute { time, row: self.rows, count: 0.0, target: 0.0, residual: 0.0 });
+                let first = time - i64::from(DAYS[1]) * MINUTES_A_DAY - NEAR_MINUTES;
+                self.minutes.drain(..self.minutes.partition_point(|minute| minute.time < first));
+            }
+            if let Some(minute) = self.minutes.back_mut().filter(|last| last.time == time) {
+                minute.count += 1.0;
+                minute.target += (target - minute.target) / minute.count;
+                minute.residual += (latest.residuals[0] - minute.residual) / minute.count;
+            }
+        }
+        self.rows = self.rows.saturating_add(1);
+    }
+
+    pub fn memory(&self) -> usize {
+        self.history.len() * size_of::<Latest>() + self.minutes.len() * size_of::<Minute>()
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.most_lateness <= MOST_LATENESS
     }
 }

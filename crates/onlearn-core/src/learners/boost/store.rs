@@ -1,6 +1,7 @@
 //! The rows that trees are grown on: all the recent ones, and an even sample of the rest.
 
-use crate::Shape;
+use crate::state::require;
+use crate::{Result, Shape, StateReader, StateWriter};
 use onlearn_math::Rng;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -105,7 +106,8 @@ fn is_label(shape: &Shape, target: f64, weight: f32) -> bool {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Store {
     /// Oldest first, each of [`CHUNK_ROWS`] rows.
-    chunks: Vec<Arc<Chunk>>,
+    #[serde(skip)]
+    pub chunks: Vec<Arc<Chunk>>,
     open: Vec<Example>,
 }
 
@@ -157,6 +159,36 @@ impl Store {
     pub fn is_valid(&self, shape: &Shape) -> bool {
         self.open.len() < CHUNK_ROWS
             && self.open.iter().all(|example| is_label(shape, example.target, example.weight))
-            && self.chunks.iter().all(|chunk| chunk.len() == CHUNK_ROWS && chunk.is_valid(shape))
+            && self.chunks.iter().all(|chunk| chunk.len() == CHUNK_ROWS)
     }
+}
+
+/// Writes lists of chunks, and a chunk that several of them share only once.
+pub fn save_chunks<'a>(lists: impl Iterator<Item = &'a Vec<Arc<Chunk>>>, out: &mut StateWriter) {
+    let (mut pool, mut places) = (Vec::new(), foldhash::HashMap::default());
+    let mut place = |chunk: &'a Arc<Chunk>| {
+        *places.entry(Arc::as_ptr(chunk)).or_insert_with(|| {
+            pool.push(chunk);
+            pool.len() - 1
+        })
+    };
+    let lists: Vec<Vec<usize>> = lists.map(|list| list.iter().map(&mut place).collect()).collect();
+    out.put_compact("chunks", &(pool, lists));
+}
+
+pub fn load_chunks<'a>(
+    lists: impl Iterator<Item = &'a mut Vec<Arc<Chunk>>>,
+    shape: &Shape,
+    state: &mut StateReader<'_>,
+) -> Result<()> {
+    let (pool, places): (Vec<Arc<Chunk>>, Vec<Vec<usize>>) = state.take("chunks")?;
+    let is_list = |places: &Vec<usize>| places.len() <= pool.len() && places.iter().all(|&place| place < pool.len());
+    require(
+        pool.iter().all(|chunk| chunk.is_valid(shape)) && places.iter().all(is_list),
+        "the stored rows are out of shape",
+    )?;
+    lists
+        .zip(places)
+        .for_each(|(list, places)| *list = places.into_iter().map(|place| Arc::clone(&pool[place])).collect());
+    Ok(())
 }

@@ -3,12 +3,15 @@
 use super::fit::Fit;
 use super::forest::{Forest, Path};
 use super::tuner::{MOST_STAGES, Plan, Tuner};
-use crate::base::job::Job;
+use crate::base::job::{Job, Work};
 use crate::{Loss, Shape, Task};
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
 
 /// The rows of the first fit.
 const FIRST_FIT: u64 = 16;
+/// The closing fit leaves out at most one in so many of the stored rows.
+const CLOSING_LAG: u64 = 32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Track {
@@ -17,9 +20,30 @@ pub struct Track {
     pub fitted_at: u64,
     tuner: Tuner,
     job: Option<Job<Fit>>,
+    /// A fit to nearly all the rows, for a forest whose leaves do not learn. It is run only if a prediction needs it.
+    closing: Option<Closing>,
     /// The rows since the last fit began, and those among them that it could not have foreseen.
     waiting: u64,
     surprises: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Closing {
+    fit: Fit,
+    #[serde(with = "if_grown")]
+    forest: OnceLock<Forest>,
+}
+
+mod if_grown {
+    use super::{Deserialize, Forest, OnceLock, Serialize};
+
+    pub fn serialize<S: serde::Serializer>(forest: &OnceLock<Forest>, out: S) -> Result<S::Ok, S::Error> {
+        forest.get().serialize(out)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<OnceLock<Forest>, D::Error> {
+        Ok(Option::<Forest>::deserialize(input)?.map_or_else(OnceLock::new, OnceLock::from))
+    }
 }
 
 #[derive(Default)]
@@ -31,12 +55,20 @@ pub struct Scratch {
 
 impl Track {
     pub fn new(leaves: Option<usize>) -> Self {
-        Self { forest: None, fitted_at: 0, tuner: Tuner::new(leaves), job: None, waiting: 0, surprises: 0 }
+        Self {
+            forest: None,
+            fitted_at: 0,
+            tuner: Tuner::new(leaves),
+            job: None,
+            closing: None,
+            waiting: 0,
+            surprises: 0,
+        }
     }
 
     /// A copy that only predicts.
     pub fn snapshot(&self) -> Self {
-        Self { forest: self.forest.clone(), tuner: self.tuner.clone(), job: None, ..*self }
+        Self { forest: self.forest.clone(), tuner: self.tuner.clone(), job: None, closing: None, ..*self }
     }
 
     /// The number of trees in use, and the most leaves of each.
@@ -54,13 +86,45 @@ impl Track {
         true
     }
 
+    /// The forest of the closing fit, which is run now if it has not been.
+    pub fn closing_forest(&self) -> Option<&Forest> {
+        self.closing.as_ref().map(|closing| closing.forest.get_or_init(|| closing.fit.run_at_once()))
+    }
+
+    /// As [`Self::score`], by that forest.
+    pub fn score_closing(&self, attributes: &[f32], scratch: &mut Scratch, scores: &mut [f64]) -> bool {
+        let Some(forest) = self.closing_forest() else { return false };
+        forest.descend(attributes, forest.stages.len(), &mut scratch.path);
+        forest.scores(&scratch.path, forest.stages.len(), scores);
+        true
+    }
+
+    /// The plan of a new closing fit, if one is due after so many rows.
+    pub fn closing_plan(&self, rows: u64, stored: usize) -> Option<Plan> {
+        let last = self.closing.as_ref().map_or(0, |closing| closing.fit.rows);
+        (self.forest.is_some() && rows.saturating_sub(last) > stored as u64 / CLOSING_LAG).then(|| self.tuner.proven())
+    }
+
+    pub fn close_with(&mut self, fit: Fit) {
+        self.closing = Some(Closing { fit, forest: OnceLock::new() });
+    }
+
+    pub fn fits(&self) -> impl Iterator<Item = &Fit> {
+        self.job.iter().map(Job::work).chain(self.closing.iter().map(|closing| &closing.fit))
+    }
+
+    /// The same of a track that has just been loaded.
+    pub fn fits_mut(&mut self) -> impl Iterator<Item = &mut Fit> {
+        self.job.iter_mut().filter_map(Job::work_mut).chain(self.closing.iter_mut().map(|closing| &mut closing.fit))
+    }
+
     /// Credits the stages with the label of the row that was last scored. Returns its loss over that of the priors.
     pub fn judge(&mut self, task: Task, target: f64, weight: f64, scratch: &Scratch) -> f64 {
         let Some(forest) = &self.forest else { return 0.0 };
         let (target, unit) = (forest.scaled_target(&scratch.path, task, target), forest.prior_loss.max(1e-12));
         let (mut losses, best) = ([0.0; MOST_STAGES + 1], self.tuner.best(forest.stages.len()));
         for (loss, scores) in losses.iter_mut().zip(scratch.path.scores.chunks(forest.priors.len())) {
-            *loss = Loss::of_likelihood(task, scores, target) / unit;
+            *loss = forest.objective.value(task, scores, target) / unit;
         }
         self.tuner.observe(losses[..=forest.stages.len()].iter().map(|loss| weight * loss.min(1e4)));
         losses[best]
@@ -111,7 +175,8 @@ impl Track {
 
     /// Ends any fit now.
     pub fn finish(&mut self) {
-        if let Some(forest) = self.job.as_mut().map(Job::finish) {
+        self.closing = None;
+        if let Some(forest) = self.job.as_ref().map(|job| job.work().run_at_once()) {
             self.adopt(forest);
         }
     }
@@ -122,6 +187,7 @@ impl Track {
     }
 
     pub fn add_class(&mut self, was_binary: bool) {
+        self.closing = None;
         if self.job.take().is_some() {
             self.hasten();
         }
@@ -130,12 +196,13 @@ impl Track {
     }
 
     pub fn memory(&self) -> usize {
-        self.forest.as_ref().map_or(0, Forest::memory)
+        self.forest.as_ref().map_or(0, Forest::memory) * (1 + usize::from(self.closing.is_some()))
     }
 
-    pub fn is_valid(&self, shape: &Shape) -> bool {
-        self.forest.as_ref().is_none_or(|forest| forest.is_valid(shape.outputs()) && forest.stages.len() <= MOST_STAGES)
+    pub fn is_valid(&self, shape: &Shape, loss: Loss) -> bool {
+        let mut forests = self.forest.iter().chain(self.closing.iter().filter_map(|closing| closing.forest.get()));
+        forests.all(|forest| forest.is_valid(shape.outputs()) && forest.stages.len() <= MOST_STAGES)
             && self.tuner.is_valid()
-            && self.job.as_ref().is_none_or(|job| job.work().is_valid(shape))
+            && self.fits().all(|fit| fit.is_valid(shape, loss))
     }
 }

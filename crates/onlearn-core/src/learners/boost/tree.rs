@@ -57,6 +57,8 @@ pub struct Grower<const W: usize> {
     /// The attributes that this tree may use, each with its first cell in a histogram.
     chosen: Vec<(u32, u32)>,
     cells: usize,
+    /// For each attribute, a moving mean of its share in the gain of the trees that it was open to.
+    merits: Vec<f32>,
     spare_histograms: Vec<Vec<Sums<W>>>,
     spare_rows: Vec<u32>,
 }
@@ -68,7 +70,7 @@ impl<const W: usize> Grower<W> {
         self.choose_attributes(data, limits.leaves, rng);
         let histogram = self.histogram(data, 0..self.rows.len(), pace).await;
         let mut leaves = vec![self.leaf(data, 0..self.rows.len(), histogram, limits, rng)];
-        let mut splits = Vec::new();
+        let (mut splits, mut gains) = (Vec::new(), vec![0.0; data.shapes.len()]);
         while leaves.len() < limits.leaves {
             let best =
                 (0..leaves.len()).fold(0, |best, at| if leaves[at].gain > leaves[best].gain { at } else { best });
@@ -78,6 +80,7 @@ impl<const W: usize> Grower<W> {
                 break;
             }
             splits.push((best as u8, split));
+            gains[split.attribute] += gain;
             if leaves.len() + 1 == limits.leaves {
                 break;
             }
@@ -104,14 +107,28 @@ impl<const W: usize> Grower<W> {
             leaves.push(self.leaf(data, right_rows, right, limits, rng));
             pace.spend(rows.len() + (2 + W / 2) * self.cells + 500).await;
         }
+        let total = gains.iter().sum::<f32>().max(1e-30) / self.chosen.len() as f32;
+        for attribute in self.chosen.iter().map(|chosen| chosen.0 as usize) {
+            self.merits[attribute] +=
+                knob!("MERITRATE", 0.3) as f32 * (gains[attribute] / total - self.merits[attribute]);
+        }
         self.spare_histograms.extend(leaves.into_iter().map(|leaf| leaf.histogram));
         splits
     }
 
+    /// Draws attributes by their merits, so that a few strong ones are seldom left out and many idle ones cost little.
     fn choose_attributes(&mut self, data: &Binned, leaves: usize, rng: &mut Rng) {
         let all = data.shapes.len();
-        let wanted = ((knob!("COLS", 0.5) * all as f64).ceil() as usize).clamp(knob!("COLMIN", 4.0) as usize, 64);
-        let mut attributes = rng.permutation(all);
+        let wanted = ((knob!("COLS", 0.5) * all as f64).ceil() as usize)
+            .clamp(knob!("COLMIN", 4.0) as usize, knob!("COLMAX", 64.0) as usize);
+        self.merits.resize(all, knob!("MERIT0", 2.0) as f32);
+        let wait = |&merit: &f32| {
+            -libm::log(1.0 - rng.uniform())
+                / libm::pow(f64::from(merit) + knob!("MERITFLOOR", 0.1), knob!("MERITPOW", 1.0))
+        };
+        let (waits, mut attributes): (Vec<f64>, Vec<usize>) =
+            (self.merits.iter().map(wait).collect(), (0..all).collect());
+        attributes.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
         let mut room = HISTOGRAM_BYTES / (leaves * size_of::<Sums<W>>());
         let fits = |&attribute: &usize| room.checked_sub(data.shapes[attribute].0).map(|left| room = left).is_some();
         attributes.truncate(wanted);

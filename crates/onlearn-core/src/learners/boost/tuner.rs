@@ -96,6 +96,11 @@ impl Tuner {
         self.plan = plan;
     }
 
+    /// The plan in use, cut short where it has done best.
+    pub fn proven(&self) -> Plan {
+        Plan { stages: self.best(self.plan.stages).max(1), ..self.plan }
+    }
+
     pub fn leaves(&self) -> usize {
         self.plan.leaves
     }

@@ -5,18 +5,21 @@ mod fm;
 mod ftrl;
 mod kalman;
 
+use crate::contract::loss::REGRESSION_LOSS;
 use crate::{Algorithm, Capabilities, Family, Learner, Param, Setup, Task};
 use diagonal::Gradient;
 
 const PRIOR: Param =
     Param::real("prior", 0.5, 1e-9, 1e9, "The variance of each weight at the start").with_grid(&[0.02, 0.1, 0.5, 2.5]);
 const FTRL: &[Param] = &[
+    REGRESSION_LOSS,
     Param::real("alpha", 0.1, 1e-9, 1e9, "The learning rate").with_grid(&[0.03, 0.1, 0.3, 1.0]),
     Param::real("beta", 1.0, 1e-9, 1e9, "Keeps a feature's first steps short"),
     Param::real("l1", 1.0, 0.0, 1e30, "The penalty on the weights' sizes, which makes weak ones exactly 0"),
     Param::real("l2", 1.0, 0.0, 1e9, "The penalty on the squared weights"),
 ];
 const FM: &[Param] = &[
+    REGRESSION_LOSS,
     PRIOR,
     Param::whole("rank", 8, 1, 256, "The length of each feature's vector"),
     Param::real("interaction", 0.2, 1e-9, 1e3, "The variance of all of a row's products together at the start")

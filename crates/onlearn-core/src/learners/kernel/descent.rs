@@ -27,7 +27,7 @@ impl Descent {
             _ if context.task == Task::Regression => 0.1,
             Loss::Squared | Loss::SquaredHinge => 0.2,
             Loss::Hinge => 0.5,
-            Loss::Logistic => 2.0,
+            _ => 2.0,
         });
         let mut chosen = Values::from([("loss".to_owned(), loss.name().into())]);
         chosen.extend(params.values().contains_key("rate").then(|| ("rate".to_owned(), rate.into())));

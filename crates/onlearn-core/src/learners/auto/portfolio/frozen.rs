@@ -14,9 +14,6 @@ use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task, Trial
 
 type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
 
-/// Bounds the trials where nobody takes them.
-const MOST_TRIAL_SCORES: usize = 1 << 18;
-
 /// The rows for which copies are kept, when so many have been learned.
 fn lifetime(rows: u64) -> u64 {
     (rows / knob!("LIFE", 8.0) as u64).clamp(64, 1 << 17)
@@ -130,11 +127,9 @@ impl Portfolio {
             self.complete_frozen(&frozen.mixer, (&frozen.streaming, &frozen.fitted), scale, &mut scratch.inputs);
             scratch.mixed.resize(outputs, 0.0);
             frozen.mixer.mix(&scratch.inputs, &mut scratch.mixed);
-            if frozen.trials.scores.len() < MOST_TRIAL_SCORES {
-                frozen.trials.targets.push(input.targets()[0]);
-                frozen.trials.weights.push(input.weights()[0]);
-                frozen.trials.scores.extend(scratch.mixed.iter().map(|&score| scale.undo(score)));
-            }
+            frozen
+                .trials
+                .push(input.row(0), scratch.mixed.iter().map(|&score| scale.undo(score).max(self.least_score())));
             let label = (
                 scale.apply(input.targets()[0]).clamp(-super::LARGEST_INPUT, super::LARGEST_INPUT),
                 weight * knob!("FARWEIGHT", 0.1),

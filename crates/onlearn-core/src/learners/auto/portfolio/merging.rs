@@ -18,6 +18,10 @@ impl Portfolio {
         if self.kernels != theirs.kernels {
             return Err(cannot_merge("their algorithms differ"));
         }
+        self.tabular
+            .iter_mut()
+            .zip(&theirs.tabular)
+            .for_each(|(ours, theirs)| ours.has_negative |= theirs.has_negative);
         let (kept, task) = (theirs.fitted.kept(), self.setup.shape.task);
         let shared = base.map_or(0, |base| base.record.labels.rows()).min(theirs.record.labels.rows());
         let indices = theirs.slots.indices().iter().map(|&index| outer.index(index as usize) as u32);

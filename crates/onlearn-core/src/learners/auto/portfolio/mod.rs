@@ -16,6 +16,7 @@ use crate::contract::loss::sigmoid;
 use crate::contract::loss::signed_target;
 use crate::data::order::{DriftDetector, LabelOrder, MeanWeight};
 use crate::data::slots::Slots;
+use crate::learners::boost;
 use crate::stages::RowMap;
 use crate::stages::renumber;
 use crate::state::require;
@@ -54,6 +55,9 @@ struct Tabular {
     lead: f64,
     last_drift: u64,
     next_trial: u64,
+    has_negative: bool,
+    /// A moving mean of the rows by which labels are late.
+    lateness: f64,
 }
 
 #[derive(Default)]
@@ -105,7 +109,13 @@ impl Portfolio {
         };
         // Most members aim at scores of ±1, which stand for larger log-odds.
         let boldness = if shape.task == Task::Binary { 2.0 } else { 4.0 };
-        let tabular = kernels.then_some(Tabular { lead: 0.0, last_drift: 0, next_trial: review::FIRST_TRIAL });
+        let tabular = kernels.then_some(Tabular {
+            lead: 0.0,
+            last_drift: 0,
+            next_trial: review::FIRST_TRIAL,
+            has_negative: false,
+            lateness: 0.0,
+        });
         Ok(Self {
             tabular,
             frozen: None,
@@ -200,9 +210,15 @@ impl Portfolio {
         self.mixer.mix(inputs, mixed);
     }
 
+    fn least_score(&self) -> f64 {
+        let is_positive = self.setup.shape.task == Task::Regression
+            && self.tabular.as_ref().is_some_and(|tabular| !tabular.has_negative);
+        if is_positive { 0.0 } else { f64::MIN }
+    }
+
     /// Turns a mixture into the portfolio's scores, in the target's units.
     #[inline(always)]
-    fn conclude(&self, scratch: &Scratch, scale: Affine, scores: &mut [f64]) {
+    fn conclude(&self, horizon: Horizon, scratch: &Scratch, scale: Affine, scores: &mut [f64]) {
         let (outputs, inputs) = (scores.len(), &scratch.inputs);
         if let Some(Tabular { lead, .. }) = self.tabular.as_ref().filter(|tabular| tabular.lead < MOST_LEAD / 2.0) {
             let (trust, prior) = (sigmoid(*lead), &inputs[BASE * outputs..]);
@@ -211,11 +227,15 @@ impl Portfolio {
         // The other members forget a category that has long been away, or were fitted after it left.
         let is_dormant =
             self.streaming.fields.as_ref().is_some_and(|fields| fields.has_dormant_category(&scratch.views.cells));
-        if let Some(trees) = is_dormant.then(|| self.trees()).flatten() {
+        // Only the trees learn a late label against what was known when its row was predicted.
+        let is_late = horizon == Horizon::Fresh
+            && self.frozen.is_some()
+            && self.tabular.as_ref().is_some_and(|tabular| tabular.lateness >= boost::LATE);
+        if let Some(trees) = (is_dormant || is_late).then(|| self.trees()).flatten() {
             scores.copy_from_slice(&scratch.unmixed[trees * outputs..][..outputs]);
             return;
         }
-        scores.iter_mut().for_each(|score| *score = scale.undo(*score));
+        scores.iter_mut().for_each(|score| *score = scale.undo(*score).max(self.least_score()));
     }
 
     /// Leaves in `scratch.inputs` what some members make of the row that is in `scratch`.
@@ -239,7 +259,7 @@ impl Portfolio {
             Some(frozen) => self.mix_frozen(frozen, &mut scratch.inputs, scores),
             None => self.mix(scale, &mut scratch.inputs, scores),
         }
-        self.conclude(scratch, scale, scores);
+        self.conclude(input.horizon(), scratch, scale, scores);
     }
 
     /// Each member scores `scratch.row` into `scratch.inputs`, and then learns from it.
@@ -298,10 +318,14 @@ impl Portfolio {
         scratch.mixed.resize(outputs, 0.0);
         self.mix(scale, &mut scratch.inputs, &mut scratch.mixed[..outputs]);
         scores.copy_from_slice(&scratch.mixed[..outputs]);
-        self.conclude(scratch, scale, scores);
+        self.conclude(input.horizon(), scratch, scale, scores);
 
         if let Some(fields) = self.streaming.fields.as_mut().filter(|_| is_new) {
             fields.learn(&scratch.views.cells, task, scale.undo(scaled_target), weight);
+        }
+        if let Some(tabular) = &mut self.tabular {
+            tabular.has_negative |= row.target < 0.0;
+            tabular.lateness = boost::mean_lateness(tabular.lateness, input.lateness());
         }
         self.record.labels.observe_target(task, scaled_target, 0.0);
         // Losses on sorted rows would teach the mixer that the last class is the only one.
@@ -408,6 +432,10 @@ impl Learner for Portfolio {
             self.mixer.widen_all(1.0);
         }
         Ok(())
+    }
+
+    fn settle(&self) {
+        self.streaming.active().for_each(|(.., learner)| learner.settle());
     }
 
     fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
