@@ -53,14 +53,14 @@ impl Timeline {
         self.steps_forward.min(self.steps_back) <= self.steps_forward.max(self.steps_back) / 8
     }
 
-    /// Until a cycle has come round again, its phase is only the elapsed time in disguise.
+    /// Until half of a cycle has come round again, its phase is only the elapsed time in disguise.
     pub fn has_repeated(&self, cycle: Cycle) -> bool {
         let days = match cycle {
-            Cycle::Day => 2.0,
-            Cycle::Week => 14.0,
-            Cycle::Year => 550.0,
+            Cycle::Day => 1.0,
+            Cycle::Week => 7.0,
+            Cycle::Year => 365.0,
         };
-        self.times.is_some_and(|[earliest, latest, _]| latest - earliest >= days)
+        self.times.is_some_and(|[earliest, latest, _]| latest - earliest >= 1.5 * days)
     }
 
     /// The nearest time within those seen.

@@ -121,6 +121,7 @@ impl Fields {
             let seen = match self.features.get(index) {
                 Feature::In(_) => continue,
                 Feature::Waiting(seen) => seen.saturating_add(1),
+                Feature::Unseen if !self.takes_words && rows.column_of(index).kind == ColumnKind::Text => continue,
                 Feature::Unseen => 1,
             };
             let is_common = seen >= FEWEST_VALUES && u64::from(seen) * RAREST >= self.rows;
@@ -136,7 +137,7 @@ impl Fields {
             return Some(field as u32);
         }
         let is_wanted = match kind {
-            ColumnKind::Text => self.takes_words && is_common,
+            ColumnKind::Text => is_common,
             _ => is_common || self.fields.len() < FREE_FIELDS,
         };
         is_wanted.then(|| {

@@ -1,13 +1,18 @@
-//! What `auto` and `auto-linear` promise beyond the checks on every learner.
+//! What `auto`, `auto-linear` and `boost` promise beyond the checks on every learner.
 
 mod accuracy;
+mod horizons;
+mod losses;
 mod order;
 mod state;
+mod tables;
 
-use onlearn_core::{Algorithm, Batch, Build, Learner, MemoryLimit, Recipe, Rows, Shape, Task};
+use onlearn_core::{Algorithm, Batch, Build, Column, ColumnKind, Columns, Horizon, Learner, MemoryLimit, Recipe, Rows};
+use onlearn_core::{Shape, StateReader, StateWriter, Task};
 use onlearn_math::Rng;
 
 const BOTH: [&str; 2] = ["auto", "auto-linear"];
+const WITH_TREES: [&str; 2] = ["auto", "boost"];
 
 /// A portfolio and the shape that it has now.
 struct Run {
@@ -16,7 +21,7 @@ struct Run {
 }
 
 impl Run {
-    /// 0 classes mean regression.
+    /// A name may be followed by parameters, as `NAME=VALUE`. 0 classes mean regression.
     fn new(name: &str, classes: usize) -> Self {
         Self::within(name, classes, MemoryLimit::NONE)
     }
@@ -27,8 +32,12 @@ impl Run {
             2 => Task::Binary,
             _ => Task::Multiclass,
         };
-        let (algorithm, shape) = (Algorithm::named(name).unwrap(), Shape::new(task, classes, 0));
-        let setup = algorithm.setup(&Recipe::default(), shape.clone(), limit).unwrap();
+        let (mut words, mut recipe) = (name.split(' '), Recipe::default());
+        let (algorithm, shape) = (Algorithm::named(words.next().unwrap()).unwrap(), Shape::new(task, classes, 0));
+        recipe
+            .params
+            .extend(words.filter_map(|word| word.split_once('=')).map(|(name, value)| (name.into(), value.into())));
+        let setup = algorithm.setup(&recipe, shape.clone(), limit).unwrap();
         Self { learner: algorithm.build(&setup).unwrap(), shape }
     }
 
@@ -51,7 +60,19 @@ impl Run {
     }
 
     fn test(&self, rows: Rows<'_>) -> f64 {
-        self.loss(&self.predict(rows), rows)
+        self.loss(&self.predict(rows.at_horizon(Horizon::Frozen)), rows)
+    }
+
+    fn saved(&self) -> Vec<u8> {
+        let mut state = StateWriter::default();
+        self.learner.save(&mut state);
+        state.into_bytes()
+    }
+
+    fn loaded(name: &str, classes: usize, bytes: &[u8]) -> Self {
+        let mut run = Self::new(name, classes);
+        run.learner.load(&mut StateReader::new(bytes)).unwrap();
+        run
     }
 
     /// The mistake rate, or the mean squared error.
@@ -77,6 +98,41 @@ fn dense(count: usize, seed: u64, mut target: impl FnMut([f64; 4], &mut Rng) -> 
         batch.end_row(target(x, &mut rng), 1.0);
     }
     batch
+}
+
+/// Feature 1 is a time, 2 to 9 are numbers, and the others are the values of one category.
+#[derive(Debug)]
+struct Table;
+
+const FIRST_CATEGORY: u32 = 10;
+
+impl Columns for Table {
+    fn column_of(&self, index: u32) -> Column {
+        match index {
+            1 => Column { id: 1, kind: ColumnKind::Time },
+            FIRST_CATEGORY.. => Column { id: FIRST_CATEGORY, kind: ColumnKind::Category },
+            _ => Column::number(index),
+        }
+    }
+}
+
+/// `row` gives a row's cells, in which NaN is missing, and its target.
+fn table(count: usize, seed: u64, mut row: impl FnMut(usize, &mut Rng) -> (Vec<(u32, f64)>, f64)) -> Batch {
+    let (mut rng, mut batch) = (Rng::new(seed, 0), Batch::default());
+    for at in 0..count {
+        let (cells, target) = row(at, &mut rng);
+        for (index, value) in cells {
+            if value.is_nan() { batch.push_missing(index) } else { batch.push(index, value) }
+        }
+        batch.end_row(target, 1.0);
+    }
+    batch
+}
+
+/// The first three quarters of a [`Table`], and the rest.
+fn past_and_future(batch: &Batch) -> [Rows<'_>; 2] {
+    let cut = batch.len() * 3 / 4;
+    [0..cut, cut..batch.len()].map(|range| batch.rows().with_columns(&Table).slice(range))
 }
 
 /// Documents of some 20 hashed words. A third of the words come from the 200 of the document's topic.

@@ -1,8 +1,7 @@
 //! Saving, resuming and merging.
 
 use crate::{BOTH, Run, dense, documents, plane, ring};
-use onlearn_core::{Alignment, Shard};
-use onlearn_core::{Batch, StateReader, StateWriter};
+use onlearn_core::{Alignment, Batch, Shard};
 
 #[test]
 fn a_run_resumes_bit_for_bit_through_fits_and_drift() {
@@ -13,10 +12,7 @@ fn a_run_resumes_bit_for_bit_through_fits_and_drift() {
             (Run::new(name, classes).learn(data.rows()), Run::new(name, classes), vec![]);
         for rows in data.rows().chunks(127) {
             scores.extend(run.learn(rows));
-            let mut state = StateWriter::default();
-            run.learner.save(&mut state);
-            run = Run::new(name, classes);
-            run.learner.load(&mut StateReader::new(&state.into_bytes())).unwrap();
+            run = Run::loaded(name, classes, &run.saved());
         }
         assert!(scores == whole && run.says("drift"), "{name}, {classes} classes");
     }
@@ -69,4 +65,14 @@ fn a_shard_whose_members_left_and_came_back_merges_with_its_base() {
     let (base, alignment) = (Some(&*base.learner), &Alignment::default());
     ours.learner.merge(Shard { learner: &*theirs.learner, base, alignment }).unwrap();
     assert!(ours.test(dense(500, 12, plane).rows()) < 0.3);
+}
+
+#[test]
+fn merged_trees_know_the_rows_of_both_sides() {
+    let steps = |x: [f64; 4], _: &mut _| x[0].floor() + (2.0 * x[3]).floor();
+    let mut ours = dense(1500, 13, |x, _| x[0].floor());
+    ours.values.iter_mut().skip(3).step_by(4).for_each(|value| *value = 0.25);
+    let (before, after) =
+        merged("boost", 0, [&ours, &dense(3000, 14, steps), &dense(500, 15, steps)], &Alignment::default());
+    assert!(after < 0.05 * before, "{before} became {after}");
 }

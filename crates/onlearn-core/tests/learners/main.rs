@@ -3,6 +3,7 @@
 mod case;
 mod conformance;
 mod extension;
+mod gradient;
 mod mathematics;
 mod merging;
 mod robustness;

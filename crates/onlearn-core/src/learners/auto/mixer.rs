@@ -30,8 +30,6 @@ const DRIFT_EVERY: u64 = 16;
 /// A row is easy if the mixture gives its class these log-odds. One in `2^EASY_BITS` of those is learned from.
 const EASY_LOG_ODDS: f64 = 3.0;
 const EASY_BITS: u32 = 3;
-/// How many of its usual errors an input may stray from the leader's.
-const FARTHEST: f64 = 4.0;
 
 /// A number for each input. Only those of the active inputs are read.
 type Vector = [f64; MOST_INPUTS];
@@ -44,7 +42,7 @@ pub struct Mixer {
     weights: Vec<f64>,
     covariance: Vec<Vec<f64>>,
     /// The recent mistake rate or squared error of each input, and of the mixture.
-    losses: Vec<f64>,
+    pub losses: Vec<f64>,
     loss: f64,
     rows: u64,
 }
@@ -99,11 +97,16 @@ impl Mixer {
         self.best(FITTED.start..self.inputs()).unwrap_or(STREAMING)
     }
 
-    /// Holds each input near the leader's, so that one that extrapolates wildly cannot spoil a row by its small weight.
-    pub fn clamp_to_leader(&self, inputs: &mut [f64]) {
-        let lead = inputs[self.leader()];
+    pub fn recent_loss(&self, input: usize) -> f64 {
+        self.losses[input]
+    }
+
+    /// Holds each input within so many of its usual errors of the anchor's, so that one that extrapolates wildly cannot
+    /// spoil a row by its small weight.
+    pub fn clamp_to(&self, anchor: usize, errors: f64, inputs: &mut [f64]) {
+        let lead = inputs[anchor];
         for &input in self.active.iter().filter(|&&input| input >= FITTED.start) {
-            inputs[input] = lead + clipped(inputs[input] - lead, FARTHEST * self.losses[input].abs().sqrt());
+            inputs[input] = lead + clipped(inputs[input] - lead, errors * self.losses[input].abs().sqrt());
         }
     }
 
@@ -329,7 +332,7 @@ mod tests {
         mixer.losses = vec![0.25, 0.25, 0.25, 0.01, 0.25, 0.25, 0.25];
         let mut inputs = [7.0; STREAMING];
         (inputs[other], inputs[other + 1]) = (-500.0, 8.0);
-        mixer.clamp_to_leader(&mut inputs);
+        mixer.clamp_to(mixer.leader(), 4.0, &mut inputs);
         assert_eq!(inputs[leader..][..3], [7.0, 5.0, 8.0]);
     }
 }

@@ -154,7 +154,7 @@ impl Track {
         }
         let stored = stored as u64;
         let is_due =
-            self.waiting as f64 >= knob!("GROWTH", 0.25) * stored as f64 || self.surprises >= (stored / 32).max(32);
+            self.waiting as f64 >= knob!("GROWTH", 0.5) * stored as f64 || self.surprises >= (stored / 32).max(32);
         self.job.is_none() && stored >= FIRST_FIT && is_due
     }
 

@@ -61,6 +61,7 @@ pub struct Grower<const W: usize> {
     merits: Vec<f32>,
     spare_histograms: Vec<Vec<Sums<W>>>,
     spare_rows: Vec<u32>,
+    lefts: Option<Box<[[f32; 256]; W]>>,
 }
 
 impl<const W: usize> Grower<W> {
@@ -171,7 +172,7 @@ impl<const W: usize> Grower<W> {
     }
 
     fn leaf(
-        &self,
+        &mut self,
         data: &Binned,
         rows: Range<usize>,
         histogram: Vec<Sums<W>>,
@@ -180,13 +181,13 @@ impl<const W: usize> Grower<W> {
     ) -> Leaf<W> {
         let (mut gain, mut split) = (0.0, Split::default());
         let mut noise = rng.next_u64();
+        let lefts = self.lefts.get_or_insert_with(|| Box::new([[0.0; 256]; W]));
         vectorised(
             #[inline(always)]
             || {
-                let mut lefts = [[0.0; 256]; W];
                 for &(attribute, first) in self.chosen.iter().filter(|_| rows.len() >= 4) {
                     let (bins, is_category) = data.shapes[attribute as usize];
-                    let found = best_split(&histogram[first as usize..][..bins], is_category, limits, &mut lefts);
+                    let found = best_split(&histogram[first as usize..][..bins], is_category, limits, lefts);
                     // Noise in the choice of the attribute makes the trees differ, which steadies their sum.
                     noise = noise.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
                     let luck = 1.0 - knob!("LUCK", 0.3) as f32 * (noise >> 40) as f32 / (1 << 24) as f32;

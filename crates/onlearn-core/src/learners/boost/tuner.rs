@@ -66,7 +66,7 @@ impl Tuner {
         let (best, Plan { leaves, stages }) = (self.best(self.plan.stages), self.plan);
         let (leaves, best) = match best {
             _ if has_fixed_leaves => (leaves, best),
-            _ if best >= knob!("UP", 12.0) as usize
+            _ if best >= knob!("UP", 11.0) as usize
                 && leaves < 256
                 && leaves * knob!("LEAFROWS", 64.0) as usize <= rows =>
             {

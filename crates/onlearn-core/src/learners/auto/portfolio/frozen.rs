@@ -16,7 +16,7 @@ type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
 
 /// The rows for which copies are kept, when so many have been learned.
 fn lifetime(rows: u64) -> u64 {
-    (rows / knob!("LIFE", 8.0) as u64).clamp(64, 1 << 17)
+    (rows / knob!("LIFE", 4.0) as u64).clamp(64, 1 << 17)
 }
 
 pub struct Frozen {
@@ -45,6 +45,29 @@ impl Frozen {
 }
 
 impl Portfolio {
+    pub(super) fn dbg(&self) {
+        eprintln!(
+            "drifts {} last {:?} settled {}",
+            self.record.drifts,
+            self.tabular.as_ref().map(|t| t.last_drift),
+            self.are_fitted_settled()
+        );
+        for m in [&self.mixer].into_iter().chain(self.frozen.as_ref().map(|f| &f.mixer)) {
+            for &i in m.active() {
+                eprint!(
+                    "{}={:.2}({:.3}) ",
+                    if i >= STREAMING {
+                        self.streaming.member(i).name.chars().take(9).collect()
+                    } else {
+                        i.to_string()
+                    },
+                    m.weight(i),
+                    m.losses[i]
+                );
+            }
+            eprintln!();
+        }
+    }
     pub(super) fn start_frozen(&self) -> Frozen {
         let mut shares = vec![0.0; self.mixer.inputs()];
         shares[BASE] = 0.02;
@@ -94,7 +117,9 @@ impl Portfolio {
             inputs.copy_within(stand_in * outputs..(stand_in + 1) * outputs, input * outputs);
         }
         if self.setup.shape.task == Task::Regression {
-            mixer.clamp_to_leader(inputs);
+            let is_close = |&trees: &usize| mixer.recent_loss(trees) <= knob!("HANDICAP", 2.0) * mixer.recent_loss(mixer.leader());
+            let anchor = self.trees().filter(|&trees| mixer.is_active(trees)).filter(is_close).unwrap_or(mixer.leader());
+            mixer.clamp_to(anchor, knob!("FARCLAMP", 0.3), inputs);
         }
     }
 

@@ -28,6 +28,8 @@ use serde::{Deserialize, Serialize};
 
 /// Members' scores are held within this, so that one that has gone wild cannot take the mixture with it.
 const LARGEST_INPUT: f64 = 1e4;
+/// How many of its usual errors a member may stray from the leader.
+const FARTHEST: f64 = 4.0;
 /// The mixture's lead over the prior counts up to this, so that the prior soon takes over if the mixture fails.
 const MOST_LEAD: f64 = 20.0;
 /// The variance that the mixer's weights gain with each row, as a share of what they start with.
@@ -205,7 +207,7 @@ impl Portfolio {
         self.complete(&self.mixer, &self.fitted.members, scale, inputs, mixed.len());
         // Without kernels the mixture stays linear, so that it has weights.
         if self.setup.shape.task == Task::Regression && self.kernels {
-            self.mixer.clamp_to_leader(inputs);
+            self.mixer.clamp_to(self.mixer.leader(), FARTHEST, inputs);
         }
         self.mixer.mix(inputs, mixed);
     }
@@ -435,6 +437,9 @@ impl Learner for Portfolio {
     }
 
     fn settle(&self) {
+        if knob!("DBG", 0.0) > 0.0 {
+            self.dbg();
+        }
         self.streaming.active().for_each(|(.., learner)| learner.settle());
     }
 

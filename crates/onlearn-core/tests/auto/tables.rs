@@ -1,0 +1,123 @@
+//! What trees and statistics of categories find in a table.
+
+use crate::{FIRST_CATEGORY, Run, WITH_TREES, dense, past_and_future, table};
+use onlearn_core::Batch;
+use onlearn_math::Rng;
+
+fn assert_frozen_loss(names: &[&str], classes: usize, data: &Batch, most: f64) {
+    let [past, future] = past_and_future(data);
+    for name in names {
+        let mut run = Run::new(name, classes);
+        run.learn(past);
+        let loss = run.test(future);
+        assert!(loss < most, "{name}, {classes} classes: {loss}");
+    }
+}
+
+#[test]
+fn trees_learn_boxes_in_every_task() {
+    for (classes, most) in [(0, 0.06), (2, 0.04), (3, 0.04), (12, 0.1)] {
+        let data = table(6000, 1, |_, rng| {
+            let x = [(); 3].map(|()| rng.uniform());
+            let cell = (4.0 * x[0]) as usize + 5 * (3.0 * x[1]) as usize;
+            ((2..).zip(x).collect(), (cell % if classes == 0 { 3 } else { classes }) as f64)
+        });
+        assert_frozen_loss(&WITH_TREES, classes, &data, most);
+    }
+}
+
+#[test]
+fn a_missing_value_is_not_a_zero() {
+    let data = table(2000, 2, |_, rng| {
+        let value = [f64::NAN, 0.0, rng.normal()][rng.below(3)];
+        (vec![(2, value), (3, rng.normal())], f64::from(value.is_nan()))
+    });
+    assert_frozen_loss(&WITH_TREES, 2, &data, 0.005);
+}
+
+#[test]
+fn identifiers_are_learned_as_categories_and_as_whole_numbers() {
+    let effect = |id: usize| Rng::new(id as u64, 1).normal();
+    for is_number in [false, true] {
+        let data = table(16_000, 3, |_, rng| {
+            let id = rng.below(800);
+            let cell = if is_number { (2, 50_000.0 + id as f64) } else { (FIRST_CATEGORY + id as u32, 1.0) };
+            (vec![cell], effect(id) + 0.3 * rng.normal())
+        });
+        // The noise is 0.09 of a variance of 1.09.
+        assert_frozen_loss(&WITH_TREES, 0, &data, 0.2);
+    }
+}
+
+#[test]
+fn a_category_of_its_own_for_each_row_teaches_nothing() {
+    let data = table(4000, 4, |at, rng| (vec![(FIRST_CATEGORY + at as u32, 1.0)], rng.normal()));
+    assert_frozen_loss(&WITH_TREES, 0, &data, 1.15);
+}
+
+#[test]
+fn the_hour_and_the_weekday_carry_over_to_later_weeks() {
+    let data = table(24 * 7 * 24, 5, |hours, rng| {
+        let is_busy = (8..18).contains(&(hours % 24)) && hours / 24 % 7 < 5;
+        (vec![(1, 19_000.0 + hours as f64 / 24.0)], 10.0 * f64::from(is_busy) + rng.normal())
+    });
+    assert_frozen_loss(&WITH_TREES, 0, &data, 1.5);
+}
+
+#[test]
+fn a_trend_in_time_is_not_followed_beyond_the_targets_seen() {
+    let rows = |first: f64| table(2000, 6, |at, rng| (vec![(1, first + at as f64)], at as f64 / 100.0 + rng.normal()));
+    let (past, later) = (rows(17_000.0), rows(40_000.0));
+    for name in WITH_TREES {
+        let mut run = Run::new(name, 0);
+        run.learn(past_and_future(&past)[0]);
+        let predictions = run.predict(past_and_future(&later)[1].at_horizon(onlearn_core::Horizon::Frozen));
+        assert!(predictions.iter().all(|prediction| (0.0..20.0).contains(prediction)), "{name}");
+    }
+}
+
+#[test]
+fn it_is_not_stuck_after_a_flat_start_a_new_level_or_a_new_unit() {
+    type Change = fn(bool, f64, f64) -> (f64, f64);
+    let changes: [Change; 3] = [
+        |is_late, x, y| (x, if is_late { y } else { 0.0 }),
+        |is_late, x, y| (x, if is_late { y + 1000.0 } else { y }),
+        |is_late, x, y| (if is_late { 1000.0 * x } else { x }, y),
+    ];
+    for (number, change) in changes.into_iter().enumerate() {
+        let data = table(12_000, 7, |at, rng| {
+            let (x, z) = (rng.normal(), rng.normal());
+            let (x, target) = change(at >= 3000, x, 3.0 * x.abs() + z);
+            (vec![(2, x), (3, z)], target)
+        });
+        // The targets' variance is 4.3.
+        println!("change {number}");
+        assert_frozen_loss(&["auto"], 0, &data, 0.2);
+        assert_frozen_loss(&["boost"], 0, &data, 0.6);
+    }
+}
+
+#[test]
+fn a_file_sorted_by_a_numeric_target_gives_a_model_of_its_whole_range() {
+    let target = |x: [f64; 4], rng: &mut Rng| x[0] + x[1].abs() + 0.1 * rng.normal();
+    let (data, mut sorted) = (dense(5000, 8, target), Batch::default());
+    let mut order: Vec<usize> = (0..data.len()).collect();
+    order.sort_by(|&a, &b| data.targets[a].total_cmp(&data.targets[b]));
+    order.into_iter().for_each(|at| sorted.push_row(data.rows(), at));
+    for name in WITH_TREES {
+        let mut run = Run::new(name, 0);
+        run.learn(sorted.rows());
+        let loss = run.test(dense(1000, 9, target).rows());
+        assert!(loss < 0.15, "{name}: {loss}");
+    }
+}
+
+#[test]
+fn a_full_store_stops_growing() {
+    let (mut run, data) = (Run::new("boost store=1024", 0), dense(30_000, 10, |x, rng| x[0] + rng.normal()));
+    let sizes = [0..10_000, 10_000..30_000].map(|rows| {
+        run.learn(data.rows().slice(rows));
+        run.saved().len()
+    });
+    assert!(sizes[1] < sizes[0] * 3 / 2, "{sizes:?}");
+}
