@@ -211,9 +211,6 @@ impl Source {
     }
 
     pub(crate) fn open(&self, known: Option<Schema>, purpose: Purpose, runtime: &Runtime) -> Result<Reader> {
-        if self.inputs.is_empty() {
-            return Err(Error::usage("no data file was given"));
-        }
         Reader::open(&self.inputs, &self.options, known, purpose, &runtime.resources())
     }
 

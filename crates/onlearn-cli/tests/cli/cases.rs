@@ -137,7 +137,7 @@ fn a_truncated_or_newer_file_is_an_error() {
     sandbox.fails("head -c 20000 a.gz > cut.gz; onlearn train cut.gz -a pa --on-error skip", 1, &["cut.gz"]);
     sandbox.fails("head -c -1 m.ol > cut.ol; onlearn test cut.ol a.gz", 1, &["cut.ol", "cut short"]);
     sandbox.fails(
-        "sed '2s/\"format\":1/\"format\":99/' m.ol > new.ol; onlearn inspect new.ol",
+        "sed '2s/\"format\":[0-9]*/\"format\":99/' m.ol > new.ol; onlearn inspect new.ol",
         1,
         &["format 99", "newer"],
     );

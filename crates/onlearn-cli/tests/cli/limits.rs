@@ -22,11 +22,11 @@ fn a_huge_feature_index() {
 }
 
 #[test]
-fn an_index_within_the_limit_whose_weights_do_not_fit() {
+fn an_index_within_the_limit_costs_no_more_than_a_small_one() {
     let sandbox = Sandbox::new();
     sandbox.write("a.libsvm", "1 1:1\n-1 134217000:1\n");
     for algorithm in ["pa", "arow", "m-pa", "pa --scale standard", "rls", "ons", "auto", "auto-linear"] {
-        refused(&sandbox, &format!("train a.libsvm -a {algorithm}"), &["--max-memory"]);
+        assert_eq!(sandbox.json(&format!("onlearn train a.libsvm -a {algorithm} --max-memory 100M"))["rows"], 2);
     }
 }
 

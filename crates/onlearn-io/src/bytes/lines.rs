@@ -2,9 +2,10 @@
 
 use super::chunk::{Chunk, PADDING};
 use super::head::{Source, read_some};
-use super::progress::Progress;
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
 use onlearn_core::{Error, Result};
+use std::fs::File;
+use std::io::Seek;
 
 const LONGEST_LINE: usize = 64 << 20;
 /// A chunk and its rows stay in a core's own cache.
@@ -17,9 +18,8 @@ pub(crate) type Cut = Box<dyn Fn(&[u8]) -> usize + Send>;
 
 pub(crate) struct Lines {
     bytes: Source,
-    /// Whether reading may block, so that what has arrived must be passed on.
-    live: bool,
-    progress: Progress,
+    /// The file under `bytes`, with its size. Without one, reading may block, so what has arrived must be passed on.
+    file: Option<(File, u64)>,
     /// Read and not yet handed out.
     pending: Vec<u8>,
     ended: bool,
@@ -34,20 +34,9 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub fn new(bytes: Source, live: bool, progress: Progress) -> Self {
-        let (pending, failure) = (Vec::new(), None);
-        Self {
-            bytes,
-            live,
-            progress,
-            pending,
-            ended: false,
-            failure,
-            lone_returns: None,
-            consumed: 0,
-            chunk_size: CHUNK,
-            cut: None,
-        }
+    pub fn new(bytes: Source, file: Option<(File, u64)>) -> Self {
+        let (pending, failure, lone_returns) = (Vec::new(), None, None);
+        Self { bytes, file, pending, ended: false, failure, lone_returns, consumed: 0, chunk_size: CHUNK, cut: None }
     }
 
     /// Short lines take several times their size as rows, so they get smaller chunks.
@@ -94,10 +83,6 @@ impl Lines {
         self.ended && self.failure.is_none() && self.pending.len() == length
     }
 
-    pub fn refuse_binary(&mut self, lines: usize) -> Result<()> {
-        refuse_binary(self.peek(lines)?)
-    }
-
     /// Fills `chunk` with whole records; false at the end. For a file the cuts depend on its bytes alone.
     pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
         let buffer = &mut chunk.bytes;
@@ -109,7 +94,7 @@ impl Lines {
         self.pending.clear();
         let (mut searched, mut lines_end, mut next_try) = (0, 0, 0);
         let end = loop {
-            if (self.live || self.ended || length >= self.chunk_size) && (length >= next_try || self.ended) {
+            if (self.file.is_none() || self.ended || length >= self.chunk_size) && (length >= next_try || self.ended) {
                 if let Some(last) = memrchr(b'\n', &buffer[searched..length]) {
                     lines_end = searched + last + 1;
                     match self.cut.as_ref().map_or(lines_end, |cut| cut(&buffer[..lines_end])) {
@@ -143,7 +128,8 @@ impl Lines {
         if buffer.len() < end + PADDING {
             buffer.resize(end + PADDING, 0);
         }
-        (chunk.length, chunk.fraction) = (end, self.progress.fraction());
+        let fraction = |(file, size): &mut (File, u64)| Some(file.stream_position().ok()? as f64 / *size as f64);
+        (chunk.length, chunk.fraction) = (end, self.file.as_mut().and_then(fraction).map(|read| read.min(1.0)));
         Ok(true)
     }
 
@@ -203,7 +189,7 @@ fn too_long() -> Error {
     Error::limit("the line is longer than the limit of 64 MiB; give each row a line of its own")
 }
 
-fn refuse_binary(head: &[u8]) -> Result<()> {
+pub(crate) fn refuse_binary(head: &[u8]) -> Result<()> {
     let head = &head[..head.len().min(4096)];
     let controls = head.iter().filter(|&&byte| byte < b' ' && !b"\t\n\r\x0c\x1b\x01\x1f".contains(&byte)).count();
     if controls > 1 && 25 * controls > head.len() {

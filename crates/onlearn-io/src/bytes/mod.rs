@@ -5,12 +5,10 @@ pub mod decode;
 mod head;
 mod lines;
 mod pipe;
-mod progress;
 
 #[cfg(feature = "parquet")]
 pub(crate) use chunk::ColumnChunk;
 pub(crate) use chunk::{Chunk, PADDING, StringList};
 pub(crate) use head::{Head, Source, read_some};
-pub(crate) use lines::Lines;
+pub(crate) use lines::{Lines, refuse_binary};
 pub(crate) use pipe::{POLL, PipeReader};
-pub(crate) use progress::{Counted, Progress};

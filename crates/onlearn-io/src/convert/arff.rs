@@ -1,7 +1,8 @@
 //! ARFF, with a row in the sparse form wherever that is shorter.
 
-use super::cells::{Column, Kind, TableWriter, filled, iso_date, put_number};
+use super::cells::{Column, Kind, TableWriter, filled, iso_date};
 use crate::encoder::table::memory::Cell;
+use crate::values::number;
 use onlearn_core::Result;
 use std::io::Write;
 
@@ -51,7 +52,7 @@ impl<'a> ArffWriter<'a> {
                 let length = if self.second_digits == 0 { 19 } else { 20 + self.second_digits };
                 line.extend(date.as_bytes().iter().chain(&FULL[date.len()..]).take(length));
             }
-            Cell::Number(number) => put_number(number, line),
+            Cell::Number(number) => number::put(number, line),
             Cell::Text(text) => put_text(text, line),
         }
         Ok(())
@@ -82,7 +83,7 @@ impl TableWriter for ArffWriter<'_> {
         if 3 * cells.len() < self.columns.len() {
             line.push(b'{');
             for &(column, value) in cells {
-                put_number(column as f64, line);
+                number::put(column as f64, line);
                 line.push(b' ');
                 self.put_value(value, column, line)?;
                 line.push(b',');
@@ -98,7 +99,7 @@ impl TableWriter for ArffWriter<'_> {
         }
         if weight != 1.0 {
             line.extend(b",{");
-            put_number(weight, line);
+            number::put(weight, line);
             line.push(b'}');
         }
         line.push(b'\n');

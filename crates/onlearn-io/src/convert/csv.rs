@@ -1,8 +1,8 @@
 //! CSV and TSV, with a header, in UTF-8.
 
-use super::cells::{Column, Kind, TableWriter, filled, iso_date, put_number};
+use super::cells::{Column, Kind, TableWriter, filled, iso_date};
 use crate::encoder::table::memory::Cell;
-use crate::values::is_missing;
+use crate::values::{is_missing, number};
 use onlearn_core::{Control, Error, Result};
 use std::io::Write;
 
@@ -74,7 +74,7 @@ impl TableWriter for CsvWriter<'_> {
                 Cell::Number(days) if *kind == Kind::Date => self.put_text(&iso_date(days)?)?,
                 Cell::Number(number) => {
                     self.number.clear();
-                    put_number(number, &mut self.number);
+                    number::put(number, &mut self.number);
                     self.out.write_field(&self.number).map_err(write_error)?;
                 }
                 Cell::Text(text) => {

@@ -1,14 +1,12 @@
 //! LIBSVM text, which holds a numeric label and numbered features and nothing else.
 
-use super::cells::put_number;
 use super::spooled::Spooled;
 use crate::values::number;
 use onlearn_core::text::quoted;
 use onlearn_core::{Control, Result, Task};
 use std::io::Write;
 
-/// Returns the rows written.
-pub(super) fn write(data: Spooled, control: &Control, out: &mut dyn Write) -> Result<u64> {
+pub(super) fn write(data: Spooled, control: &Control, out: &mut dyn Write) -> Result<()> {
     let Spooled { rows: spool, schema, tally, .. } = data;
     if !schema.is_positional() {
         control.warn("LIBSVM numbers categories and words as they come, so two files converted apart do not match");
@@ -34,18 +32,17 @@ pub(super) fn write(data: Spooled, control: &Control, out: &mut dyn Write) -> Re
             if numeric && schema.task() != Task::Regression {
                 line.extend(names[row.target as usize].bytes());
             } else {
-                put_number(row.target, line);
+                number::put(row.target, line);
             }
             for (index, value) in row.entries() {
                 line.push(b' ');
-                put_number(index as f64, line);
+                number::put(index as f64, line);
                 line.push(b':');
-                put_number(value, line);
+                number::put(value, line);
             }
             line.push(b'\n');
         }
         control.check()?;
         Ok(out.write_all(line).map(|()| line.clear())?)
-    })?;
-    Ok(tally.rows - tally.unlabelled)
+    })
 }

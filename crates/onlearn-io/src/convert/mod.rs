@@ -8,11 +8,11 @@ mod spooled;
 mod table;
 mod words;
 
-use crate::bytes::decode::{Compression, Compressor};
+use crate::bytes::decode::{Compression, compress};
 use crate::{Format, Input, ReadOptions, Resources};
 use onlearn_core::{Error, Result};
 use spooled::Spooled;
-use std::io::{BufWriter, IntoInnerError, Write};
+use std::io::Write;
 use std::path::Path;
 
 /// Returns the rows written. `path` is the output's, whose extension picks the compression.
@@ -33,14 +33,11 @@ pub fn convert(
         let task = data.schema.task();
         resources.control.warn(&format!("{to} does not hold the task; read the output with --task {task}"));
     }
-    let (mut compressor, mut rows) = (Compressor::new(out, Compression::from_extension(path))?, data.tally.rows);
-    let mut out = BufWriter::with_capacity(64 << 10, &mut compressor);
-    match to {
-        Format::Cache => data.rows.write_cache(&data.schema, &mut out)?,
-        Format::Libsvm => rows = libsvm::write(data, &resources.control, &mut out)?,
-        _ => table::write(data, options, to, &resources.control, &mut out)?,
-    }
-    out.into_inner().map_err(IntoInnerError::into_error)?;
-    compressor.finish()?;
+    let rows = data.tally.rows - if to == Format::Libsvm { data.tally.unlabelled } else { 0 };
+    compress(out, Compression::from_extension(path), |out| match to {
+        Format::Cache => data.rows.write_cache(&data.schema, out),
+        Format::Libsvm => libsvm::write(data, &resources.control, out),
+        _ => table::write(data, options, to, &resources.control, out),
+    })?;
     Ok(rows)
 }

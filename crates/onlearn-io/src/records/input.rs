@@ -4,8 +4,8 @@ use super::context::{Context, Metadata};
 use super::source::Payload;
 use super::{cache, mat};
 use crate::Format;
-use crate::bytes::{Counted, Head, Lines, PipeReader, Progress, decode};
-use onlearn_core::{Error, ErrorKind, Result};
+use crate::bytes::{Head, Lines, PipeReader, decode};
+use onlearn_core::Result;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::Path;
@@ -20,17 +20,13 @@ impl Content {
     pub fn open(context: &Context<'_>, metadata: &mut Metadata) -> Result<Self> {
         let (input, live, declared) = (context.input, context.live, context.options.format);
         if input.path().is_some_and(Path::is_dir) {
-            return Err(Error::new(
-                ErrorKind::Io(io::ErrorKind::IsADirectory),
-                "this is a folder; give the files in it",
-            ));
+            return Err(io::Error::new(io::ErrorKind::IsADirectory, "this is a folder; give the files in it").into());
         }
         let binary = |head: &[u8]| sniff(head).filter(|&found| declared.is_none_or(|format| format == found));
-        let progress = Progress { size: input.size(), ..Progress::default() };
         let stops = [context.resources.control.clone(), context.closing.clone()];
         let file = input.path().filter(|_| !live).map(File::open).transpose()?;
         let mut head = Head::new(match &file {
-            Some(file) => Box::new(Counted(file.try_clone()?, progress.clone())),
+            Some(file) => Box::new(file.try_clone()?),
             None => Box::new(PipeReader::start(input.path().map(Path::to_owned), stops)?),
         });
         if let Some(format) = binary(head.signature(live)?) {
@@ -39,13 +35,14 @@ impl Content {
             return Ok(Self::Binary(format, Payload::File(file)));
         }
         let decoded = decode::open(head.rewound())?;
-        metadata.extend(decoded.compression.map(|compression| ("compression".to_owned(), compression.to_string())));
+        metadata
+            .extend(decoded.compression.map(|compression| ("compression".to_owned(), compression.name().to_owned())));
         let mut head = Head::new(decoded.reader);
         if let Some(format) = binary(head.signature(live)?).or(declared.filter(|format| format.is_binary())) {
             return Ok(Self::Binary(format, Payload::Stream(head.rewound())));
         }
-        metadata.push(("encoding".to_owned(), decoded.encoding.name().to_owned()));
-        Ok(Self::Text(Lines::new(head.rewound(), live, progress)))
+        metadata.push(("encoding".to_owned(), decoded.encoding.to_owned()));
+        Ok(Self::Text(Lines::new(head.rewound(), file.zip(input.size()))))
     }
 }
 

@@ -100,11 +100,15 @@ pub(crate) struct Header {
 
 /// What a file or a data frame says that a column holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ColumnType {
     /// Typed by its cells, as in a CSV file.
     Inferred,
+    /// Quantities.
     Number,
+    /// Dates or times.
     Date,
+    /// Categories, whatever they look like.
     Nominal,
     /// Categories or free text, and never numbers.
     Strings,

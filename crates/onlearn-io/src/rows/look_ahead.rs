@@ -22,7 +22,7 @@ impl Reader {
     ) -> Result<Self> {
         Features::check_hash_bits(options.hash_bits)?;
         if inputs.is_empty() {
-            return Err(Error::usage("no data was given"));
+            return Err(Error::usage("no data file was given"));
         }
         if let Some(known) = &known
             && options.hash_bits.is_some_and(|bits| known.features.hash_bits != Some(bits))

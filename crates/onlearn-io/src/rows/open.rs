@@ -3,7 +3,7 @@
 use super::feed::{Opened, Parser};
 use super::pipeline::Job;
 use super::{renumber, table};
-use crate::bytes::Lines;
+use crate::bytes::{Lines, refuse_binary};
 use crate::encoder::{Indexing, Libsvm, vw};
 use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
 use crate::schema::{Features, Origin, Schema};
@@ -45,7 +45,7 @@ fn open_text(
     let options = context.options;
     let head = detect::head(&mut lines, context.head_lines())?;
     lines.chunk_size = options.chunk_size.unwrap_or_else(|| Lines::chunk_size_for(&head));
-    lines.refuse_binary(context.head_lines())?;
+    refuse_binary(&head)?;
     if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
         return Ok(None);
     }

@@ -119,24 +119,20 @@ impl Renumbering {
                 return;
             }
         }
-        let old = std::mem::take(block);
-        (block.line_count, block.bad_rows) = (old.line_count, Vec::new());
-        let mut entries = Entries::default();
-        let mut failed = Vec::new();
+        let mut old = std::mem::take(block);
+        let (mut entries, mut bad_rows) =
+            (Entries::default(), std::mem::take(&mut old.bad_rows).into_iter().peekable());
         for at in 0..old.batch.len() {
+            while let Some(bad) = bad_rows.next_if(|bad| bad.row <= at) {
+                block.fail(bad.line, bad.error);
+            }
             match self.row(&old.batch, at, &mut entries, &mut block.batch) {
                 Ok(()) => block.end_row(old.label(at), old.batch.weights[at], old.lines[at]),
-                Err(error) => {
-                    block.fail(old.lines[at], error);
-                    failed.push(at);
-                }
+                Err(error) => block.fail(old.lines[at], error),
             }
         }
-        for mut fault in old.bad_rows {
-            fault.row -= failed.partition_point(|&at| at < fault.row);
-            block.bad_rows.push(fault);
-        }
-        block.bad_rows.sort_by_key(|fault| fault.line);
+        bad_rows.for_each(|bad| block.fail(bad.line, bad.error));
+        block.line_count = old.line_count;
     }
 
     fn row(&self, old: &Batch, at: usize, entries: &mut Entries, batch: &mut Batch) -> Result<()> {

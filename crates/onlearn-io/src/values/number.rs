@@ -5,6 +5,7 @@
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
+use std::io::Write;
 
 /// The bytes that a scanner may look at.
 pub(crate) const WINDOW: usize = 32;
@@ -124,9 +125,20 @@ pub(crate) fn why_unusable(value: f64) -> &'static str {
     if value.is_finite() { "is too large: its square overflows" } else { "is not a finite number" }
 }
 
-/// The shortest spelling that reads back as `value`.
+/// Appends the shortest spelling that reads back as `value`.
+pub(crate) fn put(value: f64, text: &mut Vec<u8>) {
+    let written = match value.abs() {
+        size if size < 1e15 && value == value as i64 as f64 => write!(text, "{}", value as i64),
+        1e-5..1e21 => write!(text, "{value}"),
+        _ => write!(text, "{value:e}"),
+    };
+    written.expect("a vector takes any bytes");
+}
+
 pub(crate) fn spell(value: f64) -> String {
-    if value == 0.0 || (1e-5..1e21).contains(&value.abs()) { (value + 0.0).to_string() } else { format!("{value:e}") }
+    let mut text = Vec::new();
+    put(value, &mut text);
+    String::from_utf8(text).expect("a number is ASCII")
 }
 
 pub(crate) fn parse_weight(text: &[u8]) -> Result<f64> {
@@ -170,6 +182,12 @@ mod tests {
         fn the_short_way_agrees_with_the_general_one(text in "[-+.eE0-9/:]{0,24}") {
             prop_assert_eq!(scan(&padded(&text), 0), scan_any(&padded(&text)));
         }
+    }
+
+    #[test]
+    fn numbers_are_short_and_exact() {
+        let numbers = [-0.0, -3.0, 0.1, 0.1 + 0.2, 1e-7, -2.5e21, 123_456_789_012.0, 5e-324];
+        assert_eq!(numbers.map(spell).join(" "), "0 -3 0.1 0.30000000000000004 1e-7 -2.5e21 123456789012 5e-324");
     }
 
     #[test]

@@ -63,7 +63,7 @@ fn blocks_cannot_be_moved_or_added() {
 #[test]
 fn a_newer_format_is_refused() {
     let mut bytes = fixture("version_1.olb");
-    bytes[8] = 2;
+    bytes[8] = 99;
     assert_says(Job::new().refusal(bytes), "upgrade onlearn");
 }
 

@@ -1,7 +1,7 @@
 use onlearn_core::{Error, ErrorKind, Result};
-use onlearn_io::decode::{self, Compression, Compressor, Encoding};
+use onlearn_io::decode::{self, Compression};
 use std::collections::VecDeque;
-use std::io::{self, Cursor, Read, Write};
+use std::io::{self, Cursor, Read};
 
 const TEXT: &str = "名前,été,🙂\n1,2,3\n";
 
@@ -22,13 +22,11 @@ impl Read for Trickle {
 
 pub fn compressed(bytes: &[u8], compression: Compression) -> Vec<u8> {
     let mut packed = Vec::new();
-    let mut compressor = Compressor::new(&mut packed, Some(compression)).unwrap();
-    compressor.write_all(bytes).unwrap();
-    compressor.finish().unwrap();
+    decode::compress(&mut packed, Some(compression), |out| Ok(out.write_all(bytes)?)).unwrap();
     packed
 }
 
-fn drained(source: impl Read + Send + 'static) -> Result<(Vec<u8>, Option<Compression>, Encoding)> {
+fn drained(source: impl Read + Send + 'static) -> Result<(Vec<u8>, Option<Compression>, &'static str)> {
     let mut decoded = decode::open(Box::new(source))?;
     let mut bytes = Vec::new();
     decoded.reader.read_to_end(&mut bytes)?;
@@ -36,18 +34,16 @@ fn drained(source: impl Read + Send + 'static) -> Result<(Vec<u8>, Option<Compre
 }
 
 /// The outcome, which must be the same from a file and from a slow pipe.
-fn decoded(bytes: &[u8]) -> Result<(Vec<u8>, Option<Compression>, Encoding)> {
+fn decoded(bytes: &[u8]) -> Result<(Vec<u8>, Option<Compression>, &'static str)> {
     let whole = drained(Cursor::new(bytes.to_vec()));
     assert_eq!(whole.as_ref().ok(), drained(Trickle { bytes: bytes.to_vec().into(), open: false }).as_ref().ok());
     whole
 }
 
-fn widened(text: &str) -> [(Vec<u8>, Encoding); 4] {
+fn widened(text: &str) -> [(Vec<u8>, &'static str); 2] {
     [
-        (text.encode_utf16().flat_map(u16::to_le_bytes).collect(), Encoding::Utf16Le),
-        (text.encode_utf16().flat_map(u16::to_be_bytes).collect(), Encoding::Utf16Be),
-        (text.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(), Encoding::Utf32Le),
-        (text.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(), Encoding::Utf32Be),
+        (text.encode_utf16().flat_map(u16::to_le_bytes).collect(), "UTF-16LE"),
+        (text.encode_utf16().flat_map(u16::to_be_bytes).collect(), "UTF-16BE"),
     ]
 }
 
@@ -55,7 +51,7 @@ fn widened(text: &str) -> [(Vec<u8>, Encoding); 4] {
 fn every_member_is_read() {
     for compression in Compression::ALL {
         let members = [TEXT, "", "4,5,6\n"].map(|text| compressed(text.as_bytes(), compression)).concat();
-        let expected = (format!("{TEXT}4,5,6\n").into_bytes(), Some(compression), Encoding::Plain);
+        let expected = (format!("{TEXT}4,5,6\n").into_bytes(), Some(compression), "UTF-8");
         assert_eq!(decoded(&members).unwrap(), expected);
     }
 }
@@ -66,11 +62,11 @@ fn a_cut_anywhere_is_an_error() {
         let member = compressed(TEXT.as_bytes(), compression);
         let both = member.repeat(2);
         for end in (5..both.len()).filter(|&end| end != member.len()) {
-            let error = decoded(&both[..end]).expect_err(&format!("{compression} cut at {end}"));
+            let error = decoded(&both[..end]).expect_err(&format!("{compression:?} cut at {end}"));
             assert_eq!(error.kind(), ErrorKind::Data);
             assert!(error.cause().contains(compression.name()), "{error}");
         }
-        assert!(decoded(&member[..member.len() - 9]).unwrap_err().cause().contains("truncated"), "{compression}");
+        assert!(decoded(&member[..member.len() - 9]).unwrap_err().cause().contains("truncated"), "{compression:?}");
     }
 }
 
@@ -80,7 +76,7 @@ fn a_changed_byte_is_an_error() {
         let mut member = compressed(TEXT.as_bytes(), compression);
         let middle = member.len() / 2;
         member[middle] ^= 0x10;
-        assert_eq!(decoded(&member).unwrap_err().kind(), ErrorKind::Data, "{compression}");
+        assert_eq!(decoded(&member).unwrap_err().kind(), ErrorKind::Data, "{compression:?}");
     }
 }
 
@@ -92,26 +88,26 @@ fn a_huge_window_is_refused() {
 
 #[test]
 fn wide_text_is_read_with_or_without_a_mark() {
-    for text in [TEXT, "\n1 1:1\n", "1 1:1", &"12345,".repeat(100)] {
+    for text in [&format!("id,{TEXT}"), "\n1 1:1\n", "1 1:1", &"12345,".repeat(100)] {
         for (bytes, encoding) in widened(text).into_iter().chain(widened(&format!("\u{feff}{text}"))) {
             assert_eq!(decoded(&bytes).unwrap(), (text.into(), None, encoding));
             assert_eq!(decoded(&compressed(&bytes, Compression::Gzip)).unwrap().0, text.as_bytes());
         }
     }
-    assert_eq!(decoded(b"\xef\xbb\xbfa\n").unwrap(), (b"a\n".into(), None, Encoding::Utf8Bom));
+    assert_eq!(decoded(b"\xef\xbb\xbfa\n").unwrap(), (b"a\n".into(), None, "UTF-8"));
 }
 
 #[test]
-fn broken_wide_text_is_an_error() {
-    assert!(decoded(b"\xff\xfea\0b").unwrap_err().cause().contains("truncated"));
-    assert!(decoded(b"\xff\xfea\0\x00\xd8b\0").unwrap_err().cause().contains("no character"));
+fn half_a_character_is_replaced_and_utf_32_is_refused() {
+    assert_eq!(decoded(b"\xff\xfea\0\x00\xd8b\0").unwrap().0, "a\u{fffd}b".as_bytes());
+    assert!(decoded(b"\xff\xfe\0\0a\0\0\0").unwrap_err().cause().contains("UTF-32"));
 }
 
 #[test]
 fn other_bytes_are_left_alone() {
     let mat4 = [10u32, 50, 10, 0, 2].map(u32::to_le_bytes).concat();
     for bytes in [&b""[..], b"1", b"BZh,x\n", b"caf\xe9\n", b"a,b\0c\n1,2\n", b"PAR1a\0b\0c\0\n\0", &mat4] {
-        assert_eq!(decoded(bytes).unwrap(), (bytes.to_vec(), None, Encoding::Plain));
+        assert_eq!(decoded(bytes).unwrap(), (bytes.to_vec(), None, "UTF-8"));
     }
     assert_eq!(decode::text(b"caf\xe9 \x80"), "café €");
     assert_eq!(decode::text("café".as_bytes()), "café");

@@ -24,10 +24,11 @@ fn a_data_frame_is_encoded_as_its_file_is() {
         [Number(f64::NAN), Text(" Nice"), Text("you win it all")],
     ];
     let columns = ["x", "city", "note"].map(|name| (name.to_owned(), ColumnType::Inferred));
-    let table = Table { columns: &columns, rows: 2, cell: &|row, column| cells[row][column] };
+    let (options, control) = (&ReadOptions::default(), &Control::default());
+    let table = Table { columns: &columns, rows: 0..2, options, control, cell: &|row, column| cells[row][column] };
     let (mut schema, mut learned, mut predicted) = (blank(), Batch::default(), Batch::default());
-    schema.learn_table(&table, &ReadOptions::default(), &Control::default(), &mut learned).unwrap();
-    file.schema.encode_table(&table, &ReadOptions::default(), &Control::default(), &mut predicted).unwrap();
+    schema.learn_table(&table, &mut learned).unwrap();
+    file.schema.encode_table(&table, &mut predicted).unwrap();
     let from_file = data("b", "city,x,note,price\nLille,1.5,see you there,0.5\nNice,,you win it all,2\n")
         .to(Purpose::Test, &schema)
         .read();

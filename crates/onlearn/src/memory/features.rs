@@ -163,9 +163,7 @@ impl<'a> Features<'a> {
         let Scratch { batch, record, .. } = scratch;
         match self.layout {
             Layout::Matrix(matrix) => matrix.append(rows, schema, batch),
-            Layout::Frame(table) => {
-                self.on_part(table, rows, |part, control| schema.encode_table(part, self.options, control, batch))
-            }
+            Layout::Frame(table) => self.on_part(table, rows, |part| schema.encode_table(part, batch)),
             Layout::Records(all) => rows.try_for_each(|row| {
                 schema.encode_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
             }),
@@ -182,9 +180,7 @@ impl<'a> Features<'a> {
         let Scratch { batch, record, .. } = scratch;
         match self.layout {
             Layout::Matrix(matrix) => matrix.append_learning(rows, schema, batch),
-            Layout::Frame(table) => {
-                self.on_part(table, rows, |part, control| schema.learn_table(part, self.options, control, batch))
-            }
+            Layout::Frame(table) => self.on_part(table, rows, |part| schema.learn_table(part, batch)),
             Layout::Records(all) => rows.try_for_each(|row| {
                 schema.learn_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
             }),
@@ -201,15 +197,11 @@ impl<'a> Features<'a> {
         &self,
         table: &dyn Frame,
         rows: Range<usize>,
-        encode: impl FnOnce(&Table<'_>, &Control) -> Result<()>,
+        encode: impl FnOnce(&Table<'_>) -> Result<()>,
     ) -> Result<()> {
-        let cell = |row: usize, column: usize| table.cell(rows.start + row, column);
-        let control = if rows.start == 0 { self.listener().clone() } else { self.listener().muted() };
-        let part = Table { columns: table.header(), rows: rows.len(), cell: &cell };
-        encode(&part, &control).map_err(|error| {
-            let row_in_part = error.place().and_then(|place| place.strip_prefix("row ")?.parse::<usize>().ok());
-            row_in_part.map_or(error.clone(), |row| Error::new(error.kind(), error.cause()).at(place(rows.start + row)))
-        })
+        let control = &if rows.start == 0 { self.listener().clone() } else { self.listener().muted() };
+        let cell = &|row, column| table.cell(row, column);
+        encode(&Table { columns: table.header(), rows, options: self.options, control, cell })
     }
 
     /// Tells of progress, and looks at the stop flag.

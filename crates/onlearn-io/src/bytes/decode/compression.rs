@@ -1,6 +1,8 @@
 //! gzip, bzip2, xz and zstd, in both directions.
 
 use crate::bytes::{Head, Source, read_some};
+use bzip2::write::BzEncoder;
+use flate2::write::GzEncoder;
 use lzma_rust2::{Action, Status, XzOptions, XzStream, XzWriter};
 use onlearn_core::{Error, Result};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -88,12 +90,6 @@ impl Compression {
     }
 }
 
-impl std::fmt::Display for Compression {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.name())
-    }
-}
-
 /// Marks the source's own failures, so that they are not blamed on the compressed data.
 struct MarkedSource(Source);
 
@@ -148,60 +144,27 @@ impl Read for Xz {
     }
 }
 
-/// Compresses what is written to it, or passes it on. The output is whole only after [`Compressor::finish`].
-pub struct Compressor<'a>(Encoder<'a>);
-
-enum Encoder<'a> {
-    Plain(&'a mut dyn Write),
-    Gzip(flate2::write::GzEncoder<&'a mut dyn Write>),
-    Bzip2(bzip2::write::BzEncoder<&'a mut dyn Write>),
-    Xz(Box<XzWriter<&'a mut dyn Write>>),
-    Zstd(zstd::Encoder<'static, &'a mut dyn Write>),
-}
-
-impl<'a> Compressor<'a> {
-    pub fn new(out: &'a mut dyn Write, compression: Option<Compression>) -> Result<Self> {
-        Ok(Self(match compression {
-            None => Encoder::Plain(out),
-            Some(Compression::Gzip) => Encoder::Gzip(flate2::write::GzEncoder::new(out, Default::default())),
-            Some(Compression::Bzip2) => Encoder::Bzip2(bzip2::write::BzEncoder::new(out, Default::default())),
-            Some(Compression::Xz) => Encoder::Xz(Box::new(XzWriter::new(out, XzOptions::with_preset(3))?)),
-            Some(Compression::Zstd) => {
-                let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-                encoder.include_checksum(true)?;
-                Encoder::Zstd(encoder)
-            }
-        }))
+/// Compresses what `write` writes to `out`, or passes it on.
+pub fn compress(
+    out: &mut dyn Write,
+    compression: Option<Compression>,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    fn through<W: Write>(encoder: W, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<W> {
+        let mut buffered = io::BufWriter::with_capacity(64 << 10, encoder);
+        write(&mut buffered)?;
+        Ok(buffered.into_inner().map_err(io::IntoInnerError::into_error)?)
     }
-
-    pub fn finish(self) -> Result<()> {
-        let out = match self.0 {
-            Encoder::Plain(out) => out,
-            Encoder::Gzip(encoder) => encoder.finish()?,
-            Encoder::Bzip2(encoder) => encoder.finish()?,
-            Encoder::Xz(encoder) => encoder.finish()?,
-            Encoder::Zstd(encoder) => encoder.finish()?,
-        };
-        Ok(out.flush()?)
-    }
-
-    fn encoder(&mut self) -> &mut dyn Write {
-        match &mut self.0 {
-            Encoder::Plain(out) => out,
-            Encoder::Gzip(encoder) => encoder,
-            Encoder::Bzip2(encoder) => encoder,
-            Encoder::Xz(encoder) => encoder,
-            Encoder::Zstd(encoder) => encoder,
+    let out = match compression {
+        None => through(out, write)?,
+        Some(Compression::Gzip) => through(GzEncoder::new(out, Default::default()), write)?.finish()?,
+        Some(Compression::Bzip2) => through(BzEncoder::new(out, Default::default()), write)?.finish()?,
+        Some(Compression::Xz) => through(XzWriter::new(out, XzOptions::with_preset(3))?, write)?.finish()?,
+        Some(Compression::Zstd) => {
+            let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            encoder.include_checksum(true)?;
+            through(encoder, write)?.finish()?
         }
-    }
-}
-
-impl Write for Compressor<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.encoder().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.encoder().flush()
-    }
+    };
+    Ok(out.flush()?)
 }

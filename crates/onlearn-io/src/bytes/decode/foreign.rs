@@ -31,6 +31,8 @@ const SIGNATURES: &[(&[u8], &str, &str)] = &[
         "a model and not data",
         "`predict` and `test` take the model first, and `train` takes it with --resume",
     ),
+    (b"\xff\xfe\0\0", "UTF-32 text", "save it as UTF-8"),
+    (b"\0\0\xfe\xff", "UTF-32 text", "save it as UTF-8"),
     (b"%PDF-", "a PDF document", EXPORT),
     (b"version https://git-lfs", "a Git LFS pointer and not the data", "fetch the data with `git lfs pull`"),
 ];

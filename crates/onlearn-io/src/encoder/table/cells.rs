@@ -9,7 +9,7 @@ use crate::values::date::DateOrder;
 use crate::values::{Decimal, Formatted, boolean, date, is_currency, is_missing, is_none, number, words};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
-use onlearn_core::{Error, Result};
+use onlearn_core::{Batch, Error, Result};
 use std::borrow::Cow;
 
 /// How one input spells a column.
@@ -18,6 +18,8 @@ pub(crate) struct CellFormat {
     pub decimal: Option<Decimal>,
     pub unit: String,
     pub date_order: Option<DateOrder>,
+    /// Further spellings of a missing cell.
+    pub missing: Vec<String>,
     /// Whether a target holds quantities or dates, whose spelling need not be kept.
     pub is_quantity: bool,
 }
@@ -80,12 +82,12 @@ impl CellFormat {
 
     /// The value of a cell of a numeric or date column; `None` if it is missing. The error lacks the column's name.
     #[inline]
-    pub fn scalar(&self, kind: Kind, cell: &RawCell<'_>, missing: &[String]) -> Result<Option<f64>> {
+    pub fn scalar(&self, kind: Kind, cell: &RawCell<'_>) -> Result<Option<f64>> {
         let value = match cell {
             RawCell::Missing => return Ok(None),
             RawCell::Number(value) => *value,
             RawCell::Nested => return Err(nested()),
-            RawCell::Text(text) | RawCell::Word(text) if is_missing(text, missing) => return Ok(None),
+            RawCell::Text(text) | RawCell::Word(text) if is_missing(text, &self.missing) => return Ok(None),
             RawCell::Text(text) | RawCell::Word(text) => {
                 let value = match kind {
                     Kind::Date(known) => date::parse(text, self.date_order.or(known)),
@@ -104,6 +106,18 @@ impl CellFormat {
             Ok(None)
         } else {
             Err(Error::data(format!("the value {} {}", number::spell(value), number::why_unusable(value))))
+        }
+    }
+
+    pub fn weight(&self, cell: &RawCell<'_>) -> Result<f64> {
+        match self.scalar(Kind::Number, cell) {
+            Ok(Some(weight)) if weight >= 0.0 => Ok(weight),
+            Ok(Some(weight)) => Err(Error::data(format!("the weight {} is negative", number::spell(weight)))),
+            Ok(None) => Err(Error::data("the weight is missing")),
+            Err(_) => Err(Error::data(format!(
+                "the weight {} is not a usable number",
+                quoted(&*text_of(cell, &[])?.unwrap_or_default())
+            ))),
         }
     }
 
@@ -137,10 +151,13 @@ fn nested() -> Error {
 /// The open row, and scratch space.
 #[derive(Default)]
 pub(crate) struct RowBuilder {
-    pub entries: Entries,
+    entries: Entries,
     /// The nominal and text cells with their columns, if they are kept.
     pub words: Option<Vec<(usize, String)>>,
     key: Vec<u8>,
+    /// For each of the schema's columns, the last row that had it.
+    seen: Vec<u64>,
+    rows: u64,
 }
 
 /// The text of a nominal or text cell, in UTF-8; `None` if it is missing.
@@ -176,6 +193,31 @@ pub(crate) fn kind_of(cell: &RawCell<'_>, missing: &[String]) -> Kind {
 }
 
 impl RowBuilder {
+    pub fn start(&mut self) {
+        self.entries.clear();
+        self.rows += 1;
+    }
+
+    /// Notes that the row has `column`, which it may have only once.
+    #[inline]
+    pub fn note(&mut self, column: usize, features: &Features) -> Result<()> {
+        if self.seen.len() <= column {
+            self.seen.resize(column + 1, 0);
+        }
+        if std::mem::replace(&mut self.seen[column], self.rows) == self.rows {
+            return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
+        }
+        Ok(())
+    }
+
+    /// Moves the row to `batch`. Each of `expected`, a column with its feature, is missing unless it was noted.
+    pub fn finish(&mut self, expected: impl Iterator<Item = (usize, u32)>, batch: &mut Batch) -> Result<()> {
+        for (_, index) in expected.filter(|&(column, _)| self.seen.get(column) != Some(&self.rows)) {
+            self.entries.push_missing(index);
+        }
+        self.entries.flush(batch)
+    }
+
     #[inline]
     pub fn scalar(&mut self, index: u32, value: Option<f64>) {
         match value {
@@ -191,10 +233,9 @@ impl RowBuilder {
         column: usize,
         style: &CellFormat,
         cell: &RawCell<'_>,
-        missing: &[String],
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
-        self.features_of(column, style, cell, missing, vocabulary).map_err(|halt| match halt {
+        self.features_of(column, style, cell, vocabulary).map_err(|halt| match halt {
             RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
             RowError::Stale => RowError::Stale,
         })
@@ -206,18 +247,17 @@ impl RowBuilder {
         column: usize,
         style: &CellFormat,
         cell: &RawCell<'_>,
-        missing: &[String],
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
         let about = vocabulary.features().columns[column];
         if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
-            words.extend(text_of(cell, missing)?.map(|text| (column, text.into_owned())));
+            words.extend(text_of(cell, &style.missing)?.map(|text| (column, text.into_owned())));
         }
         match about.kind {
             Kind::Ignored | Kind::Target | Kind::Weight => {}
-            Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell, missing)?),
+            Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell)?),
             Kind::Nominal => {
-                if let Some(text) = text_of(cell, missing)?
+                if let Some(text) = text_of(cell, &style.missing)?
                     && let Some(index) = vocabulary.category(column, canonical(text.as_bytes()), &mut self.key)?
                 {
                     self.entries.push(index, 1.0);
@@ -225,7 +265,7 @@ impl RowBuilder {
             }
             Kind::Text => {
                 let mut outcome = Ok(());
-                words::split(&text_of(cell, missing)?.unwrap_or_default(), |word| {
+                words::split(&text_of(cell, &style.missing)?.unwrap_or_default(), |word| {
                     let name = |features: &Features| [features.names.key(column), b":", word.as_bytes()].concat();
                     if outcome.is_ok() {
                         let bucket = vocabulary.named_bucket(words::hash(word.as_bytes(), about.seed), name);
@@ -237,12 +277,12 @@ impl RowBuilder {
             }
             Kind::Untyped if *cell == RawCell::Nested => return Err(nested().into()),
             Kind::Untyped => {
-                let kind = kind_of(cell, missing);
+                let kind = kind_of(cell, &style.missing);
                 if kind != Kind::Untyped
                     && let Some(features) = vocabulary.grow()?
                 {
                     features.columns[column].kind = kind;
-                    return self.features_of(column, style, cell, missing, vocabulary);
+                    return self.features_of(column, style, cell, vocabulary);
                 }
                 self.entries.push_missing(about.index);
             }
@@ -256,26 +296,25 @@ impl RowBuilder {
         name: &[u8],
         style: &CellFormat,
         cell: &RawCell<'_>,
-        missing: &[String],
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
         if vocabulary.features().has_room_for_column(name) {
             if matches!(vocabulary, Vocabulary::Frozen(_)) {
                 return Ok(());
             }
-            let kind = kind_of(cell, missing);
+            let kind = kind_of(cell, &style.missing);
             if kind == Kind::Untyped && *cell != RawCell::Nested {
                 return Ok(());
             }
             let Some(features) = vocabulary.grow()? else { return Ok(()) };
             let column = features.add_column(name, kind, false)?;
-            return self.cell(column, style, cell, missing, vocabulary);
+            return self.cell(column, style, cell, vocabulary);
         }
         let seed = words::hash(name, 0);
-        let (hash, value) = match style.scalar(Kind::Number, cell, missing) {
+        let (hash, value) = match style.scalar(Kind::Number, cell) {
             Ok(value) => (seed, value),
             Err(error) if !matches!(cell, RawCell::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
-            Err(_) => (words::hash(text_of(cell, missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
+            Err(_) => (words::hash(text_of(cell, &style.missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
         };
         if let Some(value) = value
             && let Some(index) = vocabulary.bucket(hash)?

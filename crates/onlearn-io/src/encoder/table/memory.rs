@@ -6,26 +6,30 @@
 use super::cells::{CellFormat, RowBuilder, kind_of};
 use super::columns::{Table as Surveyed, TargetNeed};
 use super::matching::Role;
-use super::plan::{Plan, Scratch};
+use super::plan::Plan;
 use super::survey::Survey;
 use crate::ReadOptions;
 use crate::encoder::{RowError, RowResult, Vocabulary};
 use crate::records::{Header, LOOK_AHEAD_ROWS, RawCell, Record};
 use crate::schema::{Features, Kind, Origin, Schema};
 use crate::values::spelling;
-use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Control, Error, Result};
+use std::ops::Range;
 
 pub use crate::records::ColumnType;
 
 /// A first record with more keys than this is sparse: a key that a later one lacks is a zero, and not missing.
 const MOST_EXPECTED: usize = 256;
 
-/// NaN is missing. A boolean is 0 or 1, and a date is what `date::from_unix` gives.
+/// One value of a record or of a frame.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Cell<'a> {
+    /// No value.
     Missing,
+    /// NaN is missing. A boolean is 0 or 1, and a date is its days since 1970.
     Number(f64),
+    /// Read as the same cell of a CSV file is, so it may spell a number or a date.
     Text(&'a str),
 }
 
@@ -43,7 +47,10 @@ impl<'a> From<Cell<'a>> for RawCell<'a> {
 /// Feature columns, without the target.
 pub struct Table<'a> {
     pub columns: &'a [(String, ColumnType)],
-    pub rows: usize,
+    /// The rows to encode.
+    pub rows: Range<usize>,
+    pub options: &'a ReadOptions,
+    pub control: &'a Control,
     /// The cell at a row and a column.
     pub cell: &'a (dyn Fn(usize, usize) -> Cell<'a> + Sync),
 }
@@ -54,23 +61,23 @@ impl<'a> Table<'a> {
         record.cells.extend((0..self.columns.len()).map(|column| (column, (self.cell)(row, column).into())));
     }
 
-    fn survey(&self, options: &ReadOptions) -> (Header, Survey) {
+    fn survey(&self) -> (Header, Survey) {
         let mut survey = Survey::new(self.columns.len(), "row ".to_owned());
         let mut record = Record::default();
         let is_typed = self.columns.iter().all(|&(_, kind)| kind != ColumnType::Inferred);
-        for row in 0..self.rows.min(if is_typed { 0 } else { LOOK_AHEAD_ROWS }) {
+        for row in self.rows.clone().take(if is_typed { 0 } else { LOOK_AHEAD_ROWS }) {
             self.record(row, &mut record);
-            survey.observe(&record, &options.missing, row as u64);
+            survey.observe(&record, &self.options.missing, row as u64);
         }
         (Header::named(self.columns.iter().cloned()), survey)
     }
 
-    fn encode(&self, plan: &Plan, mut vocabulary: Vocabulary<'_>, control: &Control, batch: &mut Batch) -> Result<()> {
-        let (mut record, mut scratch) = (Record::default(), Scratch::default());
-        for row in 0..self.rows {
-            control.check()?;
+    fn encode(&self, plan: &Plan, mut vocabulary: Vocabulary<'_>, batch: &mut Batch) -> Result<()> {
+        let (mut record, mut builder) = (Record::default(), RowBuilder::default());
+        for row in self.rows.clone() {
+            self.control.check()?;
             self.record(row, &mut record);
-            let outcome = plan.encode(&record, &mut scratch, &mut vocabulary, batch).map(|_| ());
+            let outcome = plan.encode(&record, &mut builder, &mut vocabulary, batch).map(|_| ());
             end_row(outcome, batch).map_err(|error| error.at(format!("row {row}")))?;
         }
         Ok(())
@@ -95,8 +102,6 @@ fn end_row(outcome: RowResult, batch: &mut Batch) -> Result<()> {
 pub struct RecordScratch {
     row: RowBuilder,
     style: CellFormat,
-    /// For each of the schema's columns, whether the record has it.
-    seen: Vec<bool>,
 }
 
 impl Schema {
@@ -105,37 +110,25 @@ impl Schema {
         self.features.origin == Origin::Matrix && self.width() == 0
     }
 
-    /// Encodes rows to be learned, taking in new columns and categories. Of `options`, those about columns count.
-    pub fn learn_table(
-        &mut self,
-        table: &Table<'_>,
-        options: &ReadOptions,
-        control: &Control,
-        batch: &mut Batch,
-    ) -> Result<()> {
-        Features::check_hash_bits(options.hash_bits)?;
-        let (header, survey) = table.survey(options);
+    /// Encodes rows to be learned, taking in new columns and categories. Of the options, those about columns count.
+    pub fn learn_table(&mut self, table: &Table<'_>, batch: &mut Batch) -> Result<()> {
+        Features::check_hash_bits(table.options.hash_bits)?;
+        let ((header, survey), &Table { options, control, .. }) = (table.survey(), table);
         let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: TargetNeed::Never };
         let roles = surveyed.grow(self, self.is_blank())?;
         let plan = surveyed.plan(roles, &self.features)?;
         let before = batch.len();
-        let outcome = table.encode(&plan, Vocabulary::Growing(&mut self.features), control, batch);
+        let outcome = table.encode(&plan, Vocabulary::Growing(&mut self.features), batch);
         self.note_rows(batch.rows().slice(before..batch.len()));
         outcome
     }
 
     /// Encodes rows to be predicted. What the schema has not seen adds nothing.
-    pub fn encode_table(
-        &self,
-        table: &Table<'_>,
-        options: &ReadOptions,
-        control: &Control,
-        batch: &mut Batch,
-    ) -> Result<()> {
-        let (header, survey) = table.survey(options);
+    pub fn encode_table(&self, table: &Table<'_>, batch: &mut Batch) -> Result<()> {
+        let ((header, survey), &Table { options, control, .. }) = (table.survey(), table);
         let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: TargetNeed::Never };
         let roles = if self.is_blank() { vec![Role::Skip; header.names.len()] } else { surveyed.roles(self)? };
-        table.encode(&surveyed.plan(roles, &self.features)?, Vocabulary::Frozen(&self.features), control, batch)
+        table.encode(&surveyed.plan(roles, &self.features)?, Vocabulary::Frozen(&self.features), batch)
     }
 
     /// Encodes one row to be learned, whatever the order of its keys, which must differ. Of `options`, `ignore`,
@@ -221,28 +214,22 @@ impl RecordScratch {
         vocabulary: &mut Vocabulary<'_>,
         batch: &mut Batch,
     ) -> RowResult {
-        self.row.entries.clear();
+        self.row.start();
+        self.style.missing.clone_from(&options.missing);
         (self.style.decimal, self.style.date_order) = (options.decimal, options.date_order);
-        // Only the first columns can be expected, which keeps a sparse record's cost in step with its own keys.
-        self.seen.clear();
-        self.seen.extend(vocabulary.features().columns.iter().take_while(|column| column.expected).map(|_| false));
         for &(name, cell) in record {
             match vocabulary.features().names.find(name.as_bytes()) {
                 Some(column) => {
-                    if self.seen.get_mut(column).is_some_and(|seen| std::mem::replace(seen, true)) {
-                        return Err(Error::data(format!("the key {} is repeated", quoted(name))).into());
-                    }
-                    self.row.cell(column, &self.style, &cell.into(), &options.missing, vocabulary)?;
+                    self.row.note(column, vocabulary.features())?;
+                    self.row.cell(column, &self.style, &cell.into(), vocabulary)?;
                 }
                 None if matches!(vocabulary, Vocabulary::Snapshot(_)) => return Err(RowError::Stale),
-                None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), &options.missing, vocabulary)?,
+                None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), vocabulary)?,
             }
         }
-        for (column, _) in vocabulary.features().columns.iter().zip(&self.seen).filter(|&(_, &seen)| !seen) {
-            if column.kind.is_scalar() {
-                self.row.entries.push_missing(column.index);
-            }
-        }
-        Ok(self.row.entries.flush(batch)?)
+        // Only the first columns can be expected, which keeps a sparse record's cost in step with its own keys.
+        let expected = vocabulary.features().columns.iter().take_while(|column| column.expected).enumerate();
+        let scalars = expected.filter_map(|(at, column)| column.kind.is_scalar().then_some((at, column.index)));
+        Ok(self.row.finish(scalars, batch)?)
     }
 }

@@ -1,8 +1,9 @@
 //! Makes a block of a table's chunk.
 
+use super::cells::RowBuilder;
 use super::line::Cells;
 use super::plain::Plain;
-use super::plan::{Plan, Scratch};
+use super::plan::Plan;
 use crate::bytes::Chunk;
 use crate::encoder::{Block, RowError, Vocabulary};
 use crate::records::fields::{Line, Split};
@@ -22,7 +23,7 @@ struct Pass<'a> {
     chunk: &'a Chunk,
     cursor: Cursor,
     record: Record<'a>,
-    scratch: Scratch,
+    row: RowBuilder,
     is_stale: bool,
 }
 
@@ -33,9 +34,9 @@ impl TableParser {
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
-        let (cursor, record, scratch) = (Cursor::default(), Record::default(), Scratch::default());
-        let mut pass = Pass { parser: self, chunk, cursor, record, scratch, is_stale: false };
-        (block.words, pass.scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
+        let (cursor, record, row) = (Cursor::default(), Record::default(), RowBuilder::default());
+        let mut pass = Pass { parser: self, chunk, cursor, record, row, is_stale: false };
+        (block.words, pass.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
         if let Some(plain) = &self.plain {
             fields::for_each_line(chunk, Split::Cells(plain.separator), |line| {
                 // The last record may have taken several lines.
@@ -76,10 +77,10 @@ impl Pass<'_> {
         self.record.clear();
         let encoded = match self.parser.layout.record(self.chunk, &mut self.cursor, &mut self.record) {
             Ok(false) => return,
-            Ok(true) => self.parser.plan.encode(&self.record, &mut self.scratch, vocabulary, &mut block.batch),
+            Ok(true) => self.parser.plan.encode(&self.record, &mut self.row, vocabulary, &mut block.batch),
             Err(error) => Err(RowError::Bad(error)),
         };
-        if let (Some(kept), Some(words)) = (&mut block.words, &mut self.scratch.row.words) {
+        if let (Some(kept), Some(words)) = (&mut block.words, &mut self.row.words) {
             kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
         }
         match encoded {

@@ -6,9 +6,9 @@ use super::matching::Role;
 use super::profile::Inference;
 use crate::bytes::decode;
 use crate::encoder::{RawLabel, RowResult, Vocabulary};
-use crate::records::{RawCell, Record};
+use crate::records::Record;
 use crate::schema::{Features, Kind, Schema};
-use crate::values::{Decimal, listed, number};
+use crate::values::{Decimal, listed};
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
 
@@ -24,19 +24,10 @@ pub(crate) struct Plan {
     pub slots: Vec<Slot>,
     /// The schema's numeric columns that a row is to have, with their features. Only those that it may lack are listed.
     pub expected: Vec<(usize, u32)>,
-    pub missing: Vec<String>,
     pub labelled: bool,
     keyed: bool,
     /// For keys that the look-ahead did not see.
-    style: CellFormat,
-}
-
-#[derive(Default)]
-pub(crate) struct Scratch {
-    pub row: RowBuilder,
-    /// For each of the schema's columns, the last row that had it.
-    seen: Vec<u64>,
-    rows: u64,
+    pub style: CellFormat,
 }
 
 impl Table<'_> {
@@ -124,29 +115,15 @@ impl Table<'_> {
         Ok(Plan {
             slots: roles.into_iter().enumerate().map(slot).collect::<Result<_>>()?,
             expected: expected.map(|column| (column, features.columns[column].index)).collect(),
-            missing: options.missing.clone(),
             labelled: self.target == TargetNeed::Required,
             keyed: header.keyed,
             style: CellFormat {
                 decimal: options.decimal.or(decimal),
                 date_order: options.date_order,
+                missing: options.missing.clone(),
                 ..CellFormat::default()
             },
         })
-    }
-}
-
-impl Scratch {
-    /// Notes that the row has `column`, which it may have only once.
-    #[inline]
-    fn note(&mut self, column: usize, features: &Features) -> Result<()> {
-        if self.seen.len() <= column {
-            self.seen.resize(column + 1, 0);
-        }
-        if std::mem::replace(&mut self.seen[column], self.rows) == self.rows {
-            return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
-        }
-        Ok(())
     }
 }
 
@@ -155,13 +132,12 @@ impl Plan {
     pub fn encode<'r>(
         &self,
         record: &'r Record<'_>,
-        scratch: &mut Scratch,
+        row: &mut RowBuilder,
         vocabulary: &mut Vocabulary<'_>,
         batch: &mut Batch,
     ) -> RowResult<(RawLabel<'r>, f64)> {
         let (mut label, mut weight) = (None, None);
-        scratch.row.entries.clear();
-        scratch.rows += 1;
+        row.start();
         for (at, cell) in &record.cells {
             let Slot { role, kind, style, shown } = &self.slots[*at];
             match *role {
@@ -170,16 +146,16 @@ impl Plan {
                     return Err(Error::data(format!("the key {shown} is repeated")).into());
                 }
                 Role::Target => label = Some(style.label(cell)?),
-                Role::Weight => weight = Some(self.weight(style, cell)?),
+                Role::Weight => weight = Some(style.weight(cell)?),
                 Role::Index(index) => {
-                    let value = style.scalar(*kind, cell, &self.missing).map_err(|error| in_column(shown, &error))?;
-                    scratch.row.scalar(index, value);
+                    let value = style.scalar(*kind, cell).map_err(|error| in_column(shown, &error))?;
+                    row.scalar(index, value);
                 }
                 Role::Column(column) => {
                     if self.keyed {
-                        scratch.note(column, vocabulary.features())?;
+                        row.note(column, vocabulary.features())?;
                     }
-                    scratch.row.cell(column, style, cell, &self.missing, vocabulary)?;
+                    row.cell(column, style, cell, vocabulary)?;
                 }
             }
         }
@@ -192,21 +168,16 @@ impl Plan {
             }
             match features.names.find(key.as_bytes()).map(|column| Role::of(features, column)) {
                 Some(Role::Target) if self.labelled && label.is_none() => label = Some(self.style.label(cell)?),
-                Some(Role::Weight) if self.labelled => weight = Some(self.weight(&self.style, cell)?),
+                Some(Role::Weight) if self.labelled => weight = Some(self.style.weight(cell)?),
                 Some(Role::Column(column)) => {
-                    scratch.note(column, features)?;
-                    scratch.row.cell(column, &self.style, cell, &self.missing, vocabulary)?;
+                    row.note(column, features)?;
+                    row.cell(column, &self.style, cell, vocabulary)?;
                 }
                 Some(_) => {}
-                None => scratch.row.new_cell(key.as_bytes(), &self.style, cell, &self.missing, vocabulary)?,
+                None => row.new_cell(key.as_bytes(), &self.style, cell, vocabulary)?,
             }
         }
-        for &(column, index) in &self.expected {
-            if scratch.seen.get(column) != Some(&scratch.rows) {
-                scratch.row.entries.push_missing(index);
-            }
-        }
-        scratch.row.entries.flush(batch)?;
+        row.finish(self.expected.iter().copied(), batch)?;
         if record.is_sparse {
             label.get_or_insert(RawLabel { value: 0.0, text: b"" });
         }
@@ -215,19 +186,5 @@ impl Plan {
             return Err(Error::data("the weight is too large: its square overflows").into());
         }
         Ok((label.unwrap_or(RawLabel::MISSING), weight))
-    }
-
-    fn weight(&self, style: &CellFormat, cell: &RawCell<'_>) -> Result<f64> {
-        match style.scalar(Kind::Number, cell, &self.missing) {
-            Ok(Some(weight)) if weight >= 0.0 => Ok(weight),
-            Ok(Some(weight)) => Err(Error::data(format!("the weight {} is negative", number::spell(weight)))),
-            Ok(None) => Err(Error::data("the weight is missing")),
-            Err(_) => Err(Error::data(match cell {
-                RawCell::Text(text) | RawCell::Word(text) => {
-                    format!("the weight {} is not a usable number", quoted(text))
-                }
-                _ => "the weight is not a usable number".to_owned(),
-            })),
-        }
     }
 }

@@ -97,6 +97,7 @@ impl Survey {
             decimal: options.decimal.or(own).or(decimal),
             unit: profile.unit().to_owned(),
             date_order: options.date_order,
+            missing: options.missing.clone(),
             is_quantity: false,
         };
         match kind {

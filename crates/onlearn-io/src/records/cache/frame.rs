@@ -2,7 +2,6 @@
 
 use super::block;
 use super::error::{damaged, truncated};
-use crate::bytes::read_some;
 use onlearn_core::{Error, MemoryLimit, Result};
 use std::io::{Read, Write};
 
@@ -54,19 +53,10 @@ impl<R: Read> FrameReader<R> {
         }
     }
 
-    /// Up to `length` bytes. The buffer grows only as bytes arrive, and is zeroed only when it grows.
+    /// Up to `length` bytes. The buffer grows only as bytes arrive.
     fn fill(&mut self, length: usize) -> Result<&[u8]> {
-        let mut filled = 0;
-        while filled < length {
-            if filled == self.payload.len() {
-                self.payload.resize(length.min(2 * filled + (256 << 10)), 0);
-            }
-            let end = length.min(self.payload.len());
-            match read_some(&mut self.source, &mut self.payload[filled..end])? {
-                0 => break,
-                got => filled += got,
-            }
-        }
-        Ok(&self.payload[..filled])
+        self.payload.clear();
+        self.source.by_ref().take(length as u64).read_to_end(&mut self.payload)?;
+        Ok(&self.payload)
     }
 }

@@ -49,22 +49,11 @@ pub(crate) fn open(payload: Payload, request: &Request<'_>) -> Result<MatSource>
 }
 
 fn load(payload: Payload, request: &Request<'_>, budget: &mut Budget) -> Result<Vec<u8>> {
-    const STEP: u64 = 1 << 20;
-    match payload {
-        Payload::File(mut file) => {
-            let mut bytes = budget.vector(file.metadata()?.len() as usize)?;
-            file.read_to_end(&mut bytes)?;
-            Ok(bytes)
-        }
-        Payload::Stream(mut stream) => {
-            let mut bytes = Vec::new();
-            loop {
-                request.resources.control.check()?;
-                match stream.by_ref().take(STEP).read_to_end(&mut bytes)? {
-                    0 => return Ok(bytes),
-                    got => budget.take(got as f64)?,
-                }
-            }
-        }
+    let size = if let Payload::File(file) = &payload { file.metadata()?.len() as usize } else { 0 };
+    let (mut bytes, mut stream) = (budget.vector(size)?, payload.into_stream());
+    while let got @ 1.. = stream.by_ref().take(1 << 20).read_to_end(&mut bytes)? {
+        request.resources.control.check()?;
+        budget.take(got.min(bytes.len().saturating_sub(size)) as f64)?;
     }
+    Ok(bytes)
 }
