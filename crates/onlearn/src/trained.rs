@@ -2,7 +2,9 @@
 
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
-use onlearn_core::{Batch, Build, Calibrator, Error, Learner, Result, Rows, Shape, StateReader, StateWriter, Task};
+use onlearn_core::{
+    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task,
+};
 
 /// The most scores that are held at a time.
 const SCORES_AT_ONCE: usize = 1 << 16;
@@ -88,7 +90,7 @@ impl Trained {
                 self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
-                self.predict(run.slice(0..1), detail, |_, outcome| each(done, outcome));
+                self.predict(run.slice(0..1).at_horizon(Horizon::Fresh), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
                 self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
@@ -170,7 +172,7 @@ impl Trained {
             self.reweighted.append(rows);
             balance(&mut self.reweighted, &mut self.class_weights);
         }
-        let rows = if self.settings.balance { self.reweighted.rows() } else { rows };
+        let rows = if self.settings.balance { rows.replaced_by(&self.reweighted) } else { rows };
         self.learner.learn(rows, &mut self.scores)?;
         self.rows += rows.len() as u64;
         Ok(())
@@ -220,4 +222,9 @@ fn balance(batch: &mut Batch, class_weights: &mut [f64]) {
         let factor = class_weights.iter().sum::<f64>() / (seen as f64 * class_weights[class as usize]);
         *weight = (*weight * factor.min(GREATEST_FACTOR)).min(GREATEST_WEIGHT);
     }
+}
+
+/// The horizon of rows that are predicted without being learned.
+pub(crate) fn horizon(fresh: bool) -> Horizon {
+    if fresh { Horizon::Fresh } else { Horizon::Frozen }
 }

@@ -29,6 +29,16 @@ pub trait Learner: Any + Send + Sync {
     /// whatever passes must be safe to learn and predict with.
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()>;
 
+    /// A copy that predicts at [`Horizon::Frozen`](crate::Horizon::Frozen) as this does now, and will never learn.
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        None
+    }
+
+    /// Hands over the trials of the frozen horizon since the last call. `None` if both horizons predict alike.
+    fn take_frozen_trials(&mut self) -> Option<Trials> {
+        None
+    }
+
     /// The weights on the input features, if the scores are linear in them.
     fn weights(&self) -> Option<Weights> {
         None
@@ -63,6 +73,15 @@ pub trait Learner: Any + Send + Sync {
     fn fit(&mut self) -> Result<()> {
         Ok(())
     }
+}
+
+/// Rows that were scored long after the last label that the scorer had learned, in the order of the stream.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Trials {
+    pub targets: Vec<f64>,
+    pub weights: Vec<f64>,
+    /// Row after row, for the present classes.
+    pub scores: Vec<f64>,
 }
 
 /// A learner of the same algorithm and options that was trained on other rows.

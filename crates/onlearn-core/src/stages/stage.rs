@@ -122,7 +122,7 @@ impl Learner for Stage {
                 to += 1;
             }
             let scores = &mut scores[from * outputs..to * outputs];
-            self.inner.learn(self.mapped.rows(), scores)?;
+            self.inner.learn(self.mapped.rows().late_by(rows.lateness()), scores)?;
             scores.iter_mut().zip(&self.scales).for_each(|(score, scale)| *score = scale.undo(*score));
             from = to;
         }
@@ -137,7 +137,8 @@ impl Learner for Stage {
         for at in 0..rows.len() {
             self.map.push_row(rows, at, &mut mapped);
             if mapped.indices.len() >= RUN_ENTRIES || at + 1 == rows.len() {
-                self.inner.predict(mapped.rows(), &mut scores[from * outputs..(at + 1) * outputs]);
+                self.inner
+                    .predict(mapped.rows().at_horizon(rows.horizon()), &mut scores[from * outputs..(at + 1) * outputs]);
                 mapped.clear();
                 from = at + 1;
             }
@@ -149,6 +150,13 @@ impl Learner for Stage {
 
     fn add_class(&mut self) -> Result<()> {
         self.inner.add_class()
+    }
+
+    fn take_frozen_trials(&mut self) -> Option<crate::Trials> {
+        let (mut trials, scale) = (self.inner.take_frozen_trials()?, self.map.target_scale());
+        let numbers = trials.targets.iter_mut().chain(&mut trials.scores);
+        numbers.for_each(|number| *number = scale.map_or(*number, |scale| scale.undo(*number)));
+        Some(trials)
     }
 
     fn status(&self) -> Status {
