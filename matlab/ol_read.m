@@ -7,7 +7,8 @@ function [Y, X, weights] = ol_read(dataset, varargin)
 %   DATASET is a path, or the name of a file in a data folder. Y is a column of numbers, or of text in a cell array.
 %   X is sparse, with NaN for a missing cell. WEIGHTS has the weight of each row.
 %
-%   The options 'task', 'target', 'classes', 'ignore', 'text', 'nominal' and 'hash_bits' are the command line's flags.
+%   The options 'task', 'target', 'classes', 'ignore', 'text', 'nominal', 'hash_bits', 'ngrams' and 'cross' are the
+%   command line's flags.
 %
 %   See also OL_TRAIN, RUN_EXPERIMENT.
 

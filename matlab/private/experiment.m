@@ -12,7 +12,7 @@ function comparison = experiment(task, learners, dataset, inputs)
         switch name
             case {'algorithms', 'runs', 'tune', 'in_order', 'plot', 'report'}
                 given.(name) = pairs{k + 1};
-            case {'target', 'classes', 'ignore', 'text', 'nominal', 'hash_bits'}
+            case {'target', 'classes', 'ignore', 'text', 'nominal', 'hash_bits', 'ngrams', 'cross'}
                 reading = [reading, pairs(k:k + 1)]; %#ok<AGROW>
             otherwise
                 settings = [settings, pairs(k:k + 1)]; %#ok<AGROW>

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from onlearn import _native
 from onlearn._comparison import Comparison
+from onlearn._core import COLUMN_OPTIONS
 from onlearn._errors import UsageError
 from onlearn._features import as_features, is_missing, split_target
 from onlearn._labels import Names, as_targets, as_vector
@@ -52,7 +53,7 @@ def compare(
     regret
         Add `batch`, the best in hindsight, and measure regret against it.
     **options
-        How a file is read. Data in memory takes `task`, `classes`, `text`, `nominal` and `hash_bits`.
+        How a file is read. Data in memory takes `task`, `classes`, `text`, `nominal`, `hash_bits`, `ngrams` and `cross`.
     """
     stages = {"scale": scale, "intercept": intercept, "embed": embed, "pairs": pairs, "seed": seed}
     plan = experiment(algorithms, params=params, runs=runs, tune=tune, in_order=in_order, regret=regret, **stages)
@@ -89,7 +90,7 @@ def dataset(
         if y is not None or sample_weight is not None:
             raise UsageError("a file holds its own labels and weights; name their columns with target and weight")
         return plan.read(paths, spelled(options), max_memory)
-    for name in options.keys() - {"task", "classes", "text", "nominal", "hash_bits"}:
+    for name in options.keys() - {"task", "classes", *COLUMN_OPTIONS}:
         raise UsageError(f"{name} is not an option for data in memory")
     X, y = split_target(X, y)
     features, labels = as_features(X), as_vector(y)

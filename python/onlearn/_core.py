@@ -13,7 +13,7 @@ from onlearn._features import Dense, Features, Floats, Positions, Records, Table
 from onlearn._labels import Names, Targets, as_targets, ascending
 from onlearn._options import Options, Path, spelled, spelled_settings
 
-_COLUMN_OPTIONS = ("text", "nominal", "hash_bits")
+COLUMN_OPTIONS = ("text", "nominal", "hash_bits", "ngrams", "cross")
 
 
 class Core:
@@ -154,9 +154,9 @@ class Core:
 
 def split_options(params: Mapping[str, Any]) -> tuple[Options, Options]:
     """The learner's settings, and how columns are read."""
-    others = ("algorithm", "classes", "max_memory", "passes", "shuffle", *_COLUMN_OPTIONS)
+    others = ("algorithm", "classes", "max_memory", "passes", "shuffle", *COLUMN_OPTIONS)
     settings = spelled_settings({name: value for name, value in params.items() if name not in others})
-    return settings, spelled({name: params[name] for name in _COLUMN_OPTIONS})
+    return settings, spelled({name: params[name] for name in COLUMN_OPTIONS})
 
 
 def all_options(params: Mapping[str, Any]) -> Options:

@@ -199,6 +199,10 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         Columns to read as free text or as categories, in place of what their values suggest.
     hash_bits
         Hash the features of tables and dicts into `2**hash_bits` places.
+    ngrams
+        The most words in a row that make one feature of free text. The default is 2 for `auto`, and else 1.
+    cross
+        Columns whose features are multiplied, such as `"shop*day"`, or a list of such.
     max_memory
         The most bytes that the model may take. The default is half of the machine's.
     **params
@@ -229,6 +233,8 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         text: Names | None = None,
         nominal: Names | None = None,
         hash_bits: int | None = None,
+        ngrams: int | None = None,
+        cross: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
@@ -236,6 +242,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self.passes, self.shuffle, self.max_memory = passes, shuffle, max_memory
         self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
+        self.ngrams, self.cross = ngrams, cross
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: ArrayLike | None = None
@@ -304,12 +311,15 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
         text: Names | None = None,
         nominal: Names | None = None,
         hash_bits: int | None = None,
+        ngrams: int | None = None,
+        cross: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self._params, self.passes, self.shuffle = algorithm, params, passes, shuffle
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
+        self.ngrams, self.cross = ngrams, cross
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Goes on learning, row by row. If any row is bad, none is learned."""

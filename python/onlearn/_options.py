@@ -34,6 +34,8 @@ class ReadOptions(TypedDict, total=False):
     date_order: str
     zero_based: bool
     hash_bits: int
+    ngrams: int
+    cross: Names
     on_error: Literal["stop", "skip"]
 
 

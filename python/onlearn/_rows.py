@@ -6,12 +6,15 @@ from typing import Any
 from onlearn._core import Core
 from onlearn._errors import UsageError
 from onlearn._features import as_row
-from onlearn._options import Path
+from onlearn._options import Names, Path
 
 
 class Online:
     _core: Core | None = None
     _is_classifier: bool
+    # For estimators that were pickled before these options existed.
+    ngrams: int | None = None
+    cross: Names | None = None
 
     def _all_params(self) -> Mapping[str, Any]:
         raise NotImplementedError

@@ -74,11 +74,14 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         text: Names | None = None,
         nominal: Names | None = None,
         hash_bits: int | None = None,
+        ngrams: int | None = None,
+        cross: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self.params, self.balance, self.classes = algorithm, params, balance, classes
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
+        self.ngrams, self.cross = ngrams, cross
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self._started()
 
@@ -112,11 +115,14 @@ class Regressor(OnlineRegressor, _Estimator, base.MiniBatchRegressor):
         text: Names | None = None,
         nominal: Names | None = None,
         hash_bits: int | None = None,
+        ngrams: int | None = None,
+        cross: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self.params, self.max_memory = algorithm, params, max_memory
         self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
+        self.ngrams, self.cross = ngrams, cross
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self._started()
 

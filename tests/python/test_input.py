@@ -261,3 +261,23 @@ def test_a_message_spells_options_as_keywords_and_leaves_columns_alone():
     model.learn_one({"--text": 1.0}, "a")
     with pytest.raises(onlearn.DataError, match=r"'--text'.* nominal=, text= or ignore="):
         model.learn_one({"--text": "word"}, "a")
+
+
+def test_auto_takes_word_pairs_and_named_learners_only_when_asked():
+    texts = ["dog bites man today", "man bites dog today"]
+    X, y = pd.DataFrame({"t": texts * 100}), [0, 1] * 100
+    for model in onlearn.Classifier(text="t"), onlearn.Classifier("arow", text="t", ngrams=2):
+        assert model.fit(X, y).score(X, y) == 1
+        assert model.describe()["ngrams"] == 2
+    for name in "arow", "auto-linear":
+        assert "ngrams" not in onlearn.Classifier(name, text="t").fit(X, y).describe()
+
+
+def test_a_cross_is_the_same_in_frames_and_dicts_and_survives_merging():
+    rows = [{"a": "pq"[n % 2], "b": "uv"[n // 2 % 2]} for n in range(200)]
+    y = [(n + n // 2) % 2 for n in range(200)]
+    whole, single = onlearn.Classifier("arow", cross="a*b").fit(pd.DataFrame(rows), y), onlearn.Classifier("arow", cross="b*a")
+    for row, label in zip(rows[::-1], y[::-1], strict=True):
+        single.learn_one(row, label)
+    for model in whole, single, onlearn.merge([whole, single]):
+        assert model.predict(rows).tolist() == y

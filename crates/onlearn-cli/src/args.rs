@@ -56,6 +56,12 @@ pub struct DataArgs {
     /// Hash features into 2^BITS places, which allows any 64-bit index
     #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u32).range(1..=27))]
     hash_bits: Option<u32>,
+    /// Make a feature of each run of up to N words of free text [default: 2 for a new auto model, else 1]
+    #[arg(long, value_name = "N")]
+    ngrams: Option<u32>,
+    /// Add the products of the features of columns or of Vowpal Wabbit namespaces
+    #[arg(long, value_name = "A*B,...", value_delimiter = ',')]
+    cross: Vec<String>,
     /// What a bad row does: stop, or skip and count it
     #[arg(long, value_name = "ACTION", default_value = "stop")]
     on_error: OnError,
@@ -77,6 +83,8 @@ impl DataArgs {
         source = self.separator.into_iter().fold(source, Source::separator);
         source = self.decimal.into_iter().fold(source, Source::decimal);
         source = self.date_order.into_iter().fold(source, Source::date_order);
+        source = self.ngrams.into_iter().fold(source, Source::ngrams);
+        source = self.cross.iter().fold(source, Source::cross);
         self.hash_bits.into_iter().fold(source, Source::hash_bits)
     }
 }

@@ -185,6 +185,12 @@ pub struct ReadOptions {
     pub nominal: Vec<String>,
     pub classes: Vec<String>,
     pub hash_bits: Option<u32>,
+    /// The most words in a row that make one feature.
+    pub ngrams: Option<u32>,
+    /// What a new model's learner prefers for a table's text, where `ngrams` is not given.
+    pub preferred_ngrams: Option<u32>,
+    /// Products of columns or namespaces, each written `A*B`.
+    pub cross: Vec<String>,
     pub on_error: OnError,
     /// Whether a table's first row names its columns.
     pub header: Option<bool>,

@@ -82,6 +82,8 @@ impl Model {
             json!(settings.recipe),
             json!({
                 "balance": settings.balance,
+                "ngrams": state.schema.ngrams(),
+                "cross": Some(state.schema.crosses()).filter(|crosses| !crosses.is_empty()),
                 "chosen": (!status.chosen.is_empty()).then_some(&status.chosen),
                 "leader": status.leader,
                 "target": state.schema.target_name(),
@@ -100,7 +102,8 @@ impl Model {
             Some(Value::Number(number)) => number.as_u64().map(grouped).unwrap_or_default(),
             _ => String::new(),
         };
-        let named = "leader target scale intercept embed pairs balance seed rows features updates support".split(' ');
+        let named =
+            "leader target scale intercept embed pairs ngrams balance seed rows features updates support".split(' ');
         let about = [
             ("algorithm", field("algorithm")),
             ("parameters", assignments(&fields)),
@@ -109,7 +112,7 @@ impl Model {
         let about = about
             .into_iter()
             .chain(named.map(|name| (name, field(name))))
-            .chain([("memory", byte_size(status.memory as f64))]);
+            .chain([("cross", state.schema.crosses().join(", ")), ("memory", byte_size(status.memory as f64))]);
         let headers: &[&str] =
             if task == Task::Multiclass { &["feature", "class", "weight"] } else { &["feature", "weight"] };
         let rows = weights

@@ -93,6 +93,11 @@ impl Settings {
         (self.algorithm.tasks() == [Task::Multiclass]).then_some(Task::Multiclass)
     }
 
+    /// Adds what the algorithm prefers to the options of a new model.
+    pub(crate) fn add_preferences(&self, options: &mut onlearn_io::ReadOptions) {
+        options.preferred_ngrams = Some(self.algorithm.capabilities().ngrams);
+    }
+
     /// The flag of the first thing, beside the algorithm, that `other` sets and that differs here.
     pub(crate) fn contradiction(&self, other: &Self) -> Option<String> {
         let (ours, theirs) = (&self.recipe, &other.recipe);

@@ -13,12 +13,13 @@ pub struct ReadOptions(pub(crate) onlearn_io::ReadOptions);
 
 impl ReadOptions {
     const NAMES: &str = "format task classes target weight ignore text nominal missing header separator decimal \
-                         date_order zero_based hash_bits on_error";
+                         date_order zero_based hash_bits ngrams cross on_error";
 
     /// Sets what the builder of that name on [`Source`] sets.
-    /// Each of `classes`, `ignore`, `text`, `nominal` and `missing` is a list, to which a call adds one value.
+    /// Each of `classes`, `ignore`, `text`, `nominal`, `missing` and `cross` is a list, to which a call adds one value.
     pub fn option(mut self, name: &str, value: &str) -> Result<Self> {
         let options = &mut self.0;
+        let whole = || value.parse().map_err(|_| wrong_value(name, "a whole number", value));
         match name {
             "format" => options.format = Some(value.parse()?),
             "task" => options.task = Some(value.parse()?),
@@ -34,9 +35,9 @@ impl ReadOptions {
             "decimal" => options.decimal = Some(value.parse()?),
             "date_order" => options.date_order = Some(value.parse()?),
             "zero_based" => options.zero_based = switch(name, value)?,
-            "hash_bits" => {
-                options.hash_bits = Some(value.parse().map_err(|_| wrong_value(name, "a whole number", value))?)
-            }
+            "hash_bits" => options.hash_bits = Some(whole()?),
+            "ngrams" => options.ngrams = Some(whole()?),
+            "cross" => options.cross.push(value.into()),
             "on_error" => options.on_error = value.parse()?,
             _ => return Err(unknown("option", name, Self::NAMES.split_whitespace())),
         }
@@ -171,6 +172,20 @@ impl Source {
     #[must_use]
     pub fn hash_bits(mut self, bits: u32) -> Self {
         self.options.hash_bits = Some(bits);
+        self
+    }
+
+    /// Makes a feature of each run of up to `most` words of free text. The default is 2 for `auto`, and else 1.
+    #[must_use]
+    pub fn ngrams(mut self, most: u32) -> Self {
+        self.options.ngrams = Some(most);
+        self
+    }
+
+    /// Adds the products of the features of some columns or namespaces, written as `shop*day`.
+    #[must_use]
+    pub fn cross(mut self, factors: impl Into<String>) -> Self {
+        self.options.cross.push(factors.into());
         self
     }
 

@@ -6,7 +6,7 @@ use onlearn_core::Error;
 const OPTIONS: [(&str, &str); 6] = [
     ("Settings", "scale intercept embed pairs seed balance"),
     ("Source", "format task classes target weight ignore text nominal missing header separator decimal"),
-    ("Source", "date-order zero-based hash-bits on-error"),
+    ("Source", "date-order zero-based hash-bits ngrams cross on-error"),
     ("TrainOptions", "shuffle passes tune output checkpoint-every predictions"),
     ("PredictOptions", "fresh"),
     ("Runtime", "threads max-memory"),

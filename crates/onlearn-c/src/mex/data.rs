@@ -3,7 +3,7 @@
 use super::{Host, Request, model::put_task};
 use onlearn::{Dataset, ReadOptions, Result, Runtime, Source, text::unknown};
 
-const OPTIONS: [&str; 7] = ["format", "target", "classes", "ignore", "text", "nominal", "hash_bits"];
+const OPTIONS: [&str; 9] = ["format", "target", "classes", "ignore", "text", "nominal", "hash_bits", "ngrams", "cross"];
 
 pub fn dataset(request: &Request<'_>, runtime: &Runtime) -> Result<Dataset> {
     if !request.has("file") {
@@ -15,7 +15,7 @@ pub fn dataset(request: &Request<'_>, runtime: &Runtime) -> Result<Dataset> {
     }
     for (name, value) in request.pairs("reading")? {
         options = match name {
-            "classes" | "ignore" | "text" | "nominal" => {
+            "classes" | "ignore" | "text" | "nominal" | "cross" => {
                 value.split(',').try_fold(options, |all, one| all.option(name, one))?
             }
             _ if OPTIONS.contains(&name) => options.option(name, value)?,

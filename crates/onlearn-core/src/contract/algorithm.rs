@@ -29,6 +29,8 @@ pub struct Capabilities {
     pub classifies_raw: bool,
     /// Whether it keeps state for every index up to the highest, so that features must be numbered as they come.
     pub needs_slots: bool,
+    /// The most words in a row that make one feature of free text, unless `--ngrams` says otherwise.
+    pub ngrams: u32,
     pub scaling: Scaling,
     /// Whether its scores are log-odds already.
     pub gives_log_odds: bool,
@@ -42,6 +44,7 @@ impl Capabilities {
         takes_stages: true,
         classifies_raw: true,
         needs_slots: false,
+        ngrams: 1,
         scaling: Scaling::Moving,
         gives_log_odds: false,
         loss: None,

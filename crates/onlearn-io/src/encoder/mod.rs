@@ -3,6 +3,7 @@
 mod block;
 mod indices;
 mod libsvm;
+mod products;
 pub(crate) mod table;
 mod vocabulary;
 pub(crate) mod vw;
@@ -10,4 +11,5 @@ pub(crate) mod vw;
 pub(crate) use block::{BadRow, Block, Entries, RawLabel, is_skippable};
 pub(crate) use indices::Indexing;
 pub(crate) use libsvm::Libsvm;
+pub(crate) use products::{Factors, Ngrams};
 pub(crate) use vocabulary::{RowError, RowResult, Vocabulary};

@@ -6,22 +6,32 @@
 use super::block::{Block, Entries, RawLabel};
 use super::indices::Indexing;
 use super::libsvm::{plain_label, several_labels};
+use super::products::{Factors, Ngrams};
 use super::vocabulary::{RowError, RowResult, Vocabulary};
 use crate::ReadOptions;
 use crate::bytes::{Chunk, decode};
 use crate::records::fields;
 use crate::records::fields::{Line, Split};
-use crate::schema::{Kind, Origin, Schema};
+use crate::schema::{Features, Kind, Origin, Schema};
 use crate::values::{number, parse_index, parse_weight, tokens, words};
 use memchr::memchr;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
-use onlearn_core::{Batch, Error, Result};
+use onlearn_core::{Batch, Control, Error, Result};
 
 pub(crate) struct Vw {
     /// The namespace whose numbers are indices.
     indexed: Option<(Vec<u8>, Indexing)>,
     labelled: bool,
+}
+
+/// The open row, and scratch space.
+#[derive(Default)]
+struct Scratch {
+    entries: Entries,
+    key: Vec<u8>,
+    ngrams: Ngrams,
+    factors: Factors,
 }
 
 /// What stands before the first bar.
@@ -49,13 +59,27 @@ fn names(head: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 }
 
 /// How the features of the lines in `head` are told apart.
-pub(crate) fn origin(head: &[u8]) -> Origin {
+fn origin(head: &[u8]) -> Origin {
     let first = names(head).next().map_or(&[][..], |(space, _)| space);
     if names(head).all(|(space, name)| space == first && parse_index(name).is_some()) {
         Origin::Indices { namespace: Some(decode::text(first).into_owned()) }
     } else {
         Origin::Names
     }
+}
+
+/// The features of a first input, which starts with `head`.
+pub(crate) fn features(head: &[u8], options: &ReadOptions, control: &Control) -> Result<Features> {
+    let origin = origin(head);
+    if origin != Origin::Names && options.cross.is_empty() && options.ngrams.is_none_or(|most| most == 1) {
+        return Ok(Features::new(origin, options.hash_bits));
+    }
+    Features::with_columns(Origin::Names, options, |wanted| {
+        if !names(head).any(|(space, _)| decode::text(space) == wanted) {
+            control.warn(&format!("--cross names the namespace {}, which the first lines lack", quoted(wanted)));
+        }
+        Ok(wanted.to_owned())
+    })
 }
 
 fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
@@ -94,8 +118,7 @@ impl Vw {
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
-        let (mut entries, mut key) = (Entries::default(), Vec::new());
-        let mut is_stale = false;
+        let (mut scratch, mut is_stale) = (Scratch::default(), false);
         fields::for_each_line(chunk, Split::Pairs, |line| {
             let number = block.line_count;
             block.line_count += 1;
@@ -103,9 +126,8 @@ impl Vw {
                 block.end_row(label, 1.0, number);
                 return true;
             }
-            entries.clear();
             if !is_stale {
-                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, vocabulary) {
+                match self.row(&chunk.bytes, line.span.clone(), &mut scratch, block, vocabulary) {
                     Ok(()) => {}
                     Err(RowError::Stale) => is_stale = true,
                     Err(RowError::Bad(error)) => block.fail(number, error),
@@ -129,8 +151,7 @@ impl Vw {
         &self,
         bytes: &[u8],
         line: std::ops::Range<usize>,
-        entries: &mut Entries,
-        key: &mut Vec<u8>,
+        Scratch { entries, key, ngrams, factors }: &mut Scratch,
         block: &mut Block,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
@@ -142,7 +163,10 @@ impl Vw {
         let start =
             if self.labelled { start(&text[..bar])? } else { Start { label: b"", weight: 1.0, has_base: false } };
         let (mut space, mut scale, mut indexing): (&[u8], _, _) = (b"", 1.0, None);
-        let mut at = line.start + bar;
+        let (mut at, mut seed) = (line.start + bar, 0);
+        let (has_ngrams, has_crosses) = (vocabulary.features().ngrams > 1, !vocabulary.features().crosses.is_empty());
+        entries.clear();
+        factors.clear();
         let ends_token = |byte: u8| byte == b'|' || byte.is_ascii_whitespace();
         let token =
             |from: usize| &bytes[from..][..bytes[from..].iter().position(|&byte| ends_token(byte)).unwrap_or(0)];
@@ -156,6 +180,10 @@ impl Vw {
                     .as_ref()
                     .filter(|(indexed, _)| indexed == decode::text(name).as_bytes())
                     .map(|&(_, how)| how);
+                if has_ngrams || has_crosses {
+                    seed = words::hash(decode::text(name).as_bytes(), 0);
+                    ngrams.clear();
+                }
                 at += 1 + written.len();
             } else if bytes[at].is_ascii_whitespace() {
                 at += 1;
@@ -178,11 +206,18 @@ impl Vw {
                     }
                 };
                 if let Some(index) = index {
-                    entries.push(index, scaled(value, scale)?);
+                    let value = scaled(value, scale)?;
+                    factors.note(seed, vocabulary.features(), || (words::hash(key, 0), index, value));
+                    entries.push(index, value);
+                }
+                if has_ngrams {
+                    let prefix = |_: &Features| if space.is_empty() { Vec::new() } else { [space, b"^"].concat() };
+                    ngrams.push(decode::text(name).as_bytes(), seed, prefix, vocabulary, entries)?;
                 }
                 at += written.len();
             }
         }
+        factors.multiply(vocabulary, entries)?;
         entries.flush(&mut block.batch)?;
         if start.has_base {
             block.warning.get_or_insert_with(|| "the initial prediction after a label's weight is not used".to_owned());

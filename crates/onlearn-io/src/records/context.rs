@@ -33,6 +33,15 @@ impl Context<'_> {
         format!("{}:{line}", self.input)
     }
 
+    pub fn refuse_products(&self, format: Format) -> Result<()> {
+        if self.options.cross.is_empty() && self.options.ngrams.is_none_or(|most| most == 1) {
+            return Ok(());
+        }
+        Err(Error::usage(format!(
+            "--ngrams and --cross are for named columns or namespaces, and the format here is {format}; see --pairs"
+        )))
+    }
+
     pub fn refuse_column_options(&self, format: Format) -> Result<()> {
         let options = self.options;
         let given = [

@@ -20,14 +20,12 @@ impl Reader {
         purpose: Purpose,
         resources: &Resources,
     ) -> Result<Self> {
-        Features::check_hash_bits(options.hash_bits)?;
+        Features::check_hashing(options.hash_bits, options.ngrams)?;
         if inputs.is_empty() {
             return Err(Error::usage("no data file was given"));
         }
-        if let Some(known) = &known
-            && options.hash_bits.is_some_and(|bits| known.features.hash_bits != Some(bits))
-        {
-            return Err(Error::usage("a model keeps the hashing that it was trained with; leave out --hash-bits"));
+        if let Some(flag) = known.as_ref().and_then(|known| known.features.contradiction(options)) {
+            return Err(Error::usage(format!("a model keeps the hashing that it was trained with; leave out {flag}")));
         }
         let is_declared = options.task.is_some_and(|task| task == Task::Regression || !options.classes.is_empty());
         let is_known = known.is_some();

@@ -59,6 +59,7 @@ fn open_text(
     let parser: Arc<Parser> = match format {
         Format::Libsvm => {
             if context.is_first {
+                context.refuse_products(format)?;
                 schema.features = Features::new(Origin::Indices { namespace: None }, options.hash_bits);
             }
             let libsvm = Libsvm { indexing: Indexing::of_indices(schema, options)?, labelled };
@@ -69,7 +70,7 @@ fn open_text(
         }
         Format::Vw => {
             if context.is_first {
-                schema.features = Features::new(vw::origin(&head), options.hash_bits);
+                schema.features = vw::features(&head, options, &context.resources.control)?;
             }
             let vw = vw::Vw::new(&head, schema, options, labelled)?;
             Arc::new(move |chunk, block, vocabulary| vw.parse(chunk, block, vocabulary))

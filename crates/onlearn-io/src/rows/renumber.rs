@@ -4,7 +4,7 @@ use super::feed::Opened;
 use super::pipeline::Job;
 use crate::encoder::{Block, Entries, Indexing, Vocabulary};
 use crate::records::{Context, Declaration, RowSource};
-use crate::schema::{Features, Origin, Schema, UNMAPPED};
+use crate::schema::{Features, Kind, Origin, Schema, UNMAPPED};
 use crate::values::number;
 use crate::{Format, Purpose};
 use onlearn_core::{Batch, Error, Result};
@@ -25,6 +25,7 @@ pub(super) fn open(
     let (renumbering, declaration, labels) = match source.schema() {
         None => {
             if context.is_first {
+                context.refuse_products(format)?;
                 schema.features = Features::new(Origin::Matrix, options.hash_bits);
                 schema.layout = source.layout();
             }
@@ -65,14 +66,19 @@ fn renumber_cache(stored: &Schema, schema: &mut Schema, context: &Context<'_>) -
     let (theirs, options) = (&stored.features, context.options);
     if context.is_first {
         (schema.features, schema.layout) = (theirs.clone(), stored.layout.clone());
-        if options.hash_bits.is_none_or(|bits| theirs.hash_bits == Some(bits)) {
-            return Ok(Renumbering::Rule(Indexing::default()));
+        let has_fewer = |preferred| preferred > theirs.ngrams && theirs.find_kind(Kind::Text).is_some();
+        if let Some(preferred) = options.preferred_ngrams.filter(|&most| options.ngrams.is_none() && has_fewer(most)) {
+            let notice =
+                format!("the cache holds single words; for this learner `convert` it with --ngrams {preferred}");
+            context.resources.control.notice(&notice);
         }
+        let Some(flag) = theirs.contradiction(options) else { return Ok(Renumbering::Rule(Indexing::default())) };
         if theirs.has_columns() || theirs.hash_bits.is_some() || !theirs.is_positional() {
-            return Err(Error::usage(
-                "a cache keeps the hashing that it was written with; give --hash-bits to `convert`",
-            ));
+            return Err(Error::usage(format!(
+                "a cache keeps the hashing that it was written with; give {flag} to `convert`"
+            )));
         }
+        context.refuse_products(Format::Cache)?;
         schema.features.hash_bits = options.hash_bits;
     } else if theirs.has_columns() || theirs.hash_bits.is_some() {
         if let Some(map) = schema.features.map_from(theirs, context.purpose == Purpose::Learn)? {

@@ -16,7 +16,7 @@ impl Columns for Schema {
         if let Ok(at) = features.category_indices.binary_search(&index) {
             return Column { id: FIRST_CATEGORY_ID + features.category_at(at).0 as u32, kind: ColumnKind::Category };
         }
-        match self.scalar_column(index).map(|at| features.columns[at].kind) {
+        match features.scalar_column(index).map(|at| features.columns[at].kind) {
             Some(Kind::Date(_)) => Column { id: index, kind: ColumnKind::Time },
             _ => Column::number(index),
         }

@@ -3,7 +3,9 @@
 //! Indices are handed out once, in order: the numeric columns from 1, then whatever the rows bring. Names are kept up
 //! to fixed counts, past which they are hashed, so that memory does not grow with the rows.
 
+use super::cross::Cross;
 use super::dictionary::Dictionary;
+use crate::ReadOptions;
 use crate::bytes::decode;
 use crate::values::date::DateOrder;
 use crate::values::words;
@@ -12,6 +14,9 @@ use onlearn_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 const DEFAULT_HASH_BITS: u32 = 18;
+/// With n-grams or crosses, which have many times more values than words do.
+const WIDE_HASH_BITS: u32 = 20;
+const MOST_NGRAMS: u32 = 8;
 const MOST_HASH_BITS: u32 = MAX_FEATURE_INDEX.ilog2();
 /// The most columns that rows may add, and the most categories and named words, each over all columns.
 pub(crate) const MOST_NAMES: usize = 1 << 16;
@@ -85,6 +90,15 @@ pub(crate) struct Features {
     pub(super) hashed: Dictionary,
     pub(super) hashed_names: Dictionary,
     pub(super) next_index: u32,
+    /// The most words in a row that make one feature.
+    #[serde(default = "single_words")]
+    pub ngrams: u32,
+    #[serde(default)]
+    pub crosses: Vec<Cross>,
+}
+
+fn single_words() -> u32 {
+    1
 }
 
 impl Features {
@@ -100,16 +114,47 @@ impl Features {
             hashed: Dictionary::default(),
             hashed_names: Dictionary::default(),
             next_index: 1,
+            ngrams: single_words(),
+            crosses: Vec::new(),
         }
     }
 
-    pub fn check_hash_bits(bits: Option<u32>) -> Result<()> {
-        match bits {
-            Some(bits) if !(1..=MOST_HASH_BITS).contains(&bits) => {
-                Err(Error::usage(format!("--hash-bits takes 1 to {MOST_HASH_BITS}, not {bits}")))
+    /// For a table or for Vowpal Wabbit's names. `name_of` resolves a factor of a cross.
+    pub fn with_columns(
+        origin: Origin,
+        options: &ReadOptions,
+        name_of: impl Fn(&str) -> Result<String>,
+    ) -> Result<Self> {
+        Self::check_hashing(options.hash_bits, options.ngrams)?;
+        let preferred = options.preferred_ngrams.filter(|_| origin != Origin::Names);
+        let ngrams = options.ngrams.or(preferred).unwrap_or_else(single_words);
+        let crosses = options.cross.iter().map(|written| Cross::parse(written, &name_of)).collect::<Result<_>>()?;
+        Ok(Self { ngrams, crosses, ..Self::new(origin, options.hash_bits) })
+    }
+
+    pub fn check_hashing(bits: Option<u32>, ngrams: Option<u32>) -> Result<()> {
+        for (flag, given, most) in [("--hash-bits", bits, MOST_HASH_BITS), ("--ngrams", ngrams, MOST_NGRAMS)] {
+            if let Some(given) = given.filter(|given| !(1..=most).contains(given)) {
+                return Err(Error::usage(format!("{flag} takes 1 to {most}, not {given}")));
             }
-            _ => Ok(()),
         }
+        Ok(())
+    }
+
+    /// The flag among `options` that asks for other features than these.
+    pub fn contradiction(&self, options: &ReadOptions) -> Option<&'static str> {
+        let crosses = self.crosses.iter().map(|cross| &cross.written);
+        let flags = [
+            ("--hash-bits", options.hash_bits.is_some_and(|bits| self.hash_bits != Some(bits))),
+            ("--ngrams", options.ngrams.is_some_and(|ngrams| self.ngrams != ngrams)),
+            ("--cross", !options.cross.is_empty() && !crosses.eq(&options.cross)),
+        ];
+        flags.into_iter().find_map(|(flag, differs)| differs.then_some(flag))
+    }
+
+    /// Whether n-grams would have anything to work on.
+    pub fn has_words(&self) -> bool {
+        self.origin == Origin::Names || self.find_kind(Kind::Text).is_some()
     }
 
     /// Whether features are known by name or column, and not by bare index.
@@ -125,6 +170,7 @@ impl Features {
     pub fn is_positional(&self) -> bool {
         self.origin != Origin::Names
             && self.hash_start.is_none()
+            && self.crosses.is_empty()
             && self.columns.iter().all(|column| !matches!(column.kind, Kind::Nominal | Kind::Text))
     }
 
@@ -193,7 +239,8 @@ impl Features {
     }
 
     pub fn bits(&self) -> u32 {
-        self.hash_bits.unwrap_or(DEFAULT_HASH_BITS)
+        let is_wide = self.ngrams > 1 || !self.crosses.is_empty();
+        self.hash_bits.unwrap_or(if is_wide { WIDE_HASH_BITS } else { DEFAULT_HASH_BITS })
     }
 
     /// The feature of a hash, if the hashed range exists.
@@ -228,6 +275,31 @@ impl Features {
         self.hashed_names.key(self.hashed.find(&bucket.to_le_bytes())?).get(4..)
     }
 
+    /// The column that is this one feature.
+    pub(super) fn scalar_column(&self, index: u32) -> Option<usize> {
+        let columns = &self.columns;
+        // Indices ascend with the columns, and are never far ahead of them in a wide table.
+        let near = (index as usize).saturating_sub(1).min(columns.len());
+        (near..columns.len()).chain(0..near).find(|&at| columns[at].kind.is_scalar() && columns[at].index == index)
+    }
+
+    pub fn feature_name(&self, index: u32) -> String {
+        let prefix = if self.has_names() { "" } else { "column " };
+        if let Some(name) = self.bucket_name(index) {
+            return decode::text(name).into_owned();
+        }
+        if let Ok(at) = self.category_indices.binary_search(&index) {
+            let (column, value) = self.category_at(at);
+            return format!("{prefix}{}={}", self.name(column), decode::text(value));
+        }
+        match self.hash_start.filter(|_| self.has_columns()).and_then(|start| index.checked_sub(start)) {
+            Some(bucket) if bucket >> self.bits() == 0 => format!("hash {bucket}"),
+            _ => self
+                .scalar_column(index)
+                .map_or_else(|| index.to_string(), |column| format!("{prefix}{}", self.name(column))),
+        }
+    }
+
     pub fn memory(&self) -> usize {
         let dictionaries = [&self.names, &self.categories, &self.hashed, &self.hashed_names];
         dictionaries.into_iter().map(Dictionary::memory).sum::<usize>() + size_of_val(&self.columns[..])
@@ -235,7 +307,8 @@ impl Features {
 
     pub fn is_valid(&self) -> bool {
         let allocated = |index: u32| index < self.next_index;
-        Self::check_hash_bits(self.hash_bits).is_ok()
+        Self::check_hashing(self.hash_bits, Some(self.ngrams)).is_ok()
+            && self.crosses.iter().all(Cross::is_valid)
             && (1..=MAX_FEATURE_INDEX + 1).contains(&self.next_index)
             && self.names.len() == self.columns.len()
             && (self.has_columns() || self.columns.is_empty())

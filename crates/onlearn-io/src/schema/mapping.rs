@@ -11,6 +11,15 @@ pub(crate) const UNMAPPED: u32 = u32::MAX;
 impl Features {
     /// Our index for each of `other`'s, matching by name; `None` if they are the same. With `grow`, what is new is added.
     pub(crate) fn map_from(&mut self, other: &Self, grow: bool) -> Result<Option<Vec<u32>>> {
+        if !self.crosses.iter().map(|cross| &cross.seeds).eq(other.crosses.iter().map(|cross| &cross.seeds)) {
+            return Err(Error::data("the features were made with different --cross"));
+        }
+        if self.ngrams != other.ngrams && self.has_words() && other.has_words() {
+            let (ours, theirs) = (self.ngrams, other.ngrams);
+            return Err(Error::data(format!(
+                "this was made with --ngrams {theirs}, and the model with --ngrams {ours}"
+            )));
+        }
         let hashes = |features: &Self| !features.has_columns() || features.hash_start.is_some();
         if hashes(self) && hashes(other) && self.bits() != other.bits() {
             return Err(Error::data("the features were hashed with different --hash-bits"));
@@ -34,7 +43,7 @@ impl Features {
         }
         if let Some(theirs) = other.hash_start {
             if grow && self.hash_start.is_none() {
-                self.hash_bits = other.hash_bits;
+                (self.hash_bits, self.ngrams) = (other.hash_bits, other.ngrams);
                 self.reserve_hashes()?;
             }
             for offset in 0..1 << other.bits() {

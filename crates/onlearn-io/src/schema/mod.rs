@@ -2,6 +2,7 @@
 
 mod classes;
 mod columns;
+mod cross;
 mod dictionary;
 mod features;
 mod layout;
@@ -142,32 +143,19 @@ impl Schema {
         }
     }
 
-    /// The column that is this one feature.
-    fn scalar_column(&self, index: u32) -> Option<usize> {
-        let columns = &self.features.columns;
-        // Indices ascend with the columns, and are never far ahead of them in a wide table.
-        let near = (index as usize).saturating_sub(1).min(columns.len());
-        (near..columns.len()).chain(0..near).find(|&at| columns[at].kind.is_scalar() && columns[at].index == index)
-    }
-
     /// Such as `age`, `city=Lille` or `message:free`; else the hash bucket or the bare index.
     pub fn feature_name(&self, index: u32) -> String {
-        let features = &self.features;
-        if let Some(name) = features.bucket_name(index) {
-            return decode::text(name).into_owned();
-        }
-        if let Some(column) = self.scalar_column(index) {
-            return if self.has_names() { features.name(column) } else { format!("column {}", features.name(column)) };
-        }
-        if let Ok(at) = features.category_indices.binary_search(&index) {
-            let (column, value) = features.category_at(at);
-            let prefix = if self.has_names() { "" } else { "column " };
-            return format!("{prefix}{}={}", features.name(column), decode::text(value));
-        }
-        match features.hash_start.filter(|_| features.has_columns()).and_then(|start| index.checked_sub(start)) {
-            Some(bucket) if bucket >> features.bits() == 0 => format!("hash {bucket}"),
-            _ => index.to_string(),
-        }
+        self.features.feature_name(index)
+    }
+
+    /// The most words in a row that make one feature, if there are words and that is over 1.
+    pub fn ngrams(&self) -> Option<u32> {
+        Some(self.features.ngrams).filter(|&most| most > 1 && self.features.has_words())
+    }
+
+    /// The crosses, as they were given.
+    pub fn crosses(&self) -> Vec<&str> {
+        self.features.crosses.iter().map(|cross| cross.written.as_str()).collect()
     }
 
     /// The columns of a table; nothing for other data.
@@ -187,6 +175,9 @@ impl Schema {
             let detail = match column.kind {
                 Kind::Date(None) => "days since 1970".to_owned(),
                 Kind::Date(Some(order)) => format!("days since 1970, read as {order}"),
+                Kind::Text if features.ngrams > 1 => {
+                    format!("runs of up to {} words, hashed to {} bits", features.ngrams, features.bits())
+                }
                 Kind::Text => format!("words hashed to {} bits", features.bits()),
                 Kind::Nominal => {
                     let more = if column.categories as usize > SHOWN { ", ..." } else { "" };

@@ -10,6 +10,7 @@ mod memory;
 mod models;
 #[cfg(unix)]
 mod pipes;
+mod products;
 mod properties;
 mod support;
 mod vw;

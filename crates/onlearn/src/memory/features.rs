@@ -20,7 +20,7 @@ static DEFAULTS: LazyLock<(ReadOptions, Control)> = LazyLock::new(Default::defau
 #[derive(Clone, Copy)]
 pub struct Features<'a> {
     pub(super) layout: Layout<'a>,
-    options: &'a onlearn_io::ReadOptions,
+    pub(super) options: &'a onlearn_io::ReadOptions,
     control: Option<&'a Control>,
     pub(crate) fresh: bool,
 }
@@ -153,10 +153,12 @@ impl<'a> Features<'a> {
 
     /// The schema that the labels start a model with. Its columns come with the first rows.
     pub(crate) fn first_schema(&self, labels: &Labels<'_>, forced: Option<Task>) -> Result<Schema> {
-        let onlearn_io::ReadOptions { hash_bits, text, nominal, task, classes, .. } = self.options;
-        if matches!(self.layout, Layout::Matrix(_)) && (hash_bits.is_some() || text.len() + nominal.len() > 0) {
+        let onlearn_io::ReadOptions { hash_bits, ngrams, cross, text, nominal, task, classes, .. } = self.options;
+        if matches!(self.layout, Layout::Matrix(_))
+            && (hash_bits.or(*ngrams).is_some() || text.len() + nominal.len() + cross.len() > 0)
+        {
             return Err(Error::usage(
-                "--text, --nominal and --hash-bits are for tables with named columns, not for arrays",
+                "--text, --nominal, --ngrams, --cross and --hash-bits are for tables with named columns, not for arrays",
             ));
         }
         self.check_sizes()?;

@@ -132,7 +132,9 @@ impl Model {
 
     /// Builds the learner from what a file's look-ahead would show.
     fn start(&self, features: &Features<'_>, labels: &Labels<'_>) -> Result<State> {
-        let scratch = &mut Scratch::default();
+        let (scratch, mut options) = (&mut Scratch::default(), crate::ReadOptions(features.options.clone()));
+        self.settings().add_preferences(&mut options.0);
+        let features = features.options(&options);
         let mut schema = features.first_schema(labels, self.settings().forced_task())?;
         let classes = schema.classes().len();
         let mut shape = Shape::new(schema.task(), classes, 0);

@@ -32,6 +32,7 @@ impl Model {
         let is_new = self.state.is_none();
         if is_new {
             source.options.task = source.options.task.or(self.settings().forced_task());
+            self.settings().add_preferences(&mut source.options);
             if self.settings().recipe.scale == Some(Scale::MinMax) && !source.is_rereadable() {
                 return Err(Error::usage(
                     "--scale minmax needs the whole file's range, so not a pipe; use --scale standard",

@@ -23,13 +23,13 @@ use crate::{Algorithm, Capabilities, Family, Task};
 use portfolio::Portfolio;
 
 pub fn algorithms() -> Vec<Algorithm> {
-    let portfolio = |name, kernels| {
+    let portfolio = |name, kernels, ngrams| {
         let build = move |setup: &_| Ok(Box::new(Portfolio::new(setup, kernels)?) as _);
-        Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, Task::ALL, build)
+        Algorithm::new(name, Family::Auto, Capabilities { ngrams, ..Capabilities::SELF_TUNING }, Task::ALL, build)
     };
     vec![
-        portfolio("auto", true).described("Races trees, kernels and linear learners, and mixes the leaders", ""),
-        portfolio("auto-linear", false)
+        portfolio("auto", true, 2).described("Races trees, kernels and linear learners, and mixes the leaders", ""),
+        portfolio("auto-linear", false, 1)
             .described("The same with only the linear learners, for when speed matters most", ""),
     ]
 }

@@ -2,7 +2,7 @@
 
 use super::profile::Profile;
 use crate::bytes::decode;
-use crate::encoder::{Entries, RawLabel, RowError, RowResult, Vocabulary};
+use crate::encoder::{Entries, Factors, Ngrams, RawLabel, RowError, RowResult, Vocabulary};
 use crate::records::RawCell;
 use crate::schema::{Features, Kind};
 use crate::values::date::DateOrder;
@@ -155,6 +155,8 @@ pub(crate) struct RowBuilder {
     /// The nominal and text cells with their columns, if they are kept.
     pub words: Option<Vec<(usize, String)>>,
     key: Vec<u8>,
+    ngrams: Ngrams,
+    factors: Factors,
     /// For each of the schema's columns, the last row that had it.
     seen: Vec<u64>,
     rows: u64,
@@ -195,6 +197,7 @@ pub(crate) fn kind_of(cell: &RawCell<'_>, missing: &[String]) -> Kind {
 impl RowBuilder {
     pub fn start(&mut self) {
         self.entries.clear();
+        self.factors.clear();
         self.rows += 1;
     }
 
@@ -208,6 +211,12 @@ impl RowBuilder {
             return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
         }
         Ok(())
+    }
+
+    /// Adds the crosses of the cells so far.
+    #[inline]
+    pub fn cross(&mut self, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        self.factors.multiply(vocabulary, &mut self.entries)
     }
 
     /// Moves the row to `batch`. Each of `expected`, a column with its feature, is missing unless it was noted.
@@ -255,22 +264,23 @@ impl RowBuilder {
         }
         match about.kind {
             Kind::Ignored | Kind::Target | Kind::Weight => {}
-            Kind::Number | Kind::Date(_) => self.scalar(about.index, style.scalar(about.kind, cell)?),
+            Kind::Number | Kind::Date(_) => {
+                let value = style.scalar(about.kind, cell)?;
+                self.factors
+                    .note(about.seed, vocabulary.features(), || (about.seed, about.index, value.unwrap_or(0.0)));
+                self.scalar(about.index, value);
+            }
             Kind::Nominal => {
-                if let Some(text) = text_of(cell, &style.missing)?
-                    && let Some(index) = vocabulary.category(column, canonical(text.as_bytes()), &mut self.key)?
-                {
-                    self.entries.push(index, 1.0);
+                if let Some(text) = text_of(cell, &style.missing)? {
+                    self.category(column, canonical(text.as_bytes()), 1.0, vocabulary)?;
                 }
             }
             Kind::Text => {
                 let mut outcome = Ok(());
+                self.ngrams.clear();
                 words::split(&text_of(cell, &style.missing)?.unwrap_or_default(), |word| {
-                    let name = |features: &Features| [features.names.key(column), b":", word.as_bytes()].concat();
                     if outcome.is_ok() {
-                        let bucket = vocabulary.named_bucket(words::hash(word.as_bytes(), about.seed), name);
-                        outcome =
-                            bucket.map(|bucket| bucket.into_iter().for_each(|index| self.entries.push(index, 1.0)));
+                        outcome = self.word(column, word.as_bytes(), vocabulary);
                     }
                 });
                 outcome?;
@@ -286,6 +296,31 @@ impl RowBuilder {
                 }
                 self.entries.push_missing(about.index);
             }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn category(&mut self, column: usize, name: &[u8], value: f64, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        if let Some(index) = vocabulary.category(column, name, &mut self.key)? {
+            let seed = vocabulary.features().columns[column].seed;
+            self.factors.note(seed, vocabulary.features(), || (words::hash(name, seed), index, value));
+            self.entries.push(index, value);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&mut self, column: usize, word: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        let seed = vocabulary.features().columns[column].seed;
+        let (hash, prefix) =
+            (words::hash(word, seed), |features: &Features| [features.names.key(column), b":"].concat());
+        if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
+            self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
+            self.entries.push(index, 1.0);
+        }
+        if vocabulary.features().ngrams > 1 {
+            self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
         }
         Ok(())
     }

@@ -130,7 +130,15 @@ impl Table<'_> {
             let target = self.default_target(&free)?;
             chosen[target] = Some(Kind::Target);
         }
-        let mut features = Features::new(Origin::Table { named: self.header.named }, self.options.hash_bits);
+        let factor = |wanted: &str| {
+            let column = self.find(wanted, "--cross")?;
+            if !chosen[column].unwrap_or_else(|| self.survey.inference(self.header, column).kind()).is_feature() {
+                let name = self.header.show(column);
+                return Err(Error::usage(format!("--cross names column {name}, which is not a feature")));
+            }
+            Ok(self.header.names[column].clone())
+        };
+        let mut features = Features::with_columns(Origin::Table { named: self.header.named }, self.options, factor)?;
         for (column, chosen) in chosen.into_iter().enumerate() {
             self.add(column, chosen, &mut features)?;
         }
@@ -139,6 +147,8 @@ impl Table<'_> {
         }
         if features.find_kind(Kind::Text).is_some() {
             features.reserve_hashes()?;
+        } else if self.options.ngrams.is_some_and(|most| most > 1) {
+            self.control.warn("--ngrams finds no column of free text; --text names one");
         }
         Ok(features)
     }

@@ -112,7 +112,7 @@ impl Schema {
 
     /// Encodes rows to be learned, taking in new columns and categories. Of the options, those about columns count.
     pub fn learn_table(&mut self, table: &Table<'_>, batch: &mut Batch) -> Result<()> {
-        Features::check_hash_bits(table.options.hash_bits)?;
+        Features::check_hashing(table.options.hash_bits, table.options.ngrams)?;
         let ((header, survey), &Table { options, control, .. }) = (table.survey(), table);
         let surveyed = Surveyed { header: &header, survey: &survey, options, control, target: TargetNeed::Never };
         let roles = surveyed.grow(self, self.is_blank())?;
@@ -132,7 +132,7 @@ impl Schema {
     }
 
     /// Encodes one row to be learned, whatever the order of its keys, which must differ. Of `options`, `ignore`,
-    /// `text`, `nominal`, `missing` and `hash_bits` count.
+    /// `text`, `nominal`, `missing` and those about hashing count.
     pub fn learn_record(
         &mut self,
         record: &[(&str, Cell<'_>)],
@@ -141,8 +141,7 @@ impl Schema {
         batch: &mut Batch,
     ) -> Result<()> {
         if self.is_blank() {
-            Features::check_hash_bits(options.hash_bits)?;
-            self.features = Features::new(Origin::Table { named: true }, options.hash_bits);
+            self.features = Features::with_columns(Origin::Table { named: true }, options, |key| Ok(key.to_owned()))?;
         }
         let features = &mut self.features;
         if !features.has_names() {
@@ -180,7 +179,7 @@ impl Schema {
     pub fn plain_indices(&self, record: &[(&str, Cell<'_>)]) -> Option<Vec<u32>> {
         let features = &self.features;
         let used = features.columns.iter().filter(|column| column.kind.is_feature());
-        if !self.has_names() || used.take(record.len() + 1).count() != record.len() {
+        if !self.has_names() || !features.crosses.is_empty() || used.take(record.len() + 1).count() != record.len() {
             return None;
         }
         let column = |name: &str| Some(features.columns[features.names.find(name.as_bytes())?]);
@@ -227,6 +226,7 @@ impl RecordScratch {
                 None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), vocabulary)?,
             }
         }
+        self.row.cross(vocabulary)?;
         // Only the first columns can be expected, which keeps a sparse record's cost in step with its own keys.
         let expected = vocabulary.features().columns.iter().take_while(|column| column.expected).enumerate();
         let scalars = expected.filter_map(|(at, column)| column.kind.is_scalar().then_some((at, column.index)));

@@ -48,7 +48,8 @@ impl Plain {
             }
             lowest = index + 1;
         }
-        (lowest > 0 && plan.expected.is_empty() && plan.style.missing.is_empty()).then_some(Self { separator, runs })
+        (lowest > 0 && features.crosses.is_empty() && plan.expected.is_empty() && plan.style.missing.is_empty())
+            .then_some(Self { separator, runs })
     }
 
     /// Writes the features to the open row of `batch`, and returns the label. It also counts the numbers that had to

@@ -177,6 +177,7 @@ impl Plan {
                 None => row.new_cell(key.as_bytes(), &self.style, cell, vocabulary)?,
             }
         }
+        row.cross(vocabulary)?;
         row.finish(self.expected.iter().copied(), batch)?;
         if record.is_sparse {
             label.get_or_insert(RawLabel { value: 0.0, text: b"" });
