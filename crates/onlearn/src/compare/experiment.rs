@@ -27,7 +27,7 @@ pub struct Experiment {
 
 #[derive(Clone, Debug)]
 enum Entry {
-    One(Algorithm),
+    One(Box<Algorithm>),
     Family(Family),
 }
 
@@ -35,7 +35,7 @@ impl Experiment {
     /// Adds an algorithm, such as one made from your own rule.
     #[must_use]
     pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
-        self.entries.push(Entry::One(algorithm));
+        self.entries.push(Entry::One(algorithm.into()));
         self
     }
 
@@ -49,7 +49,7 @@ impl Experiment {
                 "all" => self.entries.extend(
                     [Family::Linear, Family::Kernel, Family::Gradient, Family::Trees, Family::Auto].map(Entry::Family),
                 ),
-                _ => self.entries.push(Entry::One(Algorithm::named(name)?.clone())),
+                _ => self.entries.push(Entry::One(Algorithm::named(name)?.clone().into())),
             }
         }
         Ok(self)
