@@ -14,6 +14,7 @@ mod values;
 
 pub use self::bytes::decode;
 pub use convert::convert;
+pub use encoder::copied::Copied;
 pub use encoder::table::memory;
 pub use options::{Format, Input, OnError, Purpose, ReadOptions, Resources, Separator};
 pub use records::LOOK_AHEAD_ROWS;

@@ -179,6 +179,15 @@ pub struct ReadOptions {
     pub target: Option<String>,
     pub ignore: Vec<String>,
     pub weight: Option<String>,
+    /// Columns that name a row, and are not learned from.
+    pub id: Vec<String>,
+    /// The columns of a row's time, and of the time at which its label becomes known. Both are copied.
+    pub time: Option<String>,
+    pub label_time: Option<String>,
+    /// The ids that are copied: those of `id`, or those that a model remembers.
+    pub copied_ids: Vec<String>,
+    /// Whether the cells of free text are copied.
+    pub copies_text: bool,
     /// Columns of free text.
     pub text: Vec<String>,
     /// Columns of categories, whatever their cells look like.

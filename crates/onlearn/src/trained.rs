@@ -1,9 +1,10 @@
-//! A learner with what every run puts around it: its classes, class balance and probabilities.
+//! A learner with what every run puts around it: its classes, class balance, probabilities and history.
 
+use crate::history::{History, Verdict, Waiting, errors};
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{
-    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task,
+    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task, Trials,
 };
 
 /// The most scores that are held at a time.
@@ -31,6 +32,17 @@ pub(crate) struct Outcome<'a> {
     pub probabilities: &'a [f64],
 }
 
+/// What learning a row means for the model's history.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Round {
+    /// The row is new, and the prediction made just now is the one that counts.
+    First,
+    /// The row is new, and was answered earlier.
+    Answered,
+    /// The model has seen the label, so its error means nothing.
+    Repeat,
+}
+
 pub(crate) struct Trained {
     /// With every default filled in, so that a later release's defaults cannot change the model.
     pub settings: Settings,
@@ -38,7 +50,14 @@ pub(crate) struct Trained {
     pub learner: Box<dyn Learner>,
     /// The classes that may be predicted. A binary model may know of only one so far.
     pub known_classes: usize,
+    /// Without those that wait.
     pub rows: u64,
+    pub history: History,
+    pub waiting: Waiting,
+    /// The columns that name a row.
+    pub ids: Vec<String>,
+    /// Whether only some of the errors are kept.
+    is_thinned: bool,
     calibrator: Calibrator,
     /// The weight seen of each class, kept for `balance`.
     class_weights: Vec<f64>,
@@ -62,11 +81,15 @@ impl Trained {
         Ok(Self {
             learner: algorithm.build(&setup)?,
             calibrator: calibrator(shape.task, shape.classes),
+            is_thinned: shape.task != Task::Regression && !algorithm.capabilities().gives_log_odds,
             class_weights: vec![0.0; shape.classes],
             settings: resolved,
             shape,
             known_classes,
             rows: 0,
+            history: History::default(),
+ waiting: Waiting::default(),
+ ids: Vec::new(),
             scores: Vec::new(),
             probabilities: Vec::new(),
             reweighted: Batch::default(),
@@ -77,8 +100,27 @@ impl Trained {
         self.shape.task
     }
 
+    /// The rows that the model has been given.
+    pub fn rows_given(&self) -> u64 {
+        self.rows + self.waiting.len() as u64
+    }
+
     /// Predicts each row and then learns it. `each` gets the row's position and what was predicted.
-    pub fn learn(&mut self, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    #[inline]
+    pub fn learn(&mut self, rows: Rows<'_>, detail: Detail, each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+        self.learn_in(Round::First, rows, detail, each)
+    }
+
+    /// Learns one row against the answer that it was given earlier.
+    pub fn learn_answered(&mut self, row: Rows<'_>, verdict: &Verdict) -> Result<()> {
+        self.learn_in(Round::Answered, row.late_by(self.history.lateness(verdict)), Detail::Label, |_, _| ())?;
+        if row.weights()[0] > 0.0 {
+            self.history.record(verdict, self.is_thinned);
+        }
+        Ok(())
+    }
+
+    pub fn learn_in(&mut self, round: Round, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
         if !self.settings.algorithm.is_online() {
             return self.fit(rows, detail, each);
         }
@@ -87,12 +129,12 @@ impl Trained {
             let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
             let known = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
             if known > 0 {
-                self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
+                self.learn_run(round, run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
                 self.predict(run.slice(0..1).at_horizon(Horizon::Fresh), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
-                self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
+                self.learn_run(round, run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
             done += known.max(1);
         }
@@ -137,6 +179,9 @@ impl Trained {
         out.put("counts", &(self.known_classes, self.rows, &self.class_weights));
         self.calibrator.save(out);
         self.learner.save(out);
+        out.put("history", &self.history);
+        out.put("waiting", &self.waiting);
+        out.put("ids", &self.ids);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
@@ -148,7 +193,12 @@ impl Trained {
         let weights_fit = self.class_weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0);
         require(self.class_weights.len() == classes && weights_fit, "the class weights do not fit the classes")?;
         self.calibrator.load(state)?;
-        self.learner.load(state)
+        self.learner.load(state)?;
+        self.history = state.take_or_default("history")?;
+        self.waiting = state.take_or_default("waiting")?;
+        self.ids = state.take_or_default("ids")?;
+        require(self.history.is_valid(self.task()), "the recent errors or the sample of rows are out of range")?;
+        require(self.waiting.restore(self.shape.task), "the waiting rows do not fit the model")
     }
 
     fn rows_at_once(&self) -> usize {
@@ -178,10 +228,28 @@ impl Trained {
         Ok(())
     }
 
-    fn learn_run(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    fn learn_run(&mut self, round: Round, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
         self.feed(rows)?;
-        self.calibrate(rows, detail, each);
+        let trials = self.learner.take_frozen_trials();
+        if round != Round::Repeat {
+            self.history.sample.offer(rows);
+            trials.iter().for_each(|trials| self.record_trials(trials));
+        }
+        self.calibrate(rows, round == Round::First, detail, each);
         Ok(())
+    }
+
+    fn record_trials(&mut self, trials: &Trials) {
+        self.probabilities.resize(self.shape.classes, 0.0);
+        for (scores, &target) in trials.scores.chunks_exact(self.shape.outputs()).zip(&trials.targets) {
+            let pair = if self.task() == Task::Regression {
+                errors::of_number(scores[0], target)
+            } else {
+                self.calibrator.probabilities(scores, &mut self.probabilities);
+                errors::of_class(&self.probabilities, target as usize)
+            };
+            self.history.frozen.push(pair, 0);
+        }
     }
 
     /// For a learner that is not online: it is fitted to the rows, and then scored on them.
@@ -191,20 +259,28 @@ impl Trained {
         self.feed(rows)?;
         self.learner.fit()?;
         self.learner.predict(rows, &mut self.scores);
-        self.calibrate(rows, detail, &mut each);
+        self.history.sample.offer(rows);
+        self.calibrate(rows, false, detail, &mut each);
         Ok(())
     }
 
-    fn calibrate(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) {
+    fn calibrate(&mut self, rows: Rows<'_>, errors_count: bool, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) {
         self.probabilities.resize(self.shape.classes, 0.0);
         let are_wanted = detail == Detail::Probabilities;
         let labels = rows.targets().iter().zip(rows.weights());
         for (at, (scores, (&target, &weight))) in self.scores.chunks_exact(self.shape.outputs()).zip(labels).enumerate()
         {
             let (class, probabilities) = (target as usize, &mut self.probabilities);
+            let is_kept = errors_count && weight > 0.0 && self.history.count_label(self.is_thinned);
             match self.shape.task {
+                Task::Regression if is_kept => self.history.online.push(errors::of_number(scores[0], target), 0),
                 Task::Regression => {}
-                _ if are_wanted => self.calibrator.observe(scores, class, weight, probabilities),
+                _ if are_wanted || is_kept => {
+                    self.calibrator.observe(scores, class, weight, probabilities);
+                    if is_kept {
+                        self.history.online.push(errors::of_class(probabilities, class), 0);
+                    }
+                }
                 _ => self.calibrator.learn(scores, class, weight, probabilities),
             }
             each(at, &self.outcome(scores, if are_wanted { &self.probabilities } else { &[] }));

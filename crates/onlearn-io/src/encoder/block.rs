@@ -1,5 +1,6 @@
 //! The block of rows that a chunk of input becomes.
 
+use super::copied::Copied;
 use crate::bytes::StringList;
 use crate::values::number;
 use onlearn_core::limits::is_usable;
@@ -37,6 +38,8 @@ pub(crate) struct Block {
     pub labels: StringList,
     /// Each row's line within the chunk, from 0.
     pub lines: Vec<u32>,
+    /// For each row, or empty if nothing is copied.
+    pub copied: Vec<Copied>,
     pub bad_rows: Vec<BadRow>,
     pub line_count: u32,
     /// Something to tell the user, once.
@@ -50,6 +53,7 @@ impl Block {
         self.batch.clear();
         self.labels.clear();
         self.lines.clear();
+        self.copied.clear();
         self.bad_rows.clear();
         (self.line_count, self.warning, self.words) = (0, None, None);
     }

@@ -1,6 +1,7 @@
 //! From records to numbered features. LIBSVM and Vowpal Wabbit text is parsed and encoded in one pass.
 
 mod block;
+pub(crate) mod copied;
 mod indices;
 mod libsvm;
 pub(crate) mod table;

@@ -4,6 +4,7 @@
 //! gets the next index, until there are too many and the rest are hashed.
 
 use super::block::{Block, Entries, RawLabel};
+use super::copied::Copied;
 use super::indices::Indexing;
 use super::libsvm::{plain_label, several_labels};
 use super::vocabulary::{RowError, RowResult, Vocabulary};
@@ -18,10 +19,15 @@ use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
 
+/// The column that a line's tag stands for.
+pub(crate) const TAG: &str = "tag";
+
 pub(crate) struct Vw {
     /// The namespace whose numbers are indices.
     indexed: Option<(Vec<u8>, Indexing)>,
     labelled: bool,
+    /// For each id that is copied, whether it is the tag. The format has no other.
+    ids: Vec<bool>,
 }
 
 /// What stands before the first bar.
@@ -89,7 +95,8 @@ impl Vw {
         };
         let indexed =
             space.map(|space| Indexing::of_indices(schema, options).map(|indexing| (space.into_bytes(), indexing)));
-        Ok(Self { indexed: indexed.transpose()?, labelled })
+        let ids = options.copied_ids.iter().map(|name| name == TAG).collect();
+Ok(Self { indexed: indexed.transpose()?, labelled, ids })
     }
 
     /// False if the chunk holds something that a snapshot lacks.
@@ -99,7 +106,7 @@ impl Vw {
         fields::for_each_line(chunk, Split::Pairs, |line| {
             let number = block.line_count;
             block.line_count += 1;
-            if let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
+            if self.ids.is_empty() && let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
                 block.end_row(label, 1.0, number);
                 return true;
             }
@@ -187,6 +194,11 @@ impl Vw {
         if start.has_base {
             block.warning.get_or_insert_with(|| "the initial prediction after a label's weight is not used".to_owned());
         }
+        if !self.ids.is_empty() {
+            let tag = words_and_tag(&text[..bar]).1;
+            let id = |&is_tag: &bool| decode::text(if is_tag { tag } else { b"" }).into_owned();
+            block.copied.push(Copied { ids: self.ids.iter().map(id).collect(), ..Copied::default() });
+        }
         block.end_row(RawLabel::spelled(start.label), start.weight, block.line_count - 1);
         Ok(())
     }
@@ -215,14 +227,18 @@ fn scaled(value: f64, scale: f64) -> Result<f64> {
     if is_usable(product) { Ok(product) } else { Err(Error::data("a value times its namespace's scale is too large")) }
 }
 
-fn start(text: &[u8]) -> Result<Start<'_>> {
+/// Splits what stands before the first bar.
+fn words_and_tag(text: &[u8]) -> (Vec<&[u8]>, &[u8]) {
     let mut words = tokens(text).take(5).collect::<Vec<_>>();
     // The last word is a tag if it touches the bar. A lone number there is a label: nobody means rows with none.
     let touches = !text.last().is_none_or(u8::is_ascii_whitespace);
     let is_tag = |last: &[u8]| last[0] == b'\'' || touches && (words.len() > 1 || number::parse(last).is_none());
-    if words.last().is_some_and(|last| is_tag(last)) {
-        words.pop();
-    }
+    let tag = if words.last().is_some_and(|last| is_tag(last)) { words.pop() } else { None }.unwrap_or_default();
+    (words, tag.strip_prefix(b"'").unwrap_or(tag))
+}
+
+fn start(text: &[u8]) -> Result<Start<'_>> {
+    let (words, _) = words_and_tag(text);
     if words.len() > 3 || words.iter().any(|word| word.contains(&b':')) {
         return Err(Error::data(format!(
             "{} is not a simple or multiclass label; cost-sensitive and bandit labels are not supported",

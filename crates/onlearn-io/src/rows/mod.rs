@@ -12,7 +12,7 @@ mod table;
 use crate::encoder::{BadRow, Block, is_skippable};
 use crate::records::{Context, Declaration, Metadata};
 use crate::schema::Schema;
-use crate::{Format, Input, OnError, Purpose, ReadOptions, Resources};
+use crate::{Copied, Format, Input, OnError, Purpose, ReadOptions, Resources};
 use feed::{Feed, Position};
 use labels::Labeller;
 use onlearn_core::{Batch, Control, Error, ErrorKind, Result};
@@ -84,6 +84,11 @@ impl Reader {
     /// The rows that `next_batch` last returned.
     pub fn batch(&self) -> &Batch {
         &self.current.0.block.batch
+    }
+
+    /// What was copied from each row of the last batch, or nothing.
+    pub fn copied(&self) -> &[Copied] {
+        &self.current.0.block.copied
     }
 
     /// The row, the schema's column and the text of the last batch's nominal and text cells, if they were kept.
@@ -325,6 +330,8 @@ fn drop_rows(block: &mut Block, dropped: &[usize]) {
     if dropped.is_empty() {
         return;
     }
+    let mut rows = 0..;
+    block.copied.retain(|_| rows.next().is_some_and(|row| dropped.binary_search(&row).is_err()));
     let (old, lines) = (std::mem::take(&mut block.batch), std::mem::take(&mut block.lines));
     for row in (0..old.len()).filter(|row| dropped.binary_search(row).is_err()) {
         block.batch.push_row(old.rows(), row);

@@ -38,11 +38,12 @@ impl Chunks {
             .iter()
             .position(|&role| role == Role::Target)
             .map_or(Ok(Declaration::Nothing), |column| layout.declaration(column))?;
+        let copier = table.copier(&roles, &schema.features)?;
         let plan = table.plan(roles, &schema.features)?;
         if plan.slots.iter().any(|slot| slot.kind == Kind::Number && slot.style.decimal == Some(Decimal::Comma)) {
             metadata.push(("decimal mark".to_owned(), "comma".to_owned()));
         }
-        let parser = TableParser::new(layout, plan, &schema.features, context.options.keep_words);
+        let parser = TableParser::new(layout, plan, &schema.features, context.options.keep_words).copying(copier);
         let (format, header_lines) = (self.format, self.header_lines);
         let parser: Arc<Parser> = Arc::new(move |chunk, block, vocabulary| parser.parse(chunk, block, vocabulary));
         Ok(Some(Opened { format, fetch: self.into_fetch(), parser, header_lines, declaration }))

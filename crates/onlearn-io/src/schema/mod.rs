@@ -6,6 +6,7 @@ mod dictionary;
 mod features;
 mod layout;
 mod mapping;
+mod sources;
 mod task;
 
 pub use classes::{Classes, Label};

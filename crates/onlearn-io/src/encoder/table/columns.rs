@@ -28,7 +28,7 @@ pub(crate) enum TargetNeed {
 
 impl Table<'_> {
     /// The column that the user means by a name or by a position from 1.
-    fn find(&self, wanted: &str, flag: &str) -> Result<usize> {
+    pub(super) fn find(&self, wanted: &str, flag: &str) -> Result<usize> {
         let names = &self.header.names;
         let by_position =
             || wanted.parse::<usize>().ok().and_then(|at| at.checked_sub(1)).filter(|&at| at < names.len());
@@ -56,6 +56,8 @@ impl Table<'_> {
             ("--target", options.target.as_slice(), Kind::Target),
             ("--weight", options.weight.as_slice(), Kind::Weight),
             ("--ignore", &options.ignore[..], Kind::Ignored),
+            ("--id", &options.id[..], Kind::Ignored),
+            ("--label-time", options.label_time.as_slice(), Kind::Ignored),
             ("--text", &options.text[..], Kind::Text),
             ("--nominal", &options.nominal[..], Kind::Nominal),
         ];

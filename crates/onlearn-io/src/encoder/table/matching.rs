@@ -59,6 +59,10 @@ impl Table<'_> {
         Ok(roles)
     }
 
+    fn is_id(&self, column: usize) -> bool {
+        self.options.id.iter().any(|name| self.find(name, "").is_ok_and(|found| found == column))
+    }
+
     fn by_name(&self, features: &Features, roles: &mut [Role]) -> Result<()> {
         let names = &self.header.names;
         let mut found: Vec<Option<usize>> = names.iter().map(|name| features.names.find(name.as_bytes())).collect();
@@ -82,6 +86,8 @@ impl Table<'_> {
                     roles[at] = Role::Skip
                 }
                 (Role::New(_), Some(role)) => roles[at] = role,
+                // A column that the model has learned from is copied out and still used.
+                (Role::Skip, Some(role @ Role::Column(_))) if self.is_id(at) => roles[at] = role,
                 (Role::Target, Some(Role::Column(_))) => {
                     return Err(Error::usage(format!(
                         "column {} is a feature of the model, so cannot be its target",

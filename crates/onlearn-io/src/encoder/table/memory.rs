@@ -166,7 +166,7 @@ impl Schema {
         let expected = is_first && record.len() <= MOST_EXPECTED;
         for &(name, cell) in &sorted {
             let chosen =
-                [(&options.ignore, Kind::Ignored), (&options.text, Kind::Text), (&options.nominal, Kind::Nominal)];
+                [(&options.ignore[..], Kind::Ignored), (&options.id, Kind::Ignored), (options.label_time.as_slice(), Kind::Ignored), (&options.text, Kind::Text), (&options.nominal, Kind::Nominal)];
             let chosen =
                 chosen.iter().find(|(names, _)| names.iter().any(|given| given == name)).map(|&(_, kind)| kind);
             if features.names.find(name.as_bytes()).is_none()

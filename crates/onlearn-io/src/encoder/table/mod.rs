@@ -5,6 +5,7 @@
 
 mod cells;
 mod columns;
+mod copying;
 mod line;
 mod matching;
 pub mod memory;

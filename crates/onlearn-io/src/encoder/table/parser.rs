@@ -4,6 +4,7 @@ use super::line::Cells;
 use super::plain::Plain;
 use super::plan::{Plan, Scratch};
 use crate::bytes::Chunk;
+use crate::encoder::copied::Copier;
 use crate::encoder::{Block, RowError, Vocabulary};
 use crate::records::fields::{Line, Split};
 use crate::records::{Cursor, Record, RecordFormat, fields};
@@ -14,6 +15,7 @@ pub(crate) struct TableParser {
     plan: Plan,
     plain: Option<Plain>,
     keep_words: bool,
+    copier: Option<Copier>,
 }
 
 /// The state of a pass over one chunk.
@@ -28,7 +30,12 @@ struct Pass<'a> {
 
 impl TableParser {
     pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
-        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words }
+        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words, copier: None }
+    }
+
+    /// The fast path copies nothing.
+    pub fn copying(self, copier: Option<Copier>) -> Self {
+        Self { plain: self.plain.filter(|_| copier.is_none()), copier, ..self }
     }
 
     /// False if the chunk holds something that a snapshot lacks.
@@ -82,6 +89,11 @@ impl Pass<'_> {
         if let (Some(kept), Some(words)) = (&mut block.words, &mut self.scratch.row.words) {
             kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
         }
+        let copy = |copier: &Copier| copier.copy_record(&self.record);
+        let encoded = encoded.and_then(|row| {
+            block.copied.extend(self.parser.copier.as_ref().map(copy).transpose()?);
+            Ok(row)
+        });
         match encoded {
             Ok((label, weight)) => block.end_row(label, weight, line),
             Err(RowError::Stale) => self.is_stale = true,

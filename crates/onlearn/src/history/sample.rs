@@ -1,0 +1,128 @@
+//! A small uniform sample of a stream's rows: a reservoir that skips ahead, so that most rows cost nothing.
+
+use onlearn_core::{Batch, Rows};
+use onlearn_math::Rng;
+use serde::{Deserialize, Serialize};
+
+const MOST_ROWS: usize = 128;
+/// Wide rows make the sample smaller, and a row that would take a quarter of it is left out.
+const MOST_ENTRIES: usize = 1 << 15;
+const SEED: u64 = 0x5a3b1e;
+
+/// The features of one row, apart from any batch.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct KeptRow {
+    pub indices: Vec<u32>,
+    pub values: Vec<f64>,
+    pub missing: Vec<u32>,
+}
+
+impl KeptRow {
+    pub fn of(rows: Rows<'_>, at: usize) -> Self {
+        let row = rows.row(at);
+        Self { indices: row.indices.to_vec(), values: row.values.to_vec(), missing: rows.missing(at).collect() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.indices.len() + self.missing.len()
+    }
+
+    /// Each feature that is not zero, with NaN for a missing cell.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, f64)> {
+        let missing = self.missing.iter().map(|&index| (index, f64::NAN));
+        self.indices.iter().copied().zip(self.values.iter().copied()).chain(missing)
+    }
+
+    /// A batch of this row alone.
+    pub fn to_batch(&self, target: f64, weight: f64) -> Batch {
+        let missing = self.missing.iter().map(|&index| (0, index)).collect();
+        let mut batch = Batch { indices: self.indices.clone(), values: self.values.clone(), missing, ..Batch::default() };
+        batch.end_row(target, weight);
+        batch
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sample {
+    rows: Vec<KeptRow>,
+    capacity: usize,
+    seen: u64,
+    /// The row that is taken next, counted from 0.
+    next: u64,
+}
+
+impl Default for Sample {
+    fn default() -> Self {
+        Self { rows: Vec::new(), capacity: MOST_ROWS, seen: 0, next: 0 }
+    }
+}
+
+impl Sample {
+    pub fn rows(&self) -> &[KeptRow] {
+        &self.rows
+    }
+
+    /// The rows that it was drawn from.
+    pub fn seen(&self) -> u64 {
+        self.seen
+    }
+
+    #[inline]
+    pub fn offer(&mut self, rows: Rows<'_>) {
+        let first = self.seen;
+        self.seen += rows.len() as u64;
+        while self.next < self.seen {
+            self.take(rows, (self.next - first) as usize);
+        }
+    }
+
+    #[cold]
+    fn take(&mut self, rows: Rows<'_>, at: usize) {
+        let (row, mut rng) = (KeptRow::of(rows, at), Rng::new(SEED, self.next));
+        if row.len() <= MOST_ENTRIES / 4 {
+            if self.rows.len() < self.capacity {
+                self.rows.push(row);
+            } else {
+                self.rows[rng.below(self.capacity)] = row;
+            }
+        }
+        while self.rows.iter().map(KeptRow::len).sum::<usize>() > MOST_ENTRIES {
+            self.rows.swap_remove(rng.below(self.rows.len()));
+            self.capacity = self.rows.len();
+        }
+        // Row n is taken with probability capacity / n, so the gap to the next one is close to geometric.
+        let chance = self.capacity as f64 / (self.next + 2) as f64;
+        let gap = if chance < 1.0 { libm::log(1.0 - rng.uniform()) / libm::log1p(-chance) } else { 0.0 };
+        self.next = self.next.saturating_add(gap as u64).saturating_add(1);
+    }
+
+    pub fn is_valid(&self) -> bool {
+        (self.rows.len().max(1)..=MOST_ROWS).contains(&self.capacity)
+            && self.seen <= self.next.min(u64::MAX / 2)
+            && self.rows.iter().all(|row| row.len() <= MOST_ENTRIES / 4 && row.to_batch(0.0, 1.0).validate().is_ok())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sample_is_spread_over_the_stream_however_it_is_batched() {
+        let mut batch = Batch::default();
+        for row in 1..=50_000 {
+            batch.push(1, f64::from(row));
+            batch.end_row(0.0, 1.0);
+        }
+        let [whole, in_parts] = [50_000, 7].map(|size| {
+            let mut sample = Sample::default();
+            batch.rows().chunks(size).for_each(|rows| sample.offer(rows));
+            Vec::from_iter(sample.rows().iter().map(|row| row.values[0]))
+        });
+        assert_eq!((whole.len(), &whole), (MOST_ROWS, &in_parts));
+        for quarter in 0..4 {
+            let count = whole.iter().filter(|&&row| (row - 1.0) as usize / 12_500 == quarter).count();
+            assert!((18..=46).contains(&count), "{count}");
+        }
+    }
+}
