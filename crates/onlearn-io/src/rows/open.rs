@@ -3,7 +3,7 @@
 use super::feed::{Opened, Parser};
 use super::pipeline::Job;
 use super::{renumber, table};
-use crate::bytes::Lines;
+use crate::bytes::{Lines, refuse_binary};
 use crate::encoder::{Indexing, Libsvm, vw};
 use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
 use crate::schema::{Features, Origin, Schema};
@@ -46,7 +46,7 @@ fn open_text(
     let options = context.options;
     let head = detect::head(&mut lines, context.head_lines())?;
     lines.chunk_size = options.chunk_size.unwrap_or_else(|| Lines::chunk_size_for(&head));
-    lines.refuse_binary(context.head_lines())?;
+    refuse_binary(&head)?;
     if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
         return Ok(None);
     }
@@ -60,6 +60,7 @@ fn open_text(
     let parser: Arc<Parser> = match format {
         Format::Libsvm => {
             if context.is_first {
+                context.refuse_products(format)?;
                 schema.features = Features::new(Origin::Indices { namespace: None }, options.hash_bits);
             }
             let libsvm = Libsvm { indexing: Indexing::of_indices(schema, options)?, labelled };
@@ -70,7 +71,7 @@ fn open_text(
         }
         Format::Vw => {
             if context.is_first {
-                schema.features = Features::new(vw::origin(&head), options.hash_bits);
+                schema.features = vw::features(&head, options, &context.resources.control)?;
             }
             let vw = vw::Vw::new(&head, schema, options, labelled)?;
             Arc::new(move |chunk, block, vocabulary| vw.parse(chunk, block, vocabulary))
