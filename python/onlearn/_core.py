@@ -11,9 +11,9 @@ from onlearn import _native
 from onlearn._errors import DataError, UsageError, warn
 from onlearn._features import Dense, Features, Floats, Positions, Records, Table, as_row
 from onlearn._labels import Names, Targets, as_targets, ascending
-from onlearn._options import Options, Path, spelled, spelled_settings
+from onlearn._options import Options, Path, spelled, spelled_settings, split_run_options
 
-COLUMN_OPTIONS = ("text", "nominal", "hash_bits", "ngrams", "cross")
+COLUMN_OPTIONS = ("text", "nominal", "hash_bits", "ngrams", "cross", "id")
 
 
 class Core:
@@ -78,11 +78,54 @@ class Core:
         is_first = not self.model.has_learned()
         self.check_width(features)
         predictions = np.frombuffer(self.model.learn(features, targets))
+        self._note_width(features, is_first)
+        return predictions
+
+    def learn_with(self, features: Features, targets: Targets, options: Mapping[str, object]) -> Any:
+        """Returns what `options` ask about the predictions made before each label."""
+        is_first, what = not self.model.has_learned(), _form(options)
+        self.check_width(features)
+        answers = self.model.learn_with(features, targets, what, *split_run_options(options))
+        self._note_width(features, is_first)
+        if what == "records":
+            return self._records(answers)
+        return self._array(np.frombuffer(answers[0]).reshape(-1, answers[1]), what)
+
+    def predict(self, features: Features, options: Mapping[str, object], *, fresh: bool) -> Any:
+        """Returns what `options` ask about each row."""
+        what = _form(options)
+        if what != "records":
+            return self._array(self.answer(features, what, fresh=fresh), what)
+        self.check_width(features)
+        return self._records(self.model.answers(features, *split_run_options({**options, "fresh": bool(fresh)})))
+
+    def _array(self, numbers: Floats, what: str) -> NDArray[Any]:
+        if what == "prediction" or not self.is_classifier:
+            return self.decoded(numbers[:, 0])
+        numbers = self.in_sorted_order(numbers, is_score=what == "scores")
+        if what == "scores" and numbers.shape[1] == 2:
+            return numbers[:, 1] - numbers[:, 0]
+        return numbers[:, 0] if what == "scores" and numbers.shape[1] == 1 else numbers
+
+    def _records(self, text: str) -> list[dict[str, Any]]:
+        """With each class as the label that it was given as."""
+        records: list[dict[str, Any]] = json.loads(text)
+        label = dict(zip(self.model.classes(), self.labels(), strict=False))
+        for record in records if self.is_classifier else ():
+            record["prediction"] = label.get(record["prediction"])
+            for field in record.keys() & {"probabilities", "scores"}:
+                record[field] = {label[name]: number for name, number in record[field].items()}
+            for place in record.get("top", ()):
+                place["class"] = label[place["class"]]
+            if "set" in record:
+                record["set"] = [label[name] for name in record["set"]]
+        return records
+
+    def _note_width(self, features: Features, is_first: bool) -> None:
         if isinstance(features, Dense) and is_first:
             self.width = features.matrix.shape[1]
         elif self.width is not None and self.width != self.model.width()[0]:
             self.width = None
-        return predictions
 
     def learn_some(self, features: Features, targets: Targets, rows: Positions) -> None:
         """Learns those rows, in that order. An error names the row by its place among all."""
@@ -136,6 +179,9 @@ class Core:
     def decoded(self, predictions: Floats) -> NDArray[Any]:
         if not self.is_classifier:
             return predictions
+        if np.isnan(predictions).any():
+            labels = np.fromiter([*self.labels(), None], dtype=object)
+            return labels[np.nan_to_num(predictions, nan=-1).astype(np.intp)]
         return self.names.array(self.labels())[predictions.astype(np.intp)]
 
     def sorted_classes(self) -> NDArray[Any]:
@@ -152,11 +198,20 @@ class Core:
         return numbers if order == sorted(order) else numbers[..., order]
 
 
+def _form(options: Mapping[str, object]) -> str:
+    """Records where the command line would write named fields, and else one array."""
+    if any(options.get(name) is not None for name in ("id", "top", "interval", "explain")):
+        return "records"
+    if options.get("proba") and options.get("scores"):
+        raise UsageError("proba=True and scores=True do not go together")
+    return "probabilities" if options.get("proba") else "scores" if options.get("scores") else "prediction"
+
+
 def split_options(params: Mapping[str, Any]) -> tuple[Options, Options]:
     """The learner's settings, and how columns are read."""
     others = ("algorithm", "classes", "max_memory", "passes", "shuffle", *COLUMN_OPTIONS)
     settings = spelled_settings({name: value for name, value in params.items() if name not in others})
-    return settings, spelled({name: params[name] for name in COLUMN_OPTIONS})
+    return settings, spelled({name: params.get(name) for name in COLUMN_OPTIONS})
 
 
 def all_options(params: Mapping[str, Any]) -> Options:

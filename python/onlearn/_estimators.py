@@ -3,7 +3,7 @@
 import copy
 import json
 from collections.abc import Iterable, Sequence
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from onlearn._core import Core, all_options
 from onlearn._errors import DataError, UsageError, warn
 from onlearn._features import Floats, as_features
 from onlearn._labels import Targets
-from onlearn._options import Embedding, Names, Path, Paths, ReadOptions, Scale, positive, required_paths, spelled
+from onlearn._options import (Embedding, Names, Path, Paths, PredictOptions, ProgressiveOptions, ReadOptions, Scale, TrainOptions, check_keywords, positive, required_paths, split_run_options)
 from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
 
 _PARAMETERS = frozenset(_native.parameter_names())
@@ -51,40 +51,62 @@ class _Estimator(Online, BaseEstimator):
         features = as_features(X)
         targets = core.targets(features, y, sample_weight)
         _require_something_to_learn(targets)
-        for number in range(positive("passes", self.passes)):
-            if self.shuffle:
-                order = np.frombuffer(_native.permutation(self.seed, number, len(features)), np.intp)
-                core.learn_some(features, targets, order)
-            else:
-                core.learn(features, targets)
+        if positive("passes", self.passes) > 1:
+            core.learn_with(features, targets, {"passes": self.passes, "shuffle": self.seed if self.shuffle else None})
+        elif self.shuffle:
+            core.learn_some(features, targets, np.frombuffer(_native.permutation(self.seed, 0, len(features)), np.intp))
+        else:
+            core.learn(features, targets)
         if not self.shuffle and _looks_sorted(targets):
             warn("the rows look sorted by class, which leaves a poor model; set shuffle=True")
         self._core = core
         return self
 
-    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> NDArray[Any]:
-        """Learns as `partial_fit` does, and returns what was predicted for each row before its label was seen."""
-        core = self._resumed()
-        return core.decoded(self._learn(core, X, y, sample_weight))
+    @overload
+    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> NDArray[Any]: ...
+    @overload
+    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]) -> Any: ...
+    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]) -> Any:
+        """Learns as `partial_fit` does, and returns what was predicted for each row before its label was seen.
 
-    def train(self, path: Paths, **options: Unpack[ReadOptions]) -> dict[str, Any]:
+        It takes the keywords of `predict`. With `delay` or `label_time`, each label is held back until it is due, and
+        those that are left are learned at the end. `time` names the column of the rows' own times.
+        """
+        core = self._resumed()
+        if not check_keywords(options, ProgressiveOptions.__optional_keys__):
+            return core.decoded(self._learn(core, X, y, sample_weight))
+        features = as_features(X)
+        return core.learn_with(features, core.targets(features, y, sample_weight), options)
+
+    def train(self, path: Paths, **options: Unpack[TrainOptions]) -> dict[str, Any]:
         """Goes on learning from files, in constant memory. Returns what `onlearn train --json` prints."""
         core = self._resumed()
-        summary = json.loads(core.model.train(required_paths(path), spelled(options)))
+        summary = json.loads(core.model.train(required_paths(path), *split_run_options(options)))
         core.names.know(core.model.classes())
         core.width = None
         return dict(summary)
 
-    def predict(self, X: Any, *, fresh: bool = False) -> NDArray[Any]:
+    def test(self, path: Paths, *, fresh: bool = False, interval: float | None = None, **options: Unpack[ReadOptions]) -> dict[str, Any]:
+        """Scores the model on files, without learning. Returns what `onlearn test --json` prints."""
+        asked = split_run_options({**options, "fresh": fresh, "interval": interval})
+        return dict(json.loads(self._learned().model.test(required_paths(path), *asked)))
+
+    @overload
+    def predict(self, X: Any, *, fresh: bool = False) -> NDArray[Any]: ...
+    @overload
+    def predict(self, X: Any, *, fresh: bool = False, **options: Unpack[PredictOptions]) -> Any: ...
+    def predict(self, X: Any, *, fresh: bool = False, **options: Unpack[PredictOptions]) -> Any:
         """The prediction for each row, which may come long after the last label.
 
         With `fresh`, each row is taken as the very next one of the stream, as `predict_one` takes it.
+        `id`, `top`, `interval` and `explain` give a dict for each row, with the fields of `onlearn predict`'s JSON
+        Lines. `proba` and `scores` add to those dicts, and on their own give an array of those numbers.
         """
-        core = self._learned()
-        return core.decoded(core.answer(as_features(X), "prediction", fresh=fresh)[:, 0])
+        check_keywords(options, PredictOptions.__optional_keys__)
+        return self._learned().predict(as_features(X), options, fresh=fresh)
 
     def describe(self, heaviest: int = 20) -> dict[str, Any]:
-        """What `onlearn inspect --json` prints: settings, counts, columns and the `heaviest` weights by name."""
+        """What `onlearn inspect --json` prints: settings, columns and their importance, and the `heaviest` weights."""
         return dict(json.loads(self._learned().model.describe(heaviest)))
 
     def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
@@ -194,7 +216,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
     classes
         All the labels, if they are known beforehand. Otherwise classes are added as they come.
     passes, shuffle
-        How many times `fit` goes over the rows, and whether in a random order.
+        How many times `fit` goes over the rows, and whether in a random order. `auto` makes only the passes that help.
     text, nominal
         Columns to read as free text or as categories, in place of what their values suggest.
     hash_bits
@@ -203,6 +225,8 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         The most words in a row that make one feature of free text. The default is 2 for `auto`, and else 1.
     cross
         Columns whose features are multiplied, such as `"shop*day"`, or a list of such.
+    id
+        Columns that name a row. They are not learned from, and come back in the dicts of `predict`.
     max_memory
         The most bytes that the model may take. The default is half of the machine's.
     **params
@@ -235,6 +259,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         hash_bits: int | None = None,
         ngrams: int | None = None,
         cross: Names | None = None,
+        id: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
@@ -242,7 +267,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self.passes, self.shuffle, self.max_memory = passes, shuffle, max_memory
         self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
-        self.ngrams, self.cross = ngrams, cross
+        self.ngrams, self.cross, self.id = ngrams, cross, id
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: ArrayLike | None = None
@@ -256,16 +281,11 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
 
     def decision_function(self, X: Any, *, fresh: bool = False) -> Floats:
         """A score for each row and class. With two classes, one score a row, which is positive for `classes_[1]`."""
-        core = self._learned()
-        scores = core.in_sorted_order(core.answer(as_features(X), "scores", fresh=fresh), is_score=True)
-        if scores.shape[1] == 2:
-            return scores[:, 1] - scores[:, 0]
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return np.asarray(self._learned().predict(as_features(X), {"scores": True}, fresh=fresh))
 
     def predict_proba(self, X: Any, *, fresh: bool = False) -> Floats:
         """The calibrated probability of each of `classes_`, for each row."""
-        core = self._learned()
-        return core.in_sorted_order(core.answer(as_features(X), "probabilities", fresh=fresh), is_score=False)
+        return np.asarray(self._learned().predict(as_features(X), {"proba": True}, fresh=fresh))
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -313,13 +333,14 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
         hash_bits: int | None = None,
         ngrams: int | None = None,
         cross: Names | None = None,
+        id: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self._params, self.passes, self.shuffle = algorithm, params, passes, shuffle
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
-        self.ngrams, self.cross = ngrams, cross
+        self.ngrams, self.cross, self.id = ngrams, cross, id
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Goes on learning, row by row. If any row is bad, none is learned."""

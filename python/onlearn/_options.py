@@ -1,5 +1,6 @@
 """Keyword arguments, in the form that the extension takes: names and values as the command line spells them."""
 
+import datetime
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -25,6 +26,8 @@ class ReadOptions(TypedDict, total=False):
     target: str | int
     weight: str | int
     ignore: Names
+    id: Names
+    time: str
     text: Names
     nominal: Names
     missing: Names
@@ -37,6 +40,56 @@ class ReadOptions(TypedDict, total=False):
     ngrams: int
     cross: Names
     on_error: Literal["stop", "skip"]
+
+
+class AnswerOptions(TypedDict, total=False):
+    """What is said about each row. Each is the command line's flag of that name."""
+
+    proba: bool
+    scores: bool
+    top: int
+    interval: float
+    explain: int | Literal["all"]
+
+
+class DelayOptions(TypedDict, total=False):
+    """When labels are learned: after a number of rows, a duration such as "1d", or at the time in a column."""
+
+    delay: int | str | datetime.timedelta
+    label_time: str
+
+
+class PredictOptions(AnswerOptions, total=False):
+    id: Names
+
+
+class ProgressiveOptions(PredictOptions, DelayOptions, total=False):
+    time: str
+
+
+class TrainOptions(ReadOptions, AnswerOptions, DelayOptions, total=False):
+    passes: int
+    predictions: Path
+    output_format: Literal["csv", "tsv", "jsonl", "parquet"]
+
+
+_RUN_OPTIONS = TrainOptions.__optional_keys__ - ReadOptions.__optional_keys__ - {"label_time"} | {"fresh", "shuffle"}
+
+
+def check_keywords(options: Mapping[str, object], known: frozenset[str]) -> bool:
+    """Whether there are any."""
+    for name in options.keys() - known:
+        raise TypeError(f"unexpected keyword argument {name!r}; the choices are {', '.join(sorted(known))}")
+    return bool(options)
+
+
+def split_run_options(options: Mapping[str, object]) -> tuple[Options, Options]:
+    """How the columns are read, and how the run goes."""
+    delay = options.get("delay")
+    if isinstance(delay, datetime.timedelta):
+        options = {**options, "delay": f"{delay // datetime.timedelta(milliseconds=1)}ms"}
+    pairs = spelled(options)
+    return [pair for pair in pairs if pair[0] not in _RUN_OPTIONS], [pair for pair in pairs if pair[0] in _RUN_OPTIONS]
 
 
 def algorithms() -> list[dict[str, Any]]:

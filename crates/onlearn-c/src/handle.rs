@@ -2,7 +2,7 @@
 
 use crate::rows::Rows;
 use onlearn::text::{quoted, unknown};
-use onlearn::{Error, Features, Labels, Model, Prediction, Result, Runtime, Settings, Task};
+use onlearn::{Error, Features, Labels, Model, PredictOptions, Prediction, Result, Runtime, Settings, Task};
 use std::path::Path;
 
 pub struct Handle {
@@ -114,12 +114,25 @@ impl Handle {
         self.check(rows)?;
         let (what, fresh) = what.strip_prefix("fresh ").map_or((what, false), |what| (what, true));
         let rows = Features::from(rows.matrix()).fresh(fresh);
+        if let Some(level) = what.strip_prefix("interval ") {
+            return self.intervals(rows, level);
+        }
         match what {
             "labels" => Ok(self.labels(self.model.predict(rows)?)),
             "scores" => self.model.scores(rows),
             "probabilities" => self.model.probabilities(rows),
-            _ => Err(unknown("kind of prediction", what, ["labels", "scores", "probabilities"])),
+            _ => Err(unknown("kind of prediction", what, ["labels", "scores", "probabilities", "interval LEVEL"])),
         }
+    }
+
+    /// For each row the two ends, or for each class whether it is in the set.
+    fn intervals(&self, rows: Features<'_>, level: &str) -> Result<Vec<f64>> {
+        let mut numbers = Vec::new();
+        for answer in self.model.answers(rows, &PredictOptions::default().option("interval", level)?)? {
+            numbers.extend(answer.interval.into_iter().flatten());
+            numbers.extend((0..self.model.classes().len()).map(|class| f64::from(answer.set.contains(&class))));
+        }
+        Ok(numbers)
     }
 
     pub fn numbers(&self, what: &str) -> Result<Vec<f64>> {

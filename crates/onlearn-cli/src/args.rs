@@ -2,6 +2,7 @@
 
 use clap::Args;
 use onlearn::{DateOrder, Decimal, Embedding, Format, OnError, Scale, Separator, Settings, Source, Task};
+use onlearn::{Detail, OutputFormat, PredictOptions};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -20,6 +21,9 @@ pub struct DataArgs {
     /// Columns to leave out
     #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Columns that name a row: not learned from, and copied into predictions
+    #[arg(long, value_name = "COLUMN,...", value_delimiter = ',')]
+    id: Vec<String>,
     /// The column of row weights
     #[arg(long, value_name = "COLUMN")]
     weight: Option<String>,
@@ -76,6 +80,7 @@ impl DataArgs {
         source = self.target.iter().fold(source, Source::target);
         source = self.weight.iter().fold(source, Source::weight);
         source = self.ignore.iter().fold(source, Source::ignore);
+        source = self.id.iter().fold(source, Source::id);
         source = self.text.iter().fold(source, Source::text);
         source = self.nominal.iter().fold(source, Source::nominal);
         source = self.missing.iter().fold(source, Source::missing);
@@ -124,6 +129,43 @@ impl FeatureArgs {
         settings = self.embed.into_iter().fold(settings, Settings::embed);
         settings = self.seed.into_iter().fold(settings, Settings::seed);
         if self.pairs { settings.pairs(true) } else { settings }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Predictions")]
+pub struct AnswerArgs {
+    /// Add each class's probability
+    #[arg(long, conflicts_with = "scores")]
+    proba: bool,
+    /// Add the scores
+    #[arg(long)]
+    scores: bool,
+    /// Add the K likeliest classes
+    #[arg(long, value_name = "K")]
+    top: Option<usize>,
+    /// Add an interval, or a set of classes, that holds this share of the labels, such as 0.9
+    #[arg(long, value_name = "LEVEL", allow_negative_numbers = true)]
+    interval: Option<f64>,
+    /// Add the K columns that moved the score most, or all
+    #[arg(long, value_name = "K")]
+    explain: Option<String>,
+    /// Write named fields as csv, tsv, jsonl or parquet; --id, --top, --interval and --explain imply it [default: from the file's extension, else csv]
+    #[arg(long, value_name = "FORMAT")]
+    output_format: Option<OutputFormat>,
+}
+
+impl AnswerArgs {
+    pub fn options(&self) -> onlearn::Result<PredictOptions> {
+        let mut options = PredictOptions::default().detail(match (self.proba, self.scores) {
+            (true, _) => Detail::Probabilities,
+            (_, true) => Detail::Scores,
+            _ => Detail::Label,
+        });
+        options = self.top.into_iter().fold(options, PredictOptions::top);
+        options = self.interval.into_iter().fold(options, PredictOptions::interval);
+        options = self.output_format.into_iter().fold(options, PredictOptions::output_format);
+        self.explain.iter().try_fold(options, |options, columns| options.option("explain", columns))
     }
 }
 

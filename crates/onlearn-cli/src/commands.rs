@@ -1,11 +1,11 @@
 //! The commands that are one call each: `predict`, `test`, `inspect`, `algorithms`, `convert` and `merge`.
 
-use crate::args::{DataArgs, RunArgs};
+use crate::args::{AnswerArgs, DataArgs, RunArgs};
 use crate::outputs::refuse_model_as_output;
 use crate::ui::{self, Ui};
 use clap::Args;
 use onlearn::{Algorithm, Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
-use onlearn::{Detail, Error, Format, Model, PredictOptions, Result, Task};
+use onlearn::{Error, Format, Model, PredictOptions, Result, Source};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -15,18 +15,14 @@ pub struct PredictArgs {
     /// Data files, with or without labels; - is standard input
     #[arg(required = true, value_name = "DATA")]
     files: Vec<PathBuf>,
-    /// After the label, print each class's probability
-    #[arg(long, conflicts_with = "scores")]
-    proba: bool,
-    /// After the label, print the scores
-    #[arg(long)]
-    scores: bool,
     /// Take each row as the very next one after the model's last label, not as one that may come much later
     #[arg(long)]
     fresh: bool,
     /// Write there instead of to standard output
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
+    #[command(flatten)]
+    answers: AnswerArgs,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -41,17 +37,7 @@ impl PredictArgs {
         if self.output == Path::new("-") {
             ui.hide_bar();
         }
-        let detail = match (self.proba, self.scores) {
-            (true, _) => Detail::Probabilities,
-            (_, true) => Detail::Scores,
-            _ => Detail::Label,
-        };
-        match (detail, model.task()) {
-            (Detail::Label, _) | (_, Some(Task::Regression)) => {}
-            (Detail::Scores, Some(Task::Binary)) => {}
-            _ => ui.notice(&format!("columns: the prediction, then {}", model.classes().join(", "))),
-        }
-        let options = PredictOptions::default().detail(detail).fresh(self.fresh);
+        let options = self.answers.options()?.fresh(self.fresh);
         model.write_predictions_with(self.data.source(&self.files), &options, &self.output).map(drop)
     }
 }
@@ -66,6 +52,12 @@ pub struct TestArgs {
     /// Take each row as the very next one after the model's last label, not as one that may come much later
     #[arg(long)]
     fresh: bool,
+    /// Also report how often intervals, or sets of classes, of this level hold the label
+    #[arg(long, value_name = "LEVEL", allow_negative_numbers = true)]
+    interval: Option<f64>,
+    /// The column of the rows' times, for the baselines of a day and a week before
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -78,9 +70,10 @@ pub struct TestArgs {
 impl TestArgs {
     pub fn run(self) -> Result<()> {
         let ui = Ui::new(&self.run);
-        let options = PredictOptions::default().fresh(self.fresh);
-        let summary =
-            Model::load_with(&self.model, ui.runtime())?.test_with(self.data.source(&self.files), &options)?;
+        let options =
+            self.interval.into_iter().fold(PredictOptions::default().fresh(self.fresh), PredictOptions::interval);
+        let source = self.time.iter().fold(self.data.source(&self.files), Source::time);
+        let summary = Model::load_with(&self.model, ui.runtime())?.test_with(source, &options)?;
         ui.print(&if self.json { summary.to_json() } else { summary.to_string() })
     }
 }
@@ -90,7 +83,7 @@ pub struct InspectArgs {
     /// A model file, or data files
     #[arg(required = true, value_name = "MODEL|DATA")]
     files: Vec<PathBuf>,
-    /// How many of a model's heaviest weights to show
+    /// How many of a model's most important columns and heaviest weights to show
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
     /// Also work out the data's effective dimension; loads the data whole

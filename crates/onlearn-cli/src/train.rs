@@ -1,10 +1,10 @@
 //! `onlearn train`.
 
-use crate::args::{DataArgs, FeatureArgs, RunArgs, assignment};
+use crate::args::{AnswerArgs, DataArgs, FeatureArgs, RunArgs, assignment};
 use crate::outputs;
 use crate::ui::{self, Ui};
 use clap::Args;
-use onlearn::{Error, ErrorKind, Model, Result, Settings, TrainOptions};
+use onlearn::{Error, ErrorKind, Model, Result, Settings, Source, TrainOptions};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -18,6 +18,9 @@ pub struct TrainArgs {
     /// Set a parameter of the learner
     #[arg(short, long = "param", value_name = "NAME=VALUE", value_parser = assignment)]
     params: Vec<(String, String)>,
+    /// What a regression minimises: squared, absolute, huber, quantile=Q, poisson or tweedie
+    #[arg(long)]
+    loss: Option<String>,
     /// Save the model there, also on Ctrl-C
     #[arg(short, long, value_name = "MODEL")]
     output: Option<PathBuf>,
@@ -36,18 +39,29 @@ pub struct TrainArgs {
     /// Learn the rows in a random order; loads the data whole
     #[arg(long, value_name = "SEED")]
     shuffle: Option<u64>,
-    /// Go over the data N times
+    /// Go over the data N times; auto makes only as many passes as help
     #[arg(long, value_name = "N", default_value_t = 1)]
     passes: usize,
+    /// Learn each label only after so many more rows, or with --time after a duration such as 12h or 1d
+    #[arg(long, value_name = "ROWS|DURATION", allow_hyphen_values = true)]
+    delay: Option<String>,
+    /// The column of the rows' times, as dates or seconds
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// Learn each label only once --time has reached this column's cell
+    #[arg(long, value_name = "COLUMN")]
+    label_time: Option<String>,
     /// Rewrite the model at -o after every ROWS rows
     #[arg(long, value_name = "ROWS", requires = "output")]
     checkpoint_every: Option<u64>,
-    /// Write a page with the learning curve, the confusion matrix and the heaviest weights
+    /// Write a page with the learning curve, the columns that matter, and calibration or residuals
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    answers: AnswerArgs,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -60,7 +74,8 @@ impl TrainArgs {
     pub fn run(self, command: &str) -> Result<()> {
         let ui = Ui::new(&self.run);
         let mut model = self.model(&ui)?;
-        let mut options = TrainOptions::default().passes(self.passes).tune(self.tune);
+        let mut options = TrainOptions::default().passes(self.passes).tune(self.tune).answers(self.answers.options()?);
+        options = self.delay.iter().try_fold(options, |options, delay| options.option("delay", delay))?;
         options = self.shuffle.into_iter().fold(options, TrainOptions::shuffle);
         options = self.output.iter().fold(options, TrainOptions::output);
         options = self.predictions.iter().fold(options, TrainOptions::predictions);
@@ -78,8 +93,9 @@ impl TrainArgs {
         }
         ui.stop_on_signals()?;
 
-        let summary =
-            model.train_with(self.data.source(&self.files), &options).map_err(|error| self.unless_finished(error))?;
+        let source = self.time.iter().fold(self.data.source(&self.files), Source::time);
+        let source = self.label_time.iter().fold(source, Source::label_time);
+        let summary = model.train_with(source, &options).map_err(|error| self.unless_finished(error))?;
         if let Some(report) = &self.report {
             let names: Vec<_> =
                 self.files.iter().map(|path| path.file_name().unwrap_or_default().to_string_lossy()).collect();
@@ -108,6 +124,7 @@ impl TrainArgs {
         let with_flags = |settings: Settings| {
             let settings =
                 self.params.iter().fold(settings, |settings, (name, value)| settings.param(name, value.as_str()));
+            let settings = self.loss.iter().fold(settings, |settings, loss| settings.param("loss", loss.as_str()));
             self.features.apply(if self.balance { settings.balance(true) } else { settings })
         };
         let Some(path) = &self.resume else {

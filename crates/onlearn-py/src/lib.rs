@@ -1,5 +1,6 @@
 //! `onlearn._native`, the extension under the Python package. `python/onlearn/_native.pyi` declares what it offers.
 
+mod answers;
 mod arrays;
 mod buffer;
 mod compare;

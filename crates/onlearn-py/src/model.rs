@@ -1,14 +1,16 @@
 //! A model that Python's threads can share.
 
+use crate::answers;
 use crate::arrays::{Rows, Targets};
 use crate::buffer::bytes;
 use crate::error::{Raise, exception};
 use crate::monitor::{Monitor, runtime};
 use crate::numeric::KnownColumns;
-use crate::options::{Options, read_options};
+use crate::options::{Options, predict_options, read_options, train_options};
 use crate::shared::Shared;
 use crate::tables::Record;
 use onlearn::{Cell, Error, Features, Labels, Prediction, ReadOptions, Result, Settings, Source, Task};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyType};
 use std::path::PathBuf;
@@ -34,6 +36,17 @@ struct Inner {
     known: Option<KnownColumns>,
 }
 
+impl Inner {
+    /// A model that has learned remembers its ids, and later rows may lack them.
+    fn forget_ids(&mut self) -> PyResult<()> {
+        if self.model.task().is_some() && self.given.iter().any(|(name, _)| name == "id") {
+            self.given.retain(|(name, _)| name != "id");
+            self.options = read_options(&self.given)?;
+        }
+        Ok(())
+    }
+}
+
 impl Model {
     fn around(model: onlearn::Model, given: Options, max_memory: Option<u64>) -> PyResult<Self> {
         Ok(Self {
@@ -47,6 +60,10 @@ impl Model {
 
     fn with<T>(&self, py: Python<'_>, look: impl FnOnce(&onlearn::Model) -> T) -> PyResult<T> {
         self.inner.read(py, |inner| Ok(look(&inner.model)))
+    }
+
+    fn learning<T>(&self, py: Python<'_>, work: impl FnOnce(&mut Inner) -> PyResult<T>) -> PyResult<T> {
+        self.inner.write(py, |inner| work(inner).and_then(|result| inner.forget_ids().map(|()| result)))
     }
 
     fn detached<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&onlearn::Model) -> Result<T> + Send) -> PyResult<T> {
@@ -142,11 +159,43 @@ impl Model {
     ) -> PyResult<Bound<'py, PyByteArray>> {
         let (py, monitor) = (features.py(), Monitor::new());
         let (rows, targets) = (Rows::of(features)?, Targets::of(targets)?);
-        let predictions = self.inner.write(py, |Inner { model, options, .. }| {
+        let predictions = self.learning(py, |Inner { model, options, .. }| {
             let labels = self.of_own_task(targets.labels());
             monitor.run(py, || rows.lend(|rows| model.learn(rows.options(options).control(monitor.control()), labels)))
         })?;
         Ok(bytes(py, &numbers(predictions)))
+    }
+
+    /// As `answer` or as `answers`, by `what`, for the predictions made before each label.
+    fn learn_with<'py>(
+        &self,
+        features: &Bound<'py, PyAny>,
+        targets: &Bound<'py, PyAny>,
+        what: &str,
+        columns: Options,
+        options: Options,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, monitor, options) = (features.py(), Monitor::new(), train_options(&options)?);
+        let (rows, targets) = (Rows::of(features)?, Targets::of(targets)?);
+        self.learning(py, |Inner { model, given, .. }| {
+            let (labels, read) = (self.of_own_task(targets.labels()), read_options(given.iter().chain(&columns))?);
+            let learn =
+                |rows: Features<'_>| model.learn_with(rows.options(&read).control(monitor.control()), labels, &options);
+            let all = monitor.run(py, || rows.lend(learn))?;
+            match what {
+                "records" => answers::as_json(&all, model).into_bound_py_any(py),
+                _ => answers::as_numbers(py, &all, what, model).into_bound_py_any(py),
+            }
+        })
+    }
+
+    fn answers(&self, features: &Bound<'_, PyAny>, columns: Options, options: Options) -> PyResult<String> {
+        let (py, monitor, rows) = (features.py(), Monitor::new(), Rows::of(features)?);
+        self.inner.read(py, |Inner { model, given, .. }| {
+            let (read, options) = (read_options(given.iter().chain(&columns))?, predict_options(&options)?);
+            let answer = |rows: Features<'_>| model.answers(rows.options(&read).control(monitor.control()), &options);
+            monitor.run(py, || Ok(answers::as_json(&rows.lend(answer)?, model)))
+        })
     }
 
     /// The numbers, row after row, and how many a row has.
@@ -158,17 +207,15 @@ impl Model {
     ) -> PyResult<(Bound<'py, PyByteArray>, usize)> {
         let (py, monitor, rows) = (features.py(), Monitor::new(), Rows::of(features)?);
         self.inner.read(py, |Inner { model, options, .. }| {
-            let classes = model.classes().len();
             let answer = |rows: Features<'_>| {
                 let rows = rows.options(options).control(monitor.control()).fresh(fresh);
-                Ok(match what {
-                    "probabilities" => (model.probabilities(rows)?, classes),
-                    "scores" => (model.scores(rows)?, if model.task() == Some(Task::Multiclass) { classes } else { 1 }),
-                    _ => (numbers(model.predict(rows)?), 1),
-                })
+                match what {
+                    "probabilities" => model.probabilities(rows),
+                    "scores" => model.scores(rows),
+                    _ => model.predict(rows).map(numbers),
+                }
             };
-            let (all, width) = monitor.run(py, || rows.lend(answer))?;
-            Ok((bytes(py, &all), width))
+            Ok((bytes(py, &monitor.run(py, || rows.lend(answer))?), answers::width(what, model)))
         })
     }
 
@@ -189,7 +236,7 @@ impl Model {
             return learned.map(drop).raise();
         }
         let record = Record::of(x, None)?;
-        self.inner.write(x.py(), |Inner { model, options, known, .. }| {
+        self.learning(x.py(), |Inner { model, options, known, .. }| {
             // A row without a label tells a new model nothing, not even its classes.
             if y.is_none() && model.task().is_none() {
                 return Ok(());
@@ -217,16 +264,16 @@ impl Model {
         self.answer_one(x, |model, record| model.probabilities(record))
     }
 
-    fn train(&self, py: Python<'_>, paths: Vec<PathBuf>, options: Options) -> PyResult<String> {
-        let monitor = Monitor::new();
-        self.inner.write(py, |Inner { model, given, .. }| {
+    fn train(&self, py: Python<'_>, paths: Vec<PathBuf>, options: Options, run: Options) -> PyResult<String> {
+        let (monitor, run) = (Monitor::new(), train_options(&run)?);
+        self.learning(py, |Inner { model, given, .. }| {
             let is_new = model.task().is_none();
             let is_overridden = |name: &String| options.iter().any(|(other, _)| other == name);
             let kept = given.iter().filter(|(name, _)| is_new && !is_overridden(name));
             let task = (is_new && !self.is_classifier).then(|| ("task".to_owned(), Task::Regression.to_string()));
             let source = Source::paths(paths).options(read_options(task.iter().chain(kept).chain(&options))?);
             model.set_runtime(monitor.runtime(self.max_memory));
-            let summary = monitor.run_aside(py, || model.train(source));
+            let summary = monitor.run_aside(py, || model.train_with(source, &run));
             model.set_runtime(runtime(self.max_memory));
             if model.task().is_some_and(|task| (task == Task::Regression) == self.is_classifier) {
                 *model = untrained(&self.algorithm, &self.settings, self.is_classifier, self.max_memory).raise()?;
@@ -236,6 +283,17 @@ impl Model {
                     false => "a Regressor does not learn classes; use a Classifier",
                 })));
             }
+            Ok(summary?.to_json())
+        })
+    }
+
+    fn test(&self, py: Python<'_>, paths: Vec<PathBuf>, columns: Options, options: Options) -> PyResult<String> {
+        let (monitor, options) = (Monitor::new(), predict_options(&options)?);
+        let source = Source::paths(paths).options(read_options(&columns)?);
+        self.inner.write(py, |Inner { model, .. }| {
+            model.set_runtime(monitor.runtime(self.max_memory));
+            let summary = monitor.run_aside(py, || model.test_with(source, &options));
+            model.set_runtime(runtime(self.max_memory));
             Ok(summary?.to_json())
         })
     }

@@ -4,7 +4,7 @@ use crate::memory::Scratch;
 use crate::table::grouped;
 use crate::{Features, Labels, Runtime, Source, SparseRows};
 use onlearn_core::{Batch, Control, Error, Ranges, Result, Scale, Shape, Task};
-use onlearn_io::{Purpose, Schema};
+use onlearn_io::{Copied, Purpose, Schema};
 
 /// A whole data set in memory.
 #[derive(Clone, Debug)]
@@ -14,6 +14,8 @@ pub struct Dataset {
     pub(crate) schema: Schema,
     /// For each bad row that was skipped, the position that it would have had.
     pub(crate) skipped_before: Vec<usize>,
+    /// For each row, or empty.
+    pub(crate) copied: Vec<Copied>,
 }
 
 impl Dataset {
@@ -25,7 +27,17 @@ impl Dataset {
     /// Copies a matrix, a frame or records.
     pub fn from_arrays<'a>(features: impl Into<Features<'a>>, labels: Labels<'_>, runtime: &Runtime) -> Result<Self> {
         let features = features.into().or_control(&runtime.control);
-        let (mut schema, mut scratch) = (features.first_schema(&labels, None)?, Scratch::default());
+        Self::of_arrays_onto(&features, &labels, features.first_schema(&labels, None)?, runtime)?.checked(true)
+    }
+
+    pub(crate) fn of_arrays_onto(
+        features: &Features<'_>,
+        labels: &Labels<'_>,
+        mut schema: Schema,
+        runtime: &Runtime,
+    ) -> Result<Self> {
+        let mut scratch = Scratch::default();
+        features.check_sizes()?;
         labels.targets(&mut schema, features.rows(), &mut scratch.targets)?;
         for rows in features.runs() {
             check_room(scratch.batch.memory(), runtime)?;
@@ -34,19 +46,24 @@ impl Dataset {
         }
         let Scratch { mut batch, targets, .. } = scratch;
         labels.attach(&targets, 0, &mut batch);
-        Self::checked("data".to_owned(), batch, schema, Vec::new(), true)
+        let copied = features.copied(&schema)?;
+        Ok(Self { name: "data".to_owned(), batch, schema, skipped_before: Vec::new(), copied })
     }
 
     /// `known` is the schema of a model that will go on learning from the rows.
     pub(crate) fn read_onto(source: &Source, known: Option<Schema>, runtime: &Runtime) -> Result<Self> {
         let is_new = known.is_none();
         let mut reader = source.open(known, Purpose::Learn, runtime)?;
-        let (mut batch, mut skipped_before) = (Batch::default(), Vec::new());
+        let (mut batch, mut skipped_before, mut copied, mut copied_bytes) =
+            (Batch::default(), Vec::new(), Vec::new(), 0);
         while reader.next_batch()?.is_some() {
             let next = reader.batch();
             skipped_before.extend(reader.skipped_before().iter().map(|at| batch.len() + at));
-            check_room(batch.memory() + next.memory(), runtime).map_err(|error| error.at(source.name()))?;
+            copied_bytes += reader.copied().iter().map(Copied::memory).sum::<usize>();
+            check_room(batch.memory() + next.memory() + copied_bytes, runtime)
+                .map_err(|error| error.at(source.name()))?;
             batch.append(next.rows());
+            copied.extend_from_slice(reader.copied());
             runtime.control.progress(reader.fraction(), &format!("{} rows read", grouped(batch.len() as u64)));
         }
         let needs_two_classes = is_new && source.options.classes.is_empty();
@@ -54,23 +71,18 @@ impl Dataset {
         if is_new {
             settle_task(&mut schema, &runtime.control);
         }
-        Self::checked(source.name(), batch, schema, skipped_before, needs_two_classes)
+        Self { name: source.name(), batch, schema, skipped_before, copied }.checked(needs_two_classes)
     }
 
-    fn checked(
-        name: String,
-        batch: Batch,
-        schema: Schema,
-        skipped_before: Vec<usize>,
-        needs_two_classes: bool,
-    ) -> Result<Self> {
+    fn checked(self, needs_two_classes: bool) -> Result<Self> {
+        let Self { name, batch, schema, skipped_before, .. } = &self;
         let mut labels = batch.targets.iter().filter(|target| !target.is_nan());
         let first =
-            *labels.next().ok_or_else(|| no_labels(batch.len() as u64, skipped_before.len() as u64).at(&name))?;
+            *labels.next().ok_or_else(|| no_labels(batch.len() as u64, skipped_before.len() as u64).at(name))?;
         if needs_two_classes && schema.task() != Task::Regression && labels.all(|&label| label == first) {
-            return Err(one_class(&schema.classes().names()[first as usize]).at(&name));
+            return Err(one_class(&schema.classes().names()[first as usize]).at(name));
         }
-        Ok(Self { name, batch, schema, skipped_before })
+        Ok(self)
     }
 
     /// Gives the data the name that tables and reports show.

@@ -3,6 +3,7 @@
 use crate::progress::Progress;
 use crate::summary::{assignments, json_text, present_fields, task_line};
 use crate::table::{grouped, pairs, rounded, table};
+use crate::transcript::Transcript;
 use crate::{Model, Runtime, Source};
 use onlearn_core::{Algorithm, Param, Result, Task, text::byte_size};
 use onlearn_io::{Purpose, Schema};
@@ -73,10 +74,13 @@ impl fmt::Display for Description {
 }
 
 impl Model {
-    /// The model's settings, and its `heaviest` weights by feature name.
+    /// The model's settings, and its `heaviest` weights by feature name. Unless that is 0, it also ranks the columns.
     pub fn describe(&self, heaviest: usize) -> Result<Description> {
         let (state, weights) = (self.learned()?, self.heaviest(heaviest));
         let (settings, status, task) = (self.settings(), state.trained.learner.status(), state.trained.task());
+        let importance = if heaviest > 0 { self.importance() } else { Vec::new() };
+        let shares: Vec<Value> =
+            importance.iter().map(|(column, share)| json!({"column": column, "share": share})).collect();
         let fields = present_fields([
             json!({"kind": "model", "algorithm": settings.algorithm.name(), "task": task}),
             json!(settings.recipe),
@@ -93,6 +97,9 @@ impl Model {
                 "updates": status.updates,
                 "support": status.support,
                 "columns": columns_json(&state.schema),
+                "id": (!state.trained.ids.is_empty()).then_some(&state.trained.ids),
+                "waiting_rows": Some(state.trained.waiting.len()).filter(|&rows| rows > 0),
+                "importance": (!shares.is_empty()).then_some(&shares),
                 "weights": (!weights.is_empty()).then_some(&weights),
             }),
         ]);
@@ -109,17 +116,24 @@ impl Model {
             ("parameters", assignments(&fields)),
             ("task", task_line(task, self.classes())),
         ];
-        let about = about
-            .into_iter()
-            .chain(named.map(|name| (name, field(name))))
-            .chain([("cross", state.schema.crosses().join(", ")), ("memory", byte_size(status.memory as f64))]);
+        let about = about.into_iter().chain(named.map(|name| (name, field(name)))).chain([
+            ("waiting rows", field("waiting_rows")),
+            ("id", state.trained.ids.join(", ")),
+            ("cross", state.schema.crosses().join(", ")),
+            ("memory", byte_size(status.memory as f64)),
+        ]);
         let headers: &[&str] =
             if task == Task::Multiclass { &["feature", "class", "weight"] } else { &["feature", "weight"] };
         let rows = weights
             .into_iter()
             .map(|named| [named.feature].into_iter().chain(named.class).chain([rounded(named.weight)]));
         let last = if rows.len() == 0 { columns_table(&state.schema) } else { table(headers, rows) };
-        Ok(Description { tables: vec![pairs(about), last], json: Value::Object(fields) })
+        let ranked =
+            importance.into_iter().take(heaviest).map(|(column, share)| [column, format!("{:.1} %", 100.0 * share)]);
+        Ok(Description {
+            tables: vec![pairs(about), table(&["column", "importance"], ranked), last],
+            json: Value::Object(fields),
+        })
     }
 }
 
@@ -155,6 +169,8 @@ impl RowCounts {
 impl Source {
     /// Reads the data through, in constant memory, and tells how it was understood.
     pub fn describe(&self, runtime: &Runtime) -> Result<Description> {
+        let (transcript, control) = Transcript::of(&runtime.control);
+        let runtime = &runtime.clone().control(control);
         let mut reader = self.open(None, Purpose::Learn, runtime)?;
         let (mut seen, mut progress) = (RowCounts::default(), Progress::new(&runtime.control));
         while reader.next_batch()?.is_some() {
@@ -165,23 +181,26 @@ impl Source {
         let mut schema = reader.into_schema();
         crate::dataset::settle_task(&mut schema, &runtime.control);
         let (task, classes) = (schema.task(), schema.classes().names());
-        let fields = present_fields([json!({
-            "kind": "data",
-            "format": format.to_string(),
-            "reading": reading.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
-            "task": task,
-            "target": schema.target_name(),
-            "rows": seen.rows,
-            "skipped_rows": skipped_rows,
-            "unlabelled_rows": seen.unlabelled_rows,
-            "features": schema.features(),
-            "nonzeros": seen.nonzeros,
-            "missing_cells": seen.missing_cells,
-            "classes": (task != Task::Regression).then_some(classes),
-            "class_rows": (task != Task::Regression).then_some(&seen.class_rows),
-            "target_range": seen.target_range,
-            "columns": columns_json(&schema),
-        })]);
+        let fields = present_fields([
+            json!({
+                "kind": "data",
+                "format": format.to_string(),
+                "reading": reading.iter().map(|(name, value)| (name.clone(), json!(value))).collect::<serde_json::Map<_, _>>(),
+                "task": task,
+                "target": schema.target_name(),
+                "rows": seen.rows,
+                "skipped_rows": skipped_rows,
+                "unlabelled_rows": seen.unlabelled_rows,
+                "features": schema.features(),
+                "nonzeros": seen.nonzeros,
+                "missing_cells": seen.missing_cells,
+                "classes": (task != Task::Regression).then_some(classes),
+                "class_rows": (task != Task::Regression).then_some(&seen.class_rows),
+                "target_range": seen.target_range,
+                "columns": columns_json(&schema),
+            }),
+            transcript.fields(),
+        ]);
 
         let if_any = |count: u64| if count > 0 { grouped(count) } else { String::new() };
         let range = seen.target_range.map(|(low, high)| format!("{} to {}", rounded(low), rounded(high)));

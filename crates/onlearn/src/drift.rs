@@ -6,27 +6,10 @@ use crate::table::rounded;
 use onlearn_core::text::quoted;
 use onlearn_core::{ColumnKind, Control, Rows};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 /// Fewer rows or values than this prove nothing.
 pub(crate) const FEWEST: usize = 20;
 const MOST_WARNINGS: usize = 10;
-
-/// A column that is unlike what the model learned from. It displays as a warning.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Drift {
-    /// The column's name.
-    pub column: String,
-    /// What has changed.
-    pub cause: String,
-}
-
-impl fmt::Display for Drift {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "column {} has left the training data: {}", quoted(&self.column), self.cause)
-    }
-}
 
 /// What a sample holds of one column.
 #[derive(Default)]
@@ -39,7 +22,9 @@ struct Profile {
 #[derive(Default)]
 pub(crate) struct DriftWatch {
     sample: Sample,
-    told: BTreeSet<String>,
+    told: BTreeSet<u32>,
+    /// The rows that had been seen at the last look.
+    looked_at: u64,
 }
 
 impl DriftWatch {
@@ -47,12 +32,9 @@ impl DriftWatch {
         self.sample.offer(rows);
     }
 
-    /// Observes rows of a stream that may never end, and warns each time that their number has doubled.
-    pub fn observe_live(&mut self, rows: Rows<'_>, state: &State, control: &Control) {
-        let doublings = |sample: &Sample| (sample.seen() / 64).checked_ilog2();
-        let before = doublings(&self.sample);
-        self.observe(rows);
-        if doublings(&self.sample) > before {
+    /// For a stream that may never end. It looks each time that the rows have doubled.
+    pub fn warn_now_and_then(&mut self, state: &State, control: &Control) {
+        if self.sample.seen() >= (2 * self.looked_at).max(64) {
             self.warn(state, control);
         }
     }
@@ -60,14 +42,21 @@ impl DriftWatch {
     /// Tells of each column once.
     pub fn warn(&mut self, state: &State, control: &Control) {
         let mut drifts = self.drifts(state);
-        drifts.retain(|drift| self.told.insert(drift.column.clone()));
-        drifts.iter().take(MOST_WARNINGS).for_each(|drift| control.warn(&drift.to_string()));
+        self.looked_at = self.sample.seen();
+        drifts.retain(|(source, _)| self.told.insert(*source));
+        for (source, cause) in drifts.iter().take(MOST_WARNINGS) {
+            control.warn(&format!(
+                "column {} has left the training data: {cause}",
+                quoted(state.schema.source_name(*source))
+            ));
+        }
         if drifts.len() > MOST_WARNINGS {
             control.warn(&format!("{} more columns have left the training data", drifts.len() - MOST_WARNINGS));
         }
     }
 
-    pub fn drifts(&self, State { schema, trained }: &State) -> Vec<Drift> {
+    /// Each column that has changed, and how.
+    fn drifts(&self, State { schema, trained }: &State) -> Vec<(u32, String)> {
         let samples = [&trained.history.sample, &self.sample];
         let [old_rows, new_rows] = samples.map(|sample| sample.rows().len() as f64);
         if old_rows.min(new_rows) < FEWEST as f64 {
@@ -90,16 +79,21 @@ impl DriftWatch {
                 // A column of ids brings new values in training too.
                 let usual = 1.0 - old.values.len() as f64 / old_rows + f64::from(count) / samples[0].seen() as f64;
                 let unknown = 1.0 - new.values.len() as f64 / new_rows;
-                (unknown > usual + margin).then(|| format!("{} of its cells are unseen categories or missing", percent(unknown)))
+                (unknown > usual + margin)
+                    .then(|| format!("{} of its cells are unseen categories or missing", percent(unknown)))
             } else if is_missing > 0.5 && is_missing > was_missing + margin {
-                Some(format!("{} of its cells are missing, against {} in training", percent(is_missing), percent(was_missing)))
+                Some(format!(
+                    "{} of its cells are missing, against {} in training",
+                    percent(is_missing),
+                    percent(was_missing)
+                ))
             } else if schema.source_kind(source) == ColumnKind::Number {
                 [&mut old, &mut new].into_iter().for_each(|profile| profile.values.sort_by(f64::total_cmp));
                 shift(&old.values, &new.values)
             } else {
                 None
             };
-            Some(Drift { column: schema.source_name(source), cause: cause? })
+            Some((source, cause?))
         };
         columns.into_iter().filter_map(drift).collect()
     }
@@ -118,8 +112,9 @@ fn shift(old: &[f64], new: &[f64]) -> Option<String> {
     let is_varied = new.chunk_by(|a, b| a == b).count() >= FEWEST / 2;
     let has_shrunk = is_varied && 5.0 * size(new, 0.1) < size(old, 0.25);
     let range = |values: &[f64]| format!("{} to {}", rounded(at(values, 0.1)), rounded(at(values, 0.9)));
-    (2 * outside > new.len() || has_shrunk)
-        .then(|| format!("its values run from about {}, and in training from {}; check its unit", range(new), range(old)))
+    (2 * outside > new.len() || has_shrunk).then(|| {
+        format!("its values run from about {}, and in training from {}; check its unit", range(new), range(old))
+    })
 }
 
 fn percent(share: f64) -> String {

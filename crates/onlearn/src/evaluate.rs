@@ -1,13 +1,17 @@
 //! Running a model over files without learning.
 
+use crate::answers::{Answer, Answerer, Writer};
 use crate::dataset::no_labels;
+use crate::drift::DriftWatch;
+use crate::files::Output;
 use crate::metrics::Metrics;
-use crate::predictions::PredictionWriter;
+use crate::model::State;
 use crate::progress::Progress;
 use crate::summary::Pass;
 use crate::trained::horizon;
+use crate::transcript::Transcript;
 use crate::{Detail, Model, PredictOptions, Source, Summary};
-use onlearn_core::{Error, Result, Task, text::quoted};
+use onlearn_core::{Result, text::quoted};
 use onlearn_io::Purpose;
 use std::path::Path;
 
@@ -17,31 +21,44 @@ impl Model {
         self.test_with(source, &PredictOptions::default())
     }
 
-    /// Scores the predictions that `options` ask for.
+    /// Scores the predictions that `options` ask for: at their horizon, and with their interval.
     pub fn test_with(&self, source: impl Into<Source>, options: &PredictOptions) -> Result<Summary> {
-        let (source, state) = (source.into(), self.learned()?);
-        let (mut progress, mut metrics) = (Progress::new(&self.runtime.control), Metrics::default());
-        let task = state.trained.task();
-        let mut reader = source.open(Some(state.schema.clone()), Purpose::Test, &self.runtime)?;
-        while let Some(batch) = reader.next_batch()? {
-            let rows = batch.rows().with_columns(&state.schema).at_horizon(horizon(options.fresh));
-            state
-                .trained
-                .predict(rows, Detail::Probabilities, |at, outcome| metrics.record(task, outcome, batch.targets[at]));
+        let (source, state @ State { schema, trained }) = (source.into(), self.ready()?);
+        let (transcript, control) = Transcript::of(&self.runtime.control);
+        let (task, horizon) = (trained.task(), horizon(options.fresh));
+        let answerer = Answerer { options, ids: &[], references: None };
+        answerer.check(trained, horizon, &control)?;
+        let (mut progress, mut metrics, mut drift) =
+            (Progress::new(&control), Metrics::default(), DriftWatch::default());
+        metrics.regression.loss = trained.loss;
+        let mut reader =
+            source.open(Some(schema.clone()), Purpose::Test, &self.runtime.clone().control(control.clone()))?;
+        while reader.next_batch()?.is_some() {
+            let (rows, copied) = (reader.batch().rows().with_columns(schema).at_horizon(horizon), reader.copied());
+            drift.observe(rows);
+            trained.predict(rows, Detail::Probabilities, |at, outcome| {
+                metrics.record(task, outcome, rows.targets()[at], copied.get(at));
+                if options.interval.is_some() {
+                    let mut answer = Answer::default();
+                    answerer.add_interval(&mut answer, trained, horizon, outcome);
+                    metrics.coverage.record(answer.coverage(rows.targets()[at]));
+                }
+            });
             progress.show(reader.fraction(), metrics.rows(), Some((task, &metrics)));
         }
         let skipped_rows = reader.skipped_rows();
         if metrics.curve.rows() == 0 {
             return Err(no_labels(metrics.rows(), skipped_rows).at(source.name()));
         }
-        if let [first, others @ ..] = &reader.schema().classes().names()[state.schema.classes().len()..] {
+        if let [first, others @ ..] = &reader.schema().classes().names()[schema.classes().len()..] {
             let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            let warning =
-                format!("the model never saw the label {}{others}; such rows count as mistakes", quoted(first));
-            self.runtime.control.warn(&warning);
+            control
+                .warn(&format!("the model never saw the label {}{others}; such rows count as mistakes", quoted(first)));
         }
-        let pass = Pass { skipped_rows, seconds: progress.seconds(), ..Pass::default() };
-        Ok(Summary::new(&state.trained, reader.schema(), &metrics, &pass))
+        drift.warn(state, &control);
+        metrics.warn_if_worse_than_baseline(trained, &control);
+        let pass = Pass { skipped_rows, seconds: progress.seconds(), transcript, ..Pass::default() };
+        Ok(Summary::new(trained, reader.schema(), &metrics, &pass))
     }
 
     /// Writes a line for each row of `source` to `output`, where `-` is standard output. Labels are not needed.
@@ -62,35 +79,47 @@ impl Model {
         options: &PredictOptions,
         output: impl AsRef<Path>,
     ) -> Result<u64> {
-        let detail = options.detail;
-        let (source, state, output) = (source.into(), self.learned()?, output.as_ref());
-        if detail == Detail::Probabilities {
-            require_classes(state.trained.task())?;
+        let (mut source, state @ State { schema, trained }, path) = (source.into(), self.ready()?, output.as_ref());
+        let (control, horizon) = (&self.runtime.control, horizon(options.fresh));
+        let format = options.format_for(path, !source.options.id.is_empty(), !trained.ids.is_empty());
+        if format.is_some() {
+            self.ask_for_copies(&mut source.options, options);
         }
-        source.refuse_as_output(output)?;
-        let mut reader = source.open(Some(state.schema.clone()), Purpose::Predict, &self.runtime)?;
-        let mut writer = PredictionWriter::create(output, source.is_rereadable(), detail)?;
-        let (mut progress, mut rows) = (Progress::new(&self.runtime.control), 0);
+        let (ids, references) = (&source.options.copied_ids, self.references());
+        let answerer = Answerer { options, ids, references: Some(&references) };
+        answerer.check(trained, horizon, control)?;
+        source.refuse_as_output(path)?;
+        let mut reader = source.open(Some(schema.clone()), Purpose::Predict, &self.runtime)?;
+        let mut writer = Writer::new(Output::create(path, source.is_rereadable())?, format, options, schema, ids)?;
+        if format.is_none()
+            && trained.shape.outputs() + usize::from(options.detail == Detail::Probabilities) > 1
+            && options.detail != Detail::Label
+        {
+            control.notice(&format!(
+                "columns: the prediction, then {}; --output-format adds a header",
+                state.classes().join(", ")
+            ));
+        }
+        let (mut progress, mut drift, mut answers, mut done) =
+            (Progress::new(control), DriftWatch::default(), Vec::new(), 0);
         while reader.next_batch()?.is_some() {
-            let mut gaps = reader.skipped_before();
-            let batch = reader.batch().rows().with_columns(&state.schema).at_horizon(horizon(options.fresh));
-            state.trained.predict(batch, detail, |at, outcome| {
-                writer.push_gaps(&mut gaps, at);
-                writer.push(outcome, state.classes());
-            });
-            writer.push_gaps(&mut gaps, usize::MAX);
-            writer.flush()?;
-            rows += reader.batch().len() as u64;
-            progress.show(reader.fraction(), rows, None);
+            let rows = reader.batch().rows().with_columns(schema).at_horizon(horizon);
+            drift.observe(rows);
+            if !source.is_rereadable() {
+                drift.warn_now_and_then(state, control);
+            }
+            answers.clear();
+            for step in rows.chunks(options.rows_a_step()) {
+                control.check()?;
+                let copied = reader.copied().get(answers.len()..).unwrap_or_default();
+                answerer.predict((trained, schema), step, copied, &mut answers)?;
+                done += step.len() as u64;
+                progress.show(reader.fraction(), done, None);
+            }
+            writer.write(&answers, reader.skipped_before(), state.classes(), control)?;
         }
-        writer.finish()?;
-        Ok(rows)
-    }
-}
-
-pub(crate) fn require_classes(task: Task) -> Result<()> {
-    match task {
-        Task::Regression => Err(Error::usage("a regression model has no probabilities")),
-        _ => Ok(()),
+        drift.warn(state, control);
+        writer.finish(state.classes())?;
+        Ok(done)
     }
 }

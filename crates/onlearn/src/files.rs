@@ -63,14 +63,14 @@ pub(crate) struct Output {
 
 enum Target {
     Atomic(BufWriter<AtomicWriteFile>),
-    InPlace(BufWriter<Box<dyn Write>>),
+    InPlace(BufWriter<Box<dyn Write + Send>>),
 }
 
 impl Output {
     /// `atomic` is for output that nobody reads until it is whole.
     pub fn create(path: &Path, atomic: bool) -> Result<Self> {
         const BUFFER: usize = 1 << 16;
-        let in_place = |writer: Box<dyn Write>| Target::InPlace(BufWriter::with_capacity(BUFFER, writer));
+        let in_place = |writer: Box<dyn Write + Send>| Target::InPlace(BufWriter::with_capacity(BUFFER, writer));
         let target = if path == Path::new("-") {
             in_place(Box::new(io::stdout()))
         } else if atomic && can_be_replaced(path) {

@@ -16,16 +16,19 @@
 
 #![warn(missing_docs)]
 
+mod answers;
 mod compare;
 mod dataset;
 mod describe;
+mod drift;
 mod evaluate;
+mod explain;
+mod history;
 mod memory;
 mod merge;
 mod metrics;
 mod model;
 mod model_file;
-mod predictions;
 mod progress;
 mod report;
 mod runtime;
@@ -37,6 +40,7 @@ mod summary;
 mod table;
 mod train;
 mod trained;
+mod transcript;
 
 pub mod files;
 
@@ -45,10 +49,12 @@ pub mod text {
     pub use onlearn_core::text::{printable, quoted, unknown};
 }
 
+pub use answers::{Answer, OutputFormat, PredictOptions};
 pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Measure, Performance};
 pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;
+pub use explain::Explanation;
 pub use memory::{Features, Floats, Frame, Indices, Labels, Matrix, NumericRecord, Prediction};
 pub use model::{Coefficients, Model};
 pub use onlearn_core::linear::{Example, Order, Round, Rule, Step, rule_types as rules};
@@ -56,7 +62,6 @@ pub use onlearn_core::{Algorithm, Control, Embedding, Error, ErrorKind, Event, F
 pub use onlearn_core::{Scale, Task, Value};
 pub use onlearn_io::memory::{Cell, ColumnType};
 pub use onlearn_io::{DateOrder, Decimal, Format, OnError, Separator};
-pub use predictions::PredictOptions;
 pub use report::Figure;
 pub use runtime::Runtime;
 pub use settings::Settings;
@@ -64,5 +69,5 @@ pub use source::{ReadOptions, Source};
 pub use sparse::{Batches, SparseRows};
 pub use spelling::Spelling;
 pub use summary::Summary;
-pub use train::{TrainOptions, shuffled_order};
+pub use train::{Delay, TrainOptions, shuffled_order};
 pub use trained::Detail;

@@ -44,6 +44,9 @@ impl State {
 
     fn check_alike(&self, other: &State) -> Result<()> {
         let (ours, theirs) = (&self.trained, &other.trained);
+        if ours.waiting.lag.is_some() || theirs.waiting.lag.is_some() {
+            return Err(cannot_merge("one holds rows that wait for their labels; resume it to the end of its data"));
+        }
         if (ours.task() == Task::Regression) != (theirs.task() == Task::Regression) {
             return Err(cannot_merge("one predicts classes and another numbers"));
         }

@@ -1,10 +1,12 @@
 //! The model that users hold: its settings until it meets data, and then all that it has learned.
 
+use crate::explain::References;
 use crate::trained::Trained;
-use crate::{Runtime, Settings};
+use crate::{PredictOptions, Runtime, Settings};
 use onlearn_core::{Error, Result, Task};
 use onlearn_io::Schema;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// An online model. Its first rows settle the task, the classes and the columns.
 ///
@@ -14,6 +16,8 @@ pub struct Model {
     pub(crate) runtime: Runtime,
     pub(crate) state: Option<State>,
     pub(crate) columns_version: ColumnsVersion,
+    /// What explanations share, with the version and the rows of the model that it is true of.
+    references: Mutex<Option<(ColumnsVersion, u64, Arc<References>)>>,
 }
 
 /// Renewed by whatever may change a model's columns. No two models share one.
@@ -57,7 +61,13 @@ impl Model {
     pub fn new(settings: impl Into<Settings>) -> Result<Self> {
         let requested = settings.into();
         requested.check()?;
-        Ok(Self { requested, runtime: Runtime::default(), state: None, columns_version: ColumnsVersion::new() })
+        Ok(Self {
+            requested,
+            runtime: Runtime::default(),
+            state: None,
+            columns_version: ColumnsVersion::new(),
+            references: Mutex::default(),
+        })
     }
 
     /// A model of the built-in algorithm of that name, with its defaults.
@@ -71,6 +81,7 @@ impl Model {
             runtime,
             state: Some(state),
             columns_version: ColumnsVersion::new(),
+            references: Mutex::default(),
         }
     }
 
@@ -94,9 +105,9 @@ impl Model {
         self.state.as_ref().map_or(&[], State::classes)
     }
 
-    /// The number of rows that the model has been given.
+    /// The number of rows that the model has been given, with any whose labels it has yet to learn.
     pub fn rows(&self) -> u64 {
-        self.state.as_ref().map_or(0, |state| state.trained.rows)
+        self.state.as_ref().map_or(0, |state| state.trained.rows_given())
     }
 
     /// The number of features, as columns of an array.
@@ -191,6 +202,29 @@ impl Model {
 
     pub(crate) fn learned(&self) -> Result<&State> {
         self.state.as_ref().ok_or_else(|| Error::usage("the model has learned nothing yet"))
+    }
+
+    /// The state of a model that can predict.
+    #[inline]
+    pub(crate) fn ready(&self) -> Result<&State> {
+        let is_ready = |state: &&State| !state.trained.lacks_classes();
+        Some(self.learned()?)
+            .filter(is_ready)
+            .ok_or_else(|| Error::usage("the model has learned nothing yet: its labels are not due"))
+    }
+
+    pub(crate) fn references(&self) -> Arc<References> {
+        let (version, rows) = (self.columns_version, self.rows());
+        let mut kept = self.references.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.take_if(|kept| (kept.0, kept.1) != (version, rows));
+        Arc::clone(&kept.get_or_insert_with(|| (version, rows, Arc::default())).2)
+    }
+
+    /// Has the cells that answers show copied from the rows: the ids given or else the model's own, and any text to explain.
+    pub(crate) fn ask_for_copies(&self, read: &mut onlearn_io::ReadOptions, options: &PredictOptions) {
+        let own = self.state.as_ref().map(|state| &state.trained.ids).filter(|_| read.id.is_empty());
+        read.copied_ids = own.unwrap_or(&read.id).clone();
+        read.copies_text = options.explain.is_some();
     }
 }
 

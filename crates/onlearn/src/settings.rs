@@ -88,9 +88,19 @@ impl Settings {
         self.recipe.params.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// The task that the algorithm's name forces, as `m-arow` does.
+    /// The task that the algorithm's name forces, as `m-arow` does, or that a loss of regression does.
     pub(crate) fn forced_task(&self) -> Option<Task> {
-        (self.algorithm.tasks() == [Task::Multiclass]).then_some(Task::Multiclass)
+        let has_loss = self.recipe.params.contains_key("loss") && takes_regression_loss(&self.algorithm);
+        (self.algorithm.tasks() == [Task::Multiclass])
+            .then_some(Task::Multiclass)
+            .or(has_loss.then_some(Task::Regression))
+    }
+
+    pub(crate) fn check_loss(&self, task: Task) -> Result<()> {
+        if self.forced_task() == Some(Task::Regression) && task != Task::Regression {
+            return Err(Error::usage(format!("--loss is for regression, and the task is {task}")));
+        }
+        Ok(())
     }
 
     /// Adds what the algorithm prefers to the options of a new model.
@@ -116,6 +126,12 @@ impl Settings {
 
     /// Refuses settings that suit no task, before any data is read.
     pub(crate) fn check(&self) -> Result<()> {
+        if self.recipe.params.contains_key("loss") && self.algorithm.params().iter().all(|param| param.name() != "loss")
+        {
+            let others: Vec<&str> =
+                Algorithm::all().iter().filter(|other| takes_regression_loss(other)).map(Algorithm::name).collect();
+            return Err(Error::usage(format!("{} takes no --loss; {} do", self.algorithm.name(), others.join(", "))));
+        }
         let mut refusal = None;
         for &task in Task::ALL {
             let Ok(algorithm) = self.algorithm.for_task(task) else { continue };
@@ -128,6 +144,11 @@ impl Settings {
         }
         refusal.map_or(Ok(()), Err)
     }
+}
+
+fn takes_regression_loss(algorithm: &Algorithm) -> bool {
+    let takes_loss = |task| algorithm.params_for(task, None).iter().any(|param| param.name() == "loss");
+    algorithm.tasks().contains(&Task::Binary) && takes_loss(Task::Regression) && !takes_loss(Task::Binary)
 }
 
 pub(crate) fn switch(name: &str, value: &str) -> Result<bool> {

@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 pub struct ReadOptions(pub(crate) onlearn_io::ReadOptions);
 
 impl ReadOptions {
-    const NAMES: &str = "format task classes target weight ignore text nominal missing header separator decimal \
+    const NAMES: &str = "format task classes target weight ignore id time label_time text nominal missing header separator decimal \
                          date_order zero_based hash_bits ngrams cross on_error";
 
     /// Sets what the builder of that name on [`Source`] sets.
-    /// Each of `classes`, `ignore`, `text`, `nominal`, `missing` and `cross` is a list, to which a call adds one value.
+    /// Each of `classes`, `ignore`, `id`, `text`, `nominal`, `missing` and `cross` is a list, to which a call adds one value.
     pub fn option(mut self, name: &str, value: &str) -> Result<Self> {
         let options = &mut self.0;
         let whole = || value.parse().map_err(|_| wrong_value(name, "a whole number", value));
@@ -27,6 +27,9 @@ impl ReadOptions {
             "target" => options.target = Some(value.into()),
             "weight" => options.weight = Some(value.into()),
             "ignore" => options.ignore.push(value.into()),
+            "id" => options.id.push(value.into()),
+            "time" => options.time = Some(value.into()),
+            "label_time" => options.label_time = Some(value.into()),
             "text" => options.text.push(value.into()),
             "nominal" => options.nominal.push(value.into()),
             "missing" => options.missing.push(value.into()),
@@ -109,6 +112,27 @@ impl Source {
     #[must_use]
     pub fn ignore(mut self, column: impl Into<String>) -> Self {
         self.options.ignore.push(column.into());
+        self
+    }
+
+    /// A column that names the row. It is not learned from, and is copied into predictions. A model remembers it.
+    #[must_use]
+    pub fn id(mut self, column: impl Into<String>) -> Self {
+        self.options.id.push(column.into());
+        self
+    }
+
+    /// The column of the rows' times, as dates or seconds. It drives a [`Delay`](crate::Delay) and the baselines.
+    #[must_use]
+    pub fn time(mut self, column: impl Into<String>) -> Self {
+        self.options.time = Some(column.into());
+        self
+    }
+
+    /// The column of the times at which the labels become known. Training holds each label back until then.
+    #[must_use]
+    pub fn label_time(mut self, column: impl Into<String>) -> Self {
+        self.options.label_time = Some(column.into());
         self
     }
 

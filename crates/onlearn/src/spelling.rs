@@ -6,12 +6,12 @@ use onlearn_core::Error;
 const OPTIONS: [(&str, &str); 6] = [
     ("Settings", "scale intercept embed pairs seed balance"),
     ("Source", "format task classes target weight ignore text nominal missing header separator decimal"),
-    ("Source", "date-order zero-based hash-bits ngrams cross on-error"),
-    ("TrainOptions", "shuffle passes tune output checkpoint-every predictions"),
-    ("PredictOptions", "fresh"),
+    ("Source", "date-order zero-based hash-bits ngrams cross on-error id time label-time"),
+    ("TrainOptions", "shuffle passes tune output checkpoint-every predictions delay"),
+    ("PredictOptions", "fresh proba scores top interval explain output-format"),
     ("Runtime", "threads max-memory"),
 ];
-const SWITCHES: [&str; 6] = ["fresh", "intercept", "pairs", "balance", "zero-based", "tune"];
+const SWITCHES: [&str; 8] = ["fresh", "proba", "scores", "intercept", "pairs", "balance", "zero-based", "tune"];
 /// After a flag, one of these words or a number is its value. Any other word is prose.
 const VALUES: &str = "none standard minmax fourier nystrom binary multiclass regression skip comma point dmy mdy";
 
@@ -80,6 +80,8 @@ impl Spelling {
                 return Some((spelled, after_next));
             }
             "-a" => return Some((self.option("Settings", "algorithm", None), rest)),
+            "--loss" if self == Self::Rust => return Some(("Settings::param(\"loss\")".to_owned(), rest)),
+            "--loss" => return Some((self.option("Settings", "loss", None), rest)),
             "-o" => "output",
             _ => flag.strip_prefix("--")?,
         };

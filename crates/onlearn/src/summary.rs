@@ -1,9 +1,10 @@
 //! What a pass over data came to.
 
-use crate::metrics::{CurvePoint, Metrics, RECENT_ROWS};
+use crate::metrics::{CurvePoint, Metrics, RECENT_ROWS, Reliability};
 use crate::table::{grouped, pairs, rounded, table};
 use crate::trained::Trained;
-use onlearn_core::Task;
+use crate::transcript::Transcript;
+use onlearn_core::{Build, Horizon, Task};
 use onlearn_io::Schema;
 use serde_json::{Map, Value, json};
 use std::fmt;
@@ -22,6 +23,9 @@ pub struct Summary {
     pub(crate) confusion: Option<Vec<Vec<u64>>>,
     /// Of the mistake rate, or of the squared error.
     pub(crate) curve: Vec<CurvePoint>,
+    pub(crate) reliability: Reliability,
+    /// The mistake rate or squared error on later rows, where it is not that of the next row.
+    frozen_error: Option<f64>,
 }
 
 /// What a pass knows beyond its metrics.
@@ -31,9 +35,14 @@ pub(crate) struct Pass {
     pub seconds: f64,
     /// `None` where nothing was learned.
     pub updates: Option<u64>,
-    pub passes: usize,
+    /// Where several were asked for, those that the model has made.
+    pub passes: Option<usize>,
     pub interrupted: bool,
     pub tuning: Option<crate::Tuning>,
+    pub is_training: bool,
+    /// The metrics' number for each class, or empty if they are the same.
+    pub class_order: Vec<usize>,
+    pub transcript: Transcript,
 }
 
 impl Summary {
@@ -42,6 +51,17 @@ impl Summary {
         let classes = schema.classes().names().to_vec();
         let scored = metrics.curve.rows() > 0;
         let confusion = metrics.classification.confusion(classes.len()).filter(|_| scored && task != Task::Regression);
+        let order = &pass.class_order;
+        let confusion = confusion.map(|counts| match order.is_empty() {
+            true => counts,
+            false => {
+                order.iter().map(|&actual| order.iter().map(|&predicted| counts[actual][predicted]).collect()).collect()
+            }
+        });
+        let (frozen, has_trials) =
+            (trained.history.errors(Horizon::Frozen), pass.is_training && trained.history.has_frozen_trials());
+        let is_auto = pass.is_training && trained.settings.algorithm.capabilities().keeps_best_pass;
+        let frozen_error = if task == Task::Regression { frozen.mse() } else { frozen.mistake_rate() };
         let parts = [
             json!({
                 "algorithm": trained.settings.algorithm.name(),
@@ -54,6 +74,7 @@ impl Summary {
                 "rows": metrics.rows(),
                 "skipped_rows": pass.skipped_rows,
                 "unlabelled_rows": (metrics.unlabelled_rows > 0).then_some(metrics.unlabelled_rows),
+                "unanswered_rows": (metrics.unanswered_rows > 0).then_some(metrics.unanswered_rows),
                 "features": schema.features(),
                 "classes": (task != Task::Regression).then_some(&classes),
             }),
@@ -62,16 +83,31 @@ impl Summary {
                 Task::Regression => regression_fields(trained, metrics),
                 _ => classification_fields(task, metrics),
             },
+            match task {
+                _ if frozen.recent().is_empty() || !(is_auto || has_trials) => Value::Null,
+                Task::Regression => json!({"frozen_mse": frozen_error}),
+                _ => json!({"frozen_log_loss": frozen.log_loss(), "frozen_mistake_rate": frozen_error}),
+            },
+            json!(metrics.coverage.means().map(|(share, width)| json!({"coverage": share, "mean_width": width}))),
             json!({
                 "confusion": confusion,
                 "updates": pass.updates,
                 "support": status.support,
-                "passes": (pass.passes > 1).then_some(pass.passes),
+                "passes": pass.passes,
                 "interrupted": pass.interrupted.then_some(true),
                 "seconds": pass.seconds,
             }),
+            pass.transcript.fields(),
         ];
-        Self { fields: present_fields(parts), task, classes, confusion, curve: metrics.curve.points() }
+        Self {
+            fields: present_fields(parts),
+            task,
+            classes,
+            confusion,
+            curve: metrics.curve.points(),
+            reliability: metrics.classification.reliability,
+            frozen_error: has_trials.then_some(frozen_error),
+        }
     }
 
     /// The rows of one pass, without those that were skipped.
@@ -116,6 +152,7 @@ impl Summary {
             ("rows", Some(grouped(self.rows()))),
             ("skipped rows", count("skipped_rows")),
             ("unlabelled rows", count("unlabelled_rows")),
+            ("unanswered rows", count("unanswered_rows")),
             ("features", count("features")),
             (
                 "mistakes",
@@ -123,7 +160,9 @@ impl Summary {
             ),
             ("RMSE", number("rmse")),
             (&format!("  last {} rows", grouped(RECENT_ROWS as u64)), recent),
+            ("  frozen", self.frozen_error.and(percent("frozen_mistake_rate").or(root("frozen_mse")))),
             ("  baseline", baseline.map(|(error, name)| format!("{error} ({name})"))),
+            ("loss", number("loss").filter(|_| self.metric("loss") != self.metric("mse"))),
             ("MAE", number("mae")),
             ("R²", number("r2")),
             ("scaled MSE", number("scaled_mse")),
@@ -131,12 +170,23 @@ impl Summary {
             ("AUC", number("auc")),
             ("balanced accuracy", number("balanced_accuracy")),
             ("F1", number("f1")),
+            ("coverage", percent("coverage")),
+            (if self.task == Task::Regression { "mean width" } else { "mean set size" }, number("mean_width")),
             ("updates", count("updates")),
             ("support vectors", count("support")),
             ("passes", count("passes").map(|passes| format!("{passes} (the errors are those of the first)"))),
             ("seconds", self.metric("seconds").map(|seconds| format!("{seconds:.3}"))),
         ];
         lines.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+    }
+
+    /// Says which error applies to what, where the two differ much.
+    pub(crate) fn horizon_note(&self) -> Option<&'static str> {
+        let online = self.metric("mistake_rate").or(self.metric("mse"))?;
+        (self.frozen_error? > 1.25 * online).then_some(
+            "The first error holds while labels keep coming, as they did in training.\n\
+             The frozen one is for later rows without new labels: expect it from predict and test.",
+        )
     }
 
     fn count(&self, name: &str) -> Option<u64> {
@@ -147,6 +197,7 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&pairs(self.lines()))?;
+        self.horizon_note().into_iter().try_for_each(|note| writeln!(out, "\n{note}"))?;
         let Some(confusion) = self.confusion.as_ref().filter(|rows| rows.len() <= MOST_CLASSES_SHOWN) else {
             return Ok(());
         };
@@ -160,7 +211,7 @@ impl fmt::Display for Summary {
 
 fn classification_fields(task: Task, metrics: &Metrics) -> Value {
     let (counts, now) = (&metrics.classification, metrics.curve.now());
-    let (baseline, baseline_rate) = counts.baseline();
+    let (baseline, baseline_rate) = metrics.baseline(task);
     json!({
         "mistakes": counts.mistakes(),
         "mistake_rate": now.error,
@@ -168,24 +219,25 @@ fn classification_fields(task: Task, metrics: &Metrics) -> Value {
         "baseline": baseline,
         "baseline_mistake_rate": baseline_rate,
         "log_loss": counts.log_loss(),
-        "auc": counts.auc(),
+        "auc": counts.auc().filter(|_| task == Task::Binary),
         "balanced_accuracy": counts.balanced_accuracy(),
         "f1": counts.f1(task),
     })
 }
 
 fn regression_fields(trained: &Trained, metrics: &Metrics) -> Value {
-    let errors = &metrics.regression;
+    let (errors, (baseline, baseline_mse)) = (&metrics.regression, metrics.baseline(Task::Regression));
     let range = trained.shape.ranges.as_ref().and_then(|ranges| ranges.target()).map(|(low, high)| high - low);
     json!({
         "mse": errors.mse(),
         "rmse": errors.mse().sqrt(),
         "mae": errors.mae(),
+        "loss": errors.mean_loss(),
         "r2": errors.r2(),
         "scaled_mse": range.map(|range| if range > 0.0 { errors.mse() / (range * range) } else { errors.mse() }),
         "recent_mse": metrics.curve.now().recent_error,
-        "baseline": "running mean",
-        "baseline_mse": errors.baseline_mse(),
+        "baseline": baseline,
+        "baseline_mse": baseline_mse,
     })
 }
 

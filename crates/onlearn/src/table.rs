@@ -1,4 +1,4 @@
-//! Aligned text tables, in which users' text stays text.
+//! Aligned text tables and CSV cells, in which users' text stays text.
 
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use onlearn_core::text::printable;
@@ -29,6 +29,17 @@ pub(crate) fn table(headers: &[&str], rows: impl IntoIterator<Item = impl IntoIt
 /// Names beside values, without the empty ones.
 pub(crate) fn pairs(lines: impl IntoIterator<Item = (impl Into<String>, String)>) -> String {
     table(&[], lines.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]))
+}
+
+/// The writer quotes any cell that holds the comment character, and some spreadsheets split cells at `;`.
+pub(crate) fn csv_writer<W: std::io::Write>(delimiter: u8, out: W) -> csv::Writer<W> {
+    csv::WriterBuilder::new().delimiter(delimiter).comment(Some(b';')).from_writer(out)
+}
+
+/// An apostrophe keeps a spreadsheet from taking the text for a formula. A number, such as the label -1, needs none.
+pub(crate) fn csv_text(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']) && !text.parse().is_ok_and(f64::is_finite);
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
 }
 
 /// A number to four significant digits or so.

@@ -4,7 +4,8 @@ use crate::history::{History, Verdict, Waiting, errors};
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{
-    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task, Trials,
+    Batch, Build, Calibrator, Error, Horizon, Learner, Loss, Result, Rows, Shape, StateReader, StateWriter, Task,
+    Trials,
 };
 
 /// The most scores that are held at a time.
@@ -48,10 +49,12 @@ pub(crate) struct Trained {
     pub settings: Settings,
     pub shape: Shape,
     pub learner: Box<dyn Learner>,
-    /// The classes that may be predicted. A binary model may know of only one so far.
+    /// The classes that may be predicted. A binary model may know of only one so far, and one whose labels are late of none.
     pub known_classes: usize,
     /// Without those that wait.
     pub rows: u64,
+    /// What a regression minimises, unless that is the squared error.
+    pub loss: Option<Loss>,
     pub history: History,
     pub waiting: Waiting,
     /// The columns that name a row.
@@ -72,10 +75,13 @@ impl Trained {
             return Err(Error::usage("--balance is for classes, and the task is regression"));
         }
         let algorithm = settings.algorithm.for_task(shape.task)?;
+        settings.check_loss(shape.task)?;
         let setup = algorithm.setup(&settings.recipe, shape.clone(), runtime.max_memory)?;
         let mut resolved = settings.clone().scale(setup.scale).intercept(setup.intercept);
         resolved.algorithm = algorithm.clone();
         resolved.recipe.params = setup.params.values().clone();
+        let loss = (shape.task == Task::Regression).then(|| Loss::of_regression(&setup.params)).transpose()?;
+        let loss = loss.filter(|&loss| loss != Loss::Squared);
         let calibrator =
             if algorithm.capabilities().gives_log_odds { Calibrator::for_log_odds } else { Calibrator::new };
         Ok(Self {
@@ -87,9 +93,10 @@ impl Trained {
             shape,
             known_classes,
             rows: 0,
+            loss,
             history: History::default(),
- waiting: Waiting::default(),
- ids: Vec::new(),
+            waiting: Waiting::default(),
+            ids: Vec::new(),
             scores: Vec::new(),
             probabilities: Vec::new(),
             reweighted: Batch::default(),
@@ -98,6 +105,30 @@ impl Trained {
 
     pub fn task(&self) -> Task {
         self.shape.task
+    }
+
+    /// A model that has learned the same.
+    pub fn duplicate(&self, runtime: &Runtime) -> Result<Self> {
+        let mut copy = Self::new(&self.settings, self.shape.clone(), self.known_classes, runtime)?;
+        if self.rows > 0 {
+            let mut state = StateWriter::default();
+            self.save(&mut state);
+            copy.load(&mut StateReader::new(&state.into_bytes()))?;
+        }
+        Ok(copy)
+    }
+
+    /// Whether it has nothing to predict yet, because its labels are late.
+    #[inline]
+    pub fn lacks_classes(&self) -> bool {
+        self.known_classes == 0 && self.task() != Task::Regression
+    }
+
+    /// Refuses a target that the loss is not defined for.
+    #[inline]
+    pub fn check_targets(&self, targets: &[f64], place: impl Fn(usize) -> String) -> Result<()> {
+        let Some(loss) = self.loss else { return Ok(()) };
+        (0..).zip(targets).try_for_each(|(at, &target)| loss.check_target(target).map_err(|error| error.at(place(at))))
     }
 
     /// The rows that the model has been given.
@@ -120,7 +151,13 @@ impl Trained {
         Ok(())
     }
 
-    pub fn learn_in(&mut self, round: Round, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    pub fn learn_in(
+        &mut self,
+        round: Round,
+        rows: Rows<'_>,
+        detail: Detail,
+        mut each: impl FnMut(usize, &Outcome<'_>),
+    ) -> Result<()> {
         if !self.settings.algorithm.is_online() {
             return self.fit(rows, detail, each);
         }
@@ -188,7 +225,9 @@ impl Trained {
         (self.known_classes, self.rows, self.class_weights) = state.take("counts")?;
         let classes = self.shape.classes;
         let fewest_known = if self.task() == Task::Binary { 1 } else { classes };
-        require((fewest_known..=classes).contains(&self.known_classes), "the classes do not fit the task")?;
+        let classes_fit =
+            (fewest_known..=classes).contains(&self.known_classes) || self.lacks_classes() && classes == 2;
+        require(classes_fit, "the classes do not fit the task")?;
         require(self.rows <= u64::MAX / 2, "the row count is out of range")?;
         let weights_fit = self.class_weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0);
         require(self.class_weights.len() == classes && weights_fit, "the class weights do not fit the classes")?;
@@ -198,7 +237,7 @@ impl Trained {
         self.waiting = state.take_or_default("waiting")?;
         self.ids = state.take_or_default("ids")?;
         require(self.history.is_valid(self.task()), "the recent errors or the sample of rows are out of range")?;
-        require(self.waiting.restore(self.shape.task), "the waiting rows do not fit the model")
+        require(self.waiting.restore(self.shape.task, self.lacks_classes()), "the waiting rows do not fit the model")
     }
 
     fn rows_at_once(&self) -> usize {
@@ -228,7 +267,13 @@ impl Trained {
         Ok(())
     }
 
-    fn learn_run(&mut self, round: Round, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    fn learn_run(
+        &mut self,
+        round: Round,
+        rows: Rows<'_>,
+        detail: Detail,
+        each: &mut impl FnMut(usize, &Outcome<'_>),
+    ) -> Result<()> {
         self.feed(rows)?;
         let trials = self.learner.take_frozen_trials();
         if round != Round::Repeat {
@@ -242,13 +287,10 @@ impl Trained {
     fn record_trials(&mut self, trials: &Trials) {
         self.probabilities.resize(self.shape.classes, 0.0);
         for (scores, &target) in trials.scores.chunks_exact(self.shape.outputs()).zip(&trials.targets) {
-            let pair = if self.task() == Task::Regression {
-                errors::of_number(scores[0], target)
-            } else {
+            if self.task() != Task::Regression {
                 self.calibrator.probabilities(scores, &mut self.probabilities);
-                errors::of_class(&self.probabilities, target as usize)
-            };
-            self.history.frozen.push(pair, 0);
+            }
+            self.history.frozen.push(errors::pair(scores[0], &self.probabilities, target), 0);
         }
     }
 
@@ -264,7 +306,13 @@ impl Trained {
         Ok(())
     }
 
-    fn calibrate(&mut self, rows: Rows<'_>, errors_count: bool, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) {
+    fn calibrate(
+        &mut self,
+        rows: Rows<'_>,
+        errors_count: bool,
+        detail: Detail,
+        each: &mut impl FnMut(usize, &Outcome<'_>),
+    ) {
         self.probabilities.resize(self.shape.classes, 0.0);
         let are_wanted = detail == Detail::Probabilities;
         let labels = rows.targets().iter().zip(rows.weights());
@@ -273,12 +321,12 @@ impl Trained {
             let (class, probabilities) = (target as usize, &mut self.probabilities);
             let is_kept = errors_count && weight > 0.0 && self.history.count_label(self.is_thinned);
             match self.shape.task {
-                Task::Regression if is_kept => self.history.online.push(errors::of_number(scores[0], target), 0),
+                Task::Regression if is_kept => self.history.online.push(errors::pair(scores[0], &[], target), 0),
                 Task::Regression => {}
                 _ if are_wanted || is_kept => {
                     self.calibrator.observe(scores, class, weight, probabilities);
                     if is_kept {
-                        self.history.online.push(errors::of_class(probabilities, class), 0);
+                        self.history.online.push(errors::pair(scores[0], probabilities, target), 0);
                     }
                 }
                 _ => self.calibrator.learn(scores, class, weight, probabilities),

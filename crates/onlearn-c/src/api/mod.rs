@@ -120,8 +120,10 @@ pub unsafe extern "C" fn onlearn_learn_sparse(
 
 /// Predicts rows, and leaves the model as it is.
 ///
-/// what: "labels", one a row; "scores", one a row, or one for each class in a multiclass task; or "probabilities",
-/// one for each class. With "fresh " before it, such as "fresh labels", each row is taken as the very next one after
+/// what: "labels", one a row; "scores", one a row, or one for each class in a multiclass task; "probabilities",
+/// one for each class; or "interval " and a level, such as "interval 0.9": the lower and the upper end in regression,
+/// and else for each class 1 if it is in the set and 0 if not.
+/// With "fresh " before it, such as "fresh labels", each row is taken as the very next one after
 /// the model's last label, and not as one that may come much later.
 /// out, capacity, count: as in every call that has them, out has room for capacity elements, and *count, unless count
 /// is NULL, is set to the number that the answer has. It is an error if they do not fit, and then out is untouched.

@@ -37,6 +37,8 @@ pub struct Capabilities {
     /// The loss that it minimises for classes, unless its parameter `loss` names another.
     pub loss: Option<Loss>,
     pub is_online: bool,
+    /// Whether it makes only as many of the passes that were asked for as do best on held-out rows.
+    pub keeps_best_pass: bool,
 }
 
 impl Capabilities {
@@ -49,6 +51,7 @@ impl Capabilities {
         gives_log_odds: false,
         loss: None,
         is_online: true,
+        keeps_best_pass: false,
     };
     pub const GRADIENT: Self = Self { classifies_raw: false, needs_slots: true, gives_log_odds: true, ..Self::LINEAR };
     pub const KERNEL: Self = Self {

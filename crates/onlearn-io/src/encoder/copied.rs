@@ -21,6 +21,13 @@ pub struct Copied {
     pub texts: Vec<(u32, String)>,
 }
 
+impl Copied {
+    pub fn memory(&self) -> usize {
+        let cells = self.ids.iter().chain(self.texts.iter().map(|text| &text.1));
+        size_of::<Self>() + cells.map(|cell| cell.len() + 32).sum::<usize>()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Use {
     Id,
@@ -47,7 +54,8 @@ pub(crate) struct Copier {
 impl Copier {
     /// `None` if nothing is asked for. The columns have yet to be placed.
     pub fn new(options: &ReadOptions, features: &Features) -> Option<Self> {
-        let texts = (0..features.columns.len()).filter(|&at| options.copies_text && features.columns[at].kind == Kind::Text);
+        let texts =
+            (0..features.columns.len()).filter(|&at| options.copies_text && features.columns[at].kind == Kind::Text);
         let wanted: Vec<Wanted> = (options.copied_ids.iter().map(|name| (name.clone(), Use::Id)))
             .chain(options.time.clone().map(|name| (name, Use::Time)))
             .chain(options.label_time.clone().map(|name| (name, Use::LabelTime)))
@@ -55,7 +63,8 @@ impl Copier {
             .map(|(name, used_as)| Wanted { name, used_as, position: None, counts_days: false })
             .collect();
         let time_column = options.time.as_ref().and_then(|name| features.names.find(name.as_bytes()));
-        let known_order = time_column.and_then(|at| if let Kind::Date(order) = features.columns[at].kind { order } else { None });
+        let known_order =
+            time_column.and_then(|at| if let Kind::Date(order) = features.columns[at].kind { order } else { None });
         let (date_order, missing) = (options.date_order.or(known_order), options.missing.clone());
         (!wanted.is_empty()).then_some(Self { wanted, date_order, missing })
     }
@@ -77,7 +86,9 @@ impl Copier {
                 }
                 _ => String::new(),
             };
-            let time = || self.time(&text).map_err(|cause| Error::data(format!("in column {}, {cause}", quoted(&wanted.name))));
+            let time = || {
+                self.time(&text).map_err(|cause| Error::data(format!("in column {}, {cause}", quoted(&wanted.name))))
+            };
             match wanted.used_as {
                 Use::Id => copied.ids.push(text),
                 Use::Time => copied.time = time()?,
@@ -95,7 +106,8 @@ impl Copier {
         if is_missing(text.as_bytes(), &self.missing) {
             return Ok(None);
         }
-        let seconds = number::parse(text.as_bytes()).or_else(|| Some(date::parse(text.as_bytes(), self.date_order)? * 86_400.0));
+        let seconds =
+            number::parse(text.as_bytes()).or_else(|| Some(date::parse(text.as_bytes(), self.date_order)? * 86_400.0));
         match seconds.map(|seconds| (1e3 * seconds).round()) {
             Some(milliseconds) if milliseconds.abs() < LATEST => Ok(Some(milliseconds as i64)),
             None if date::is_date(text.as_bytes()) => {

@@ -120,7 +120,7 @@ impl Vw {
         let indexed =
             space.map(|space| Indexing::of_indices(schema, options).map(|indexing| (space.into_bytes(), indexing)));
         let ids = options.copied_ids.iter().map(|name| name == TAG).collect();
-Ok(Self { indexed: indexed.transpose()?, labelled, ids })
+        Ok(Self { indexed: indexed.transpose()?, labelled, ids })
     }
 
     /// False if the chunk holds something that a snapshot lacks.
@@ -129,7 +129,9 @@ Ok(Self { indexed: indexed.transpose()?, labelled, ids })
         fields::for_each_line(chunk, Split::Pairs, |line| {
             let number = block.line_count;
             block.line_count += 1;
-            if self.ids.is_empty() && let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
+            if self.ids.is_empty()
+                && let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch)
+            {
                 block.end_row(label, 1.0, number);
                 return true;
             }

@@ -88,7 +88,8 @@ impl Reader {
 
     /// What was copied from each row of the last batch, or nothing.
     pub fn copied(&self) -> &[Copied] {
-        &self.current.0.block.copied
+        let block = &self.current.0.block;
+        &block.copied[..block.copied.len().min(block.batch.len())]
     }
 
     /// The row, the schema's column and the text of the last batch's nominal and text cells, if they were kept.

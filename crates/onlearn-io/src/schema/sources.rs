@@ -6,6 +6,9 @@ use super::{Kind, Schema};
 use crate::values::words;
 use onlearn_core::ColumnKind;
 
+/// Stands for the features of all the crosses.
+const CROSSES: u32 = u32::MAX - 1;
+
 impl Schema {
     /// `None` for a hashed feature that cannot be traced.
     pub fn source_of(&self, index: u32) -> Option<u32> {
@@ -18,12 +21,17 @@ impl Schema {
         }
         let bucket = features.hash_start.and_then(|start| index.checked_sub(start));
         if bucket.is_none_or(|bucket| bucket >> features.bits() != 0) {
-            return self.scalar_column(index).map(|at| at as u32);
+            return features.scalar_column(index).map(|at| at as u32);
         }
         // A bucket is named `column:word`. One without a name can only be traced if a single column is hashed.
         let name = features.bucket_name(index);
+        if !features.crosses.is_empty() && name.is_none_or(|name| name.contains(&b'*')) {
+            return Some(CROSSES);
+        }
         let may_be = |&at: &usize| match (features.columns[at].kind, name) {
-            (Kind::Text, Some(name)) => name.strip_prefix(features.names.key(at)).is_some_and(|word| word.starts_with(b":")),
+            (Kind::Text, Some(name)) => {
+                name.strip_prefix(features.names.key(at)).is_some_and(|word| word.starts_with(b":"))
+            }
             (Kind::Text, None) => true,
             (Kind::Nominal, None) => !features.has_room_for_category(at),
             _ => false,
@@ -34,6 +42,7 @@ impl Schema {
 
     pub fn source_name(&self, source: u32) -> String {
         match self.features.has_columns() {
+            true if source == CROSSES => self.crosses().join(","),
             true if self.has_names() => self.features.name(source as usize),
             true => format!("column {}", self.features.name(source as usize)),
             false => self.feature_name(source),
@@ -44,8 +53,15 @@ impl Schema {
     pub fn sources(&self, most: usize) -> Option<Vec<u32>> {
         let columns = &self.features.columns;
         match self.features.has_columns() {
-            true => Some((0..).zip(columns).filter(|(_, column)| column.kind.is_feature()).map(|(at, _)| at).collect::<Vec<_>>())
-                .filter(|sources| sources.len() <= most),
+            true => Some(
+                (0..)
+                    .zip(columns)
+                    .filter(|(_, column)| column.kind.is_feature())
+                    .map(|(at, _)| at)
+                    .chain(self.features.crosses.first().map(|_| CROSSES))
+                    .collect::<Vec<_>>(),
+            )
+            .filter(|sources| sources.len() <= most),
             false => (self.features() <= most).then(|| (self.first_index()..).take(self.features()).collect()),
         }
     }
@@ -55,6 +71,7 @@ impl Schema {
             Some(Kind::Date(_)) => ColumnKind::Time,
             Some(Kind::Nominal) => ColumnKind::Category,
             Some(Kind::Text) => ColumnKind::Text,
+            _ if source == CROSSES => ColumnKind::Category,
             _ => ColumnKind::Number,
         }
     }
@@ -66,12 +83,21 @@ impl Schema {
         (0..features.columns.len()).filter(is_named).map(|at| (at as u32, features.columns[at].categories))
     }
 
-    /// The words of a cell of the text column `source`, each with its feature.
+    /// The words, and any runs of words, of a cell of the text column `source`, each with its feature.
     pub fn words_of(&self, source: u32, text: &str) -> Vec<(String, u32)> {
-        let (seed, mut found) = (self.features.columns[source as usize].seed, Vec::new());
-        words::split(text, |word| {
-            found.extend(self.features.bucket(words::hash(word.as_bytes(), seed)).map(|index| (word.to_owned(), index)));
-        });
-        found
+        let (seed, mut all) = (self.features.columns[source as usize].seed, Vec::new());
+        words::split(text, |word| all.push(word.to_owned()));
+        let runs = (1..=self.features.ngrams as usize).flat_map(|length| all.windows(length)).map(|run| run.join(" "));
+        runs.filter_map(|run| self.features.bucket(words::hash(run.as_bytes(), seed)).map(|index| (run, index)))
+            .collect()
+    }
+
+    /// The name of the column that the user gave by its name, or by its position from 1.
+    pub fn column_name(&self, given: &str) -> String {
+        let features = &self.features;
+        let position = given.parse::<usize>().ok().filter(|_| features.names.find(given.as_bytes()).is_none());
+        position
+            .filter(|at| (1..=features.columns.len()).contains(at))
+            .map_or_else(|| given.to_owned(), |at| features.name(at - 1))
     }
 }

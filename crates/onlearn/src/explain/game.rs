@@ -48,14 +48,21 @@ impl Scorer<'_> {
         scores
     }
 
-    pub fn each_outcome<E: Iterator<Item = Entry>>(&self, count: usize, entries: impl Fn(usize) -> E, mut each: impl FnMut(&Outcome<'_>)) {
+    pub fn each_outcome<E: Iterator<Item = Entry>>(
+        &self,
+        count: usize,
+        entries: impl Fn(usize) -> E,
+        mut each: impl FnMut(&Outcome<'_>),
+    ) {
         let mut batch = Batch::default();
         for first in (0..count).step_by(ROWS_AT_ONCE) {
             batch.clear();
             for row in first..count.min(first + ROWS_AT_ONCE) {
                 // Words of two columns may share a feature.
                 let mut last = None;
-                for Entry { index, value, .. } in entries(row).filter(|entry| last.replace(entry.index) != Some(entry.index)) {
+                for Entry { index, value, .. } in
+                    entries(row).filter(|entry| last.replace(entry.index) != Some(entry.index))
+                {
                     if value.is_nan() { batch.push_missing(index) } else { batch.push(index, value) }
                 }
                 batch.end_row(f64::NAN, 0.0);
@@ -139,11 +146,16 @@ impl Game {
         let count = self.players.len();
         let values = self.values(scorer, (1 << count) - 1, |members, player| members >> player & 1 == 1);
         // The share of the orders in which a player comes right after a given `size` others.
-        let weight = |size: usize| (0..size).map(|k| (k + 1) as f64 / (count - 1 - k) as f64).product::<f64>() / count as f64;
+        let weight =
+            |size: usize| (0..size).map(|k| (k + 1) as f64 / (count - 1 - k) as f64).product::<f64>() / count as f64;
         let weights: Vec<f64> = (0..count).map(weight).collect();
         let of_player = |player: usize| -> f64 {
             let without = (0..1usize << count).filter(|members| members >> player & 1 == 0);
-            without.map(|members| weights[members.count_ones() as usize] * (values[members | 1 << player] - values[members])).sum()
+            without
+                .map(|members| {
+                    weights[members.count_ones() as usize] * (values[members | 1 << player] - values[members])
+                })
+                .sum()
         };
         (0..count).map(of_player).collect()
     }

@@ -14,7 +14,7 @@ impl Model {
     /// Each column with its share of how much the score moves between two training rows, largest first, for up to 1,000
     /// columns. Units do not matter. It is empty if the model has no sample of rows to go by.
     pub fn importance(&self) -> Vec<(String, f64)> {
-        let Some(State { schema, trained }) = &self.state else { return Vec::new() };
+        let Some(State { schema, trained }) = self.ready().ok() else { return Vec::new() };
         let scorer = Scorer { trained, schema, horizon: Horizon::Frozen, class: 0 };
         let rows = background(&scorer);
         let players = typical_players(&rows);
@@ -22,9 +22,14 @@ impl Model {
             return Vec::new();
         }
         let mut classes = Vec::new();
-        scorer.each_outcome(rows.len(), |at| rows[at].0.iter().copied(), |outcome| classes.push(super::class_of(trained, outcome)));
+        scorer.each_outcome(
+            rows.len(),
+            |at| rows[at].0.iter().copied(),
+            |outcome| classes.push(super::class_of(trained, outcome)),
+        );
 
-        let mut sizes: Shares = schema.sources(MOST_COLUMNS).into_iter().flatten().map(|source| (source, 0.0)).collect();
+        let mut sizes: Shares =
+            schema.sources(MOST_COLUMNS).into_iter().flatten().map(|source| (source, 0.0)).collect();
         let mut rng = Rng::new(SEED, 0);
         for turn in 0..(SCORINGS / (players + 1)).clamp(16, 8 * rows.len()) {
             let at = turn % rows.len();

@@ -9,7 +9,6 @@ use crate::trained::{Outcome, Trained};
 use game::{Scorer, Traced, UNTRACED};
 use onlearn_core::{Horizon, Result, Rows, Task};
 use onlearn_io::Schema;
-use serde::{Deserialize, Serialize};
 use shapley::Reference;
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,7 +18,7 @@ const WORDS_SHOWN: usize = 5;
 pub(crate) const MOST_LISTED: usize = 4096;
 
 /// What moved a row's score. `base`, the contributions and `other` add up to `score`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The prediction in regression. Otherwise the log-odds of the positive class, or of the predicted one among more.
@@ -48,8 +47,14 @@ pub(crate) struct Question<'a> {
 }
 
 /// Without `references`, the model is taken to change with every row, and fewer training rows are compared with.
-pub(crate) fn explain(trained: &Trained, schema: &Schema, references: Option<&References>, question: &Question<'_>) -> Result<Explanation> {
-    let scorer = Scorer { trained, schema, horizon: question.row.horizon(), class: class_of(trained, question.outcome) };
+pub(crate) fn explain(
+    trained: &Trained,
+    schema: &Schema,
+    references: Option<&References>,
+    question: &Question<'_>,
+) -> Result<Explanation> {
+    let scorer =
+        Scorer { trained, schema, horizon: question.row.horizon(), class: class_of(trained, question.outcome) };
     let reference = match references {
         Some(references) => references.get(&scorer)?,
         None => Arc::new(Reference::new(&scorer, true)?),
@@ -74,7 +79,9 @@ pub(crate) fn explain(trained: &Trained, schema: &Schema, references: Option<&Re
         score,
         base: reference.base,
         other: score - reference.base - listed.iter().map(|(_, value)| value).sum::<f64>(),
-        words: listed_words.map(|(source, words)| (schema.source_name(*source), heaviest_words(&scorer, &row, score, words))).collect(),
+        words: listed_words
+            .map(|(source, words)| (schema.source_name(*source), heaviest_words(&scorer, &row, score, words)))
+            .collect(),
         contributions: listed.iter().map(|&(source, value)| (schema.source_name(source), value)).collect(),
     })
 }

@@ -29,15 +29,9 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// For a model that changes with every row, a `brief` one holds only the few rows that are compared with.
+    /// The model has a sample. For one that changes with every row, a `brief` one holds only the few rows that are compared with.
     pub fn new(scorer: &Scorer<'_>, brief: bool) -> Result<Self> {
         let mut rows = background(scorer);
-        if rows.is_empty() {
-            return Err(Error::usage(
-                "--explain needs the sample of rows that training keeps, and this model has none: it comes from an \
-                 earlier release, or its rows are too wide; train it on more rows",
-            ));
-        }
         let (algorithm, recipe) = (&scorer.trained.settings.algorithm, &scorer.trained.settings.recipe);
         let is_fast = algorithm.capabilities().takes_stages && recipe.embed.is_none() && !recipe.pairs;
         let budget = if is_fast { 2048 } else { 256 };
@@ -80,7 +74,14 @@ impl Reference {
         Ok(values)
     }
 
-    fn compare(&self, scorer: &Scorer<'_>, row: (&Traced, f64), other: usize, share: f64, sums: &mut Shares) -> Result<()> {
+    fn compare(
+        &self,
+        scorer: &Scorer<'_>,
+        row: (&Traced, f64),
+        other: usize,
+        share: f64,
+        sums: &mut Shares,
+    ) -> Result<()> {
         let game = Game::new(row, (&self.rows[other].0, self.rows[other].1));
         if game.players.len() > MOST_PLAYERS {
             return Err(Error::limit(format!("--explain takes rows that differ in up to {MOST_PLAYERS} columns")));

@@ -75,7 +75,8 @@ impl Bands {
             for &ratio in &ratios[..ratios.len() - lateness - 1] {
                 known.push(next_volatility(known[known.len() - 1], ratio));
             }
-            let surprises = known.iter().zip(&ratios).map(|(known, ratio)| (known - 1.0, ratio.abs().min(WILDEST_RATIO) - 1.0));
+            let surprises =
+                known.iter().zip(&ratios).map(|(known, ratio)| (known - 1.0, ratio.abs().min(WILDEST_RATIO) - 1.0));
             let (shared, own) = surprises.fold((0.0, 1e-9), |(xy, xx), (x, y)| (xy + x * y, xx + x * x));
             bands.persistence = (shared / own).clamp(0.0, 0.9);
             ratios.iter_mut().zip(known).for_each(|(ratio, known)| *ratio /= bands.widening(known));
@@ -98,7 +99,9 @@ impl Bands {
         let scale = self.typical_error(prediction) * self.widening(volatility);
 
         // One split serves all the bins. Chosen for each, it would fit their noise and cover too little.
-        let ends = |bin: &Bin, low: f64| [low * bin.misses, 1.0 - (alpha - low) * bin.misses].map(|share| quantile(&bin.ratios, share));
+        let ends = |bin: &Bin, low: f64| {
+            [low * bin.misses, 1.0 - (alpha - low) * bin.misses].map(|share| quantile(&bin.ratios, share))
+        };
         let width = |low: f64| -> f64 {
             let of_bin = |bin: &Bin| self.around(bin.middle, bin.typical_error, ends(bin, low));
             self.bins.iter().map(of_bin).map(|[lower, upper]| upper - lower).sum()
@@ -112,7 +115,8 @@ impl Bands {
     fn around(&self, prediction: f64, scale: f64, [low, high]: [f64; 2]) -> [f64; 2] {
         let [floor, ceiling] = self.limits;
         let lower = if prediction >= floor { (prediction + scale * low).max(floor) } else { prediction + scale * low };
-        let upper = if prediction <= ceiling { (prediction + scale * high).min(ceiling) } else { prediction + scale * high };
+        let upper =
+            if prediction <= ceiling { (prediction + scale * high).min(ceiling) } else { prediction + scale * high };
         [lower.min(prediction), upper.max(prediction)]
     }
 

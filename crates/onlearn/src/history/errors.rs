@@ -57,6 +57,23 @@ impl Errors {
         &pairs[pairs.len().saturating_sub((count / 2).clamp(FEWEST, WINDOW as u64) as usize)..]
     }
 
+    /// The mean squared error of the recent pairs of a regression.
+    pub fn mse(&self) -> f64 {
+        self.mean(|[prediction, target]| (prediction - target).powi(2))
+    }
+
+    pub fn log_loss(&self) -> f64 {
+        self.mean(|[label, _]| -libm::log(label.max(1e-15)))
+    }
+
+    pub fn mistake_rate(&self) -> f64 {
+        self.mean(|[label, predicted]| f64::from(u8::from(label < predicted)))
+    }
+
+    fn mean(&self, loss: impl Fn(Pair) -> f64) -> f64 {
+        self.recent().iter().map(|&pair| loss(pair) / self.recent().len() as f64).sum()
+    }
+
     fn since_fit(&self) -> usize {
         if self.count < REFIT_EVERY { 0 } else { (self.count % REFIT_EVERY) as usize }
     }
@@ -69,7 +86,8 @@ impl Errors {
     /// The interval that misses a share `alpha` of the targets. For the next row, it follows the latest errors.
     pub fn interval(&self, prediction: f64, alpha: f64, is_next: bool) -> Option<[f64; 2]> {
         let fitted = Some(self.fitted()).filter(|pairs| !pairs.is_empty())?;
-        let bands = self.bands[usize::from(is_next)].get_or_init(|| Bands::fit(fitted, is_next.then_some(self.lateness as usize)));
+        let bands = self.bands[usize::from(is_next)]
+            .get_or_init(|| Bands::fit(fitted, is_next.then_some(self.lateness as usize)));
         Some(bands.interval(prediction, alpha.max(0.0), if is_next { &self.pairs } else { &[] }))
     }
 
@@ -85,7 +103,8 @@ impl Errors {
     }
 
     pub fn is_valid(&self, task: Task) -> bool {
-        let is_valid = |value: &f64| if task == Task::Regression { value.abs() <= LARGEST } else { (0.0..=1.0).contains(value) };
+        let is_valid =
+            |value: &f64| if task == Task::Regression { value.abs() <= LARGEST } else { (0.0..=1.0).contains(value) };
         (self.since_fit()..=MOST_KEPT + REFIT_EVERY as usize).contains(&self.pairs.len())
             && (self.pairs.len() as u64..=u64::MAX / 2).contains(&self.count)
             && self.pairs.iter().flatten().all(is_valid)
@@ -95,14 +114,11 @@ impl Errors {
 /// No target is larger. A prediction that is counts as this much, which keeps every sum finite.
 const LARGEST: f64 = 1.5e154;
 
-/// The pair of a prediction of a number.
+/// `probabilities` are empty in regression. A class that the model did not know had none.
 #[inline]
-pub(crate) fn of_number(prediction: f64, target: f64) -> Pair {
-    [if prediction.abs() <= LARGEST { prediction } else { LARGEST.copysign(prediction) }, target]
-}
-
-/// The pair of a prediction of a class. A class that the model did not know had no probability.
-#[inline]
-pub(crate) fn of_class(probabilities: &[f64], class: usize) -> Pair {
-    [probabilities.get(class).copied().unwrap_or(0.0), probabilities.iter().copied().fold(0.0, f64::max)]
+pub(crate) fn pair(prediction: f64, probabilities: &[f64], target: f64) -> Pair {
+    if probabilities.is_empty() {
+        return [if prediction.abs() <= LARGEST { prediction } else { LARGEST.copysign(prediction) }, target];
+    }
+    [probabilities.get(target as usize).copied().unwrap_or(0.0), probabilities.iter().copied().fold(0.0, f64::max)]
 }

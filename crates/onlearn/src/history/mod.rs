@@ -64,7 +64,7 @@ impl History {
     #[inline]
     pub fn count_label(&mut self, is_thinned: bool) -> bool {
         const ALL_KEPT: u64 = 8192;
-        const LATER_STRIDE: u64 = 7;
+        const LATER_STRIDE: u64 = 29;
         self.labels += 1;
         !is_thinned || self.labels < ALL_KEPT || self.labels.is_multiple_of(LATER_STRIDE)
     }
@@ -86,7 +86,8 @@ impl History {
     fn adapt(&mut self, level: f64, is_covered: bool, lateness: u32) {
         let (wanted, alpha) = (1.0 - level, self.alpha(level, Horizon::Fresh));
         let step = ADAPTATION * wanted.min(level);
-        let alpha = alpha + step / (1.0 + 2.0 * step * f64::from(lateness)) * (wanted - f64::from(u8::from(!is_covered)));
+        let alpha =
+            alpha + step / (1.0 + 2.0 * step * f64::from(lateness)) * (wanted - f64::from(u8::from(!is_covered)));
         self.alphas.retain(|known| known.0 != level);
         // Where no miss rate reaches the level, an unbounded one would take as long to come back.
         self.alphas.insert(0, (level, alpha.clamp(-wanted, (3.0 * wanted).min(1.0))));

@@ -36,7 +36,8 @@ impl KeptRow {
     /// A batch of this row alone.
     pub fn to_batch(&self, target: f64, weight: f64) -> Batch {
         let missing = self.missing.iter().map(|&index| (0, index)).collect();
-        let mut batch = Batch { indices: self.indices.clone(), values: self.values.clone(), missing, ..Batch::default() };
+        let mut batch =
+            Batch { indices: self.indices.clone(), values: self.values.clone(), missing, ..Batch::default() };
         batch.end_row(target, weight);
         batch
     }

@@ -10,9 +10,15 @@ use std::collections::BTreeMap;
 pub(crate) enum Lag {
     Rows(u64),
     /// So many milliseconds after the row's own time.
-    Time { column: String, milliseconds: i64 },
+    Time {
+        column: String,
+        milliseconds: i64,
+    },
     /// At the time in the column `label_time`.
-    Column { column: String, label_time: String },
+    Column {
+        column: String,
+        label_time: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,7 +28,8 @@ pub(crate) struct Held {
     pub target: f64,
     pub class: Option<String>,
     pub weight: f64,
-    pub time: Option<i64>,
+    /// When the baselines take it to be.
+    pub moment: Option<(i64, u32)>,
     pub verdict: Verdict,
 }
 
@@ -41,14 +48,14 @@ pub(crate) struct Waiting {
     /// By the row or the time at which each is due, and then by arrival.
     rows: BTreeMap<(i64, u64), Held>,
     /// While only one class has come due, its rows stay here: whether it is the first class depends on the other.
-    pub parked: Option<Vec<Held>>,
+    pub parked: Vec<Held>,
     #[serde(skip)]
     memory: usize,
 }
 
 impl Waiting {
     pub fn len(&self) -> usize {
-        self.rows.len() + self.parked.as_ref().map_or(0, Vec::len)
+        self.rows.len() + self.parked.len()
     }
 
     pub fn memory(&self) -> usize {
@@ -70,17 +77,18 @@ impl Waiting {
     }
 
     /// Checks rows that came from a file, and counts their memory.
-    pub fn restore(&mut self, task: Task) -> bool {
-        let all = || self.rows.values().chain(self.parked.iter().flatten());
+    pub fn restore(&mut self, task: Task, lacks_classes: bool) -> bool {
+        let all = || self.rows.values().chain(&self.parked);
         let is_valid = |held: &Held| {
             held.class.is_none() == (task == Task::Regression)
                 && !held.target.is_nan()
                 && held.row.to_batch(held.target, held.weight).validate().is_ok()
                 && held.verdict.is_valid(task)
         };
-        let has_order = self.parked.is_none() || task != Task::Regression;
         let (are_valid, memory) = (all().all(is_valid), all().map(Held::memory).sum());
         self.memory = memory;
-        are_valid && has_order && (self.lag.is_some() || self.len() == 0)
+        are_valid
+            && (lacks_classes || self.parked.is_empty())
+            && (self.lag.is_some() || self.len() == 0 && !lacks_classes)
     }
 }

@@ -5,7 +5,7 @@ use super::{Labels, Matrix};
 use crate::ReadOptions;
 use onlearn_core::{Batch, Control, Error, Result, Task};
 use onlearn_io::memory::{Cell, ColumnType, RecordScratch, Table};
-use onlearn_io::{LOOK_AHEAD_ROWS, Schema};
+use onlearn_io::{Copied, LOOK_AHEAD_ROWS, Schema};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -20,7 +20,7 @@ static DEFAULTS: LazyLock<(ReadOptions, Control)> = LazyLock::new(Default::defau
 #[derive(Clone, Copy)]
 pub struct Features<'a> {
     pub(super) layout: Layout<'a>,
-    pub(super) options: &'a onlearn_io::ReadOptions,
+    pub(crate) options: &'a onlearn_io::ReadOptions,
     control: Option<&'a Control>,
     pub(crate) fresh: bool,
 }
@@ -102,7 +102,7 @@ impl<'a> Features<'a> {
     }
 
     #[inline]
-    pub(super) fn listener(&self) -> &'a Control {
+    pub(crate) fn listener(&self) -> &'a Control {
         self.control.unwrap_or_else(|| &DEFAULTS.1)
     }
 
@@ -194,6 +194,22 @@ impl<'a> Features<'a> {
             Layout::Records(all) => rows.try_for_each(|row| {
                 schema.learn_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
             }),
+        }
+    }
+
+    /// What the options ask to be copied from each row, or nothing.
+    pub(crate) fn copied(&self, schema: &Schema) -> Result<Vec<Copied>> {
+        let (options, rows) = (self.options, self.rows());
+        match self.layout {
+            Layout::Matrix(_) if !options.id.is_empty() || options.time.is_some() => {
+                Err(Error::usage("--id and --time are for tables with named columns, not for arrays"))
+            }
+            Layout::Matrix(_) => Ok(Vec::new()),
+            Layout::Frame(table) => {
+                schema.copy_cells(options, Some(table.header()), rows, |row, _, column| Some(table.cell(row, column?)))
+            }
+            Layout::Records(all) => schema
+                .copy_cells(options, None, rows, |row, name, _| Some(all[row].iter().find(|cell| cell.0 == name)?.1)),
         }
     }
 

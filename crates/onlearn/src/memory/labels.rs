@@ -17,7 +17,7 @@ pub enum Prediction {
 
 impl Prediction {
     #[inline]
-    pub(super) fn of(task: Task, prediction: f64) -> Self {
+    pub(crate) fn of(task: Task, prediction: f64) -> Self {
         if task == Task::Regression { Self::Value(prediction) } else { Self::Class(prediction as usize) }
     }
 
@@ -100,6 +100,10 @@ impl<'a> Labels<'a> {
         }
     }
 
+    pub(crate) fn declares_classes(&self) -> bool {
+        !self.classes.is_empty()
+    }
+
     pub(super) fn or_declared(self, task: Option<Task>, classes: &'a [String]) -> Self {
         Self { task: self.task.or(task), classes: if self.classes.is_empty() { classes } else { self.classes }, ..self }
     }
@@ -133,7 +137,7 @@ impl<'a> Labels<'a> {
 
     /// The schema that these labels start a model with, by the rule for files.
     pub(crate) fn first_schema(&self, forced: Option<Task>, control: &Control) -> Result<Schema> {
-        let declared = self.task.or(forced);
+        let declared = self.task.or(forced.filter(|&task| task != Task::Regression || !self.are_classes));
         let count_decides = declared.is_none() && self.are_classes && self.classes.is_empty();
         let early = (0..self.len().min(LOOK_AHEAD_ROWS)).map(|row| self.get(row));
         let asked = if count_decides { Some(Task::Multiclass) } else { declared };

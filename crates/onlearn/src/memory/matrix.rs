@@ -283,7 +283,7 @@ impl<'a> Matrix<'a> {
 }
 
 /// Rows of arrays count from 0, as the caller's own indices do.
-pub(super) fn place(row: usize) -> String {
+pub(crate) fn place(row: usize) -> String {
     format!("row {row}")
 }
 

@@ -1,5 +1,6 @@
 //! Learning and predicting on matrices, frames and records in memory.
 
+mod answers;
 mod features;
 mod labels;
 mod matrix;
@@ -12,12 +13,14 @@ pub use matrix::{Floats, Indices, Matrix};
 pub use numeric::NumericRecord;
 
 pub(crate) use features::Scratch;
+pub(crate) use matrix::place;
 
+use crate::drift::{DriftWatch, FEWEST};
 use crate::model::{ColumnsVersion, State};
 use crate::trained::{Outcome, Trained, horizon};
-use crate::{Detail, Model};
-use features::with_scratch;
-use onlearn_core::{Build, Error, ErrorKind, Ranges, Result, Scale, Shape};
+use crate::{Detail, Model, PredictOptions};
+use features::{Layout, with_scratch};
+use onlearn_core::{Build, Error, ErrorKind, Ranges, Result, Rows, Scale, Shape};
 use onlearn_io::LOOK_AHEAD_ROWS;
 use prefetch::Prefetcher;
 
@@ -64,7 +67,7 @@ impl Model {
 
     /// The calibrated probability of each of [`Model::classes`], row after row.
     pub fn probabilities<'a>(&self, features: impl Into<Features<'a>>) -> Result<Vec<f64>> {
-        crate::evaluate::require_classes(self.learned()?.trained.task())?;
+        PredictOptions::default().detail(Detail::Probabilities).check(self.task())?;
         let (has_one_class, mut all) = (self.classes().len() == 1, Vec::new());
         self.answer(features.into(), Detail::Probabilities, |outcome| {
             all.extend_from_slice(if has_one_class { &[1.0] } else { outcome.probabilities })
@@ -73,24 +76,49 @@ impl Model {
     }
 
     fn answer(&self, features: Features<'_>, detail: Detail, mut each: impl FnMut(&Outcome<'_>)) -> Result<()> {
-        let (State { schema, trained }, features) = (self.learned()?, features.or_control(&self.runtime.control));
+        let trained = &self.ready()?.trained;
+        self.each_step(&features.or_control(&self.runtime.control), ROWS_A_STEP, |rows| {
+            trained.predict(rows, detail, |_, outcome| each(outcome));
+            Ok(())
+        })
+    }
+
+    /// Converts rows that are to be predicted, and warns of columns that have left the training data.
+    #[inline]
+    fn each_step(
+        &self,
+        features: &Features<'_>,
+        size: usize,
+        mut each: impl FnMut(Rows<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let state @ State { schema, trained } = self.learned()?;
         features.check_sizes()?;
+        // Looking for drift takes as long as a linear learner does for thousands of rows of a matrix.
+        let is_fast =
+            || matches!(features.layout, Layout::Matrix(_)) && trained.settings.algorithm.capabilities().takes_stages;
+        let is_watched = features.rows() >= FEWEST && (features.rows() >= 100_000 || !is_fast());
+        let mut drift = is_watched.then(DriftWatch::default);
         with_scratch(|scratch| {
             for run in features.runs() {
                 scratch.batch.clear();
                 features.append(run.clone(), schema, scratch)?;
                 let rows = scratch.batch.rows().with_columns(schema).at_horizon(horizon(features.fresh));
-                for (number, step) in rows.chunks(ROWS_A_STEP).enumerate() {
-                    features.report_progress(run.start + number * ROWS_A_STEP)?;
-                    trained.predict(step, detail, |_, outcome| each(outcome));
+                drift.iter_mut().for_each(|drift| drift.observe(rows));
+                for (number, step) in rows.chunks(size).enumerate() {
+                    features.report_progress(run.start + number * size)?;
+                    each(step)?;
                 }
             }
+            drift.iter_mut().for_each(|drift| drift.warn(state, features.listener()));
             Ok(())
         })
     }
 
     fn learn_all(&mut self, features: &Features<'_>, labels: &Labels<'_>) -> Result<Vec<Prediction>> {
         let is_new = self.state.is_none();
+        if features.options.label_time.is_some() {
+            return Err(Error::usage("--label-time needs Model::learn_with"));
+        }
         features.check_sizes()?;
         // A single run is checked as it is converted, before any of it is learned. More are checked beforehand, unless
         // that would take nearly as long as learning them, and the model is easily put back.
@@ -104,6 +132,9 @@ impl Model {
             Some(state) => state,
             None => self.state.insert(self.start(features, labels)?),
         };
+        if state.trained.waiting.lag.is_some() {
+            state.learn_waiting()?;
+        }
         let notices = |state: &State| state.trained.learner.status().notices;
         // Asking for a learner's notices costs more than learning one row.
         let told = (features.rows() > 1).then(|| if is_new { 0 } else { notices(state).len() });
@@ -131,7 +162,7 @@ impl Model {
     }
 
     /// Builds the learner from what a file's look-ahead would show.
-    fn start(&self, features: &Features<'_>, labels: &Labels<'_>) -> Result<State> {
+    pub(crate) fn start(&self, features: &Features<'_>, labels: &Labels<'_>) -> Result<State> {
         let (scratch, mut options) = (&mut Scratch::default(), crate::ReadOptions(features.options.clone()));
         self.settings().add_preferences(&mut options.0);
         let features = features.options(&options);
@@ -152,7 +183,9 @@ impl Model {
             shape.dimension = shape.dimension.max(early.dimension());
             shape.ranges.iter_mut().for_each(|ranges| ranges.observe(scratch.batch.rows()));
         }
-        Ok(State { trained: Trained::new(self.settings(), shape, classes, &self.runtime)?, schema })
+        let mut trained = Trained::new(self.settings(), shape, classes, &self.runtime)?;
+        trained.ids.clone_from(&options.0.id);
+        Ok(State { trained, schema })
     }
 }
 
@@ -189,6 +222,7 @@ impl State {
             }
             if done == 0 {
                 labels.targets(&mut self.schema, rows, &mut scratch.targets)?;
+                self.trained.check_targets(&scratch.targets, place)?;
             }
             labels.attach(&scratch.targets, done, &mut scratch.batch);
             for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {

@@ -66,11 +66,12 @@ impl Model {
     pub fn learn_numeric(&mut self, record: &mut NumericRecord, label: Labels<'_>) -> Option<Result<Prediction>> {
         let is_valid = |&(_, weight): &(_, f64)| weight > 0.0 && is_usable(weight) && record.is_valid_for(self);
         let (label, weight) = label.single().filter(is_valid)?;
-        let State { schema, trained } = self.state.as_mut()?;
+        let State { schema, trained } = self.state.as_mut().filter(|state| state.trained.waiting.lag.is_none())?;
         let target = match label {
             Label::Number(value) if trained.task() == Task::Regression && is_usable(value) => value,
             _ => schema.classes().find(label).filter(|&class| class < trained.known_classes)? as f64,
         };
+        trained.check_targets(&[target], |_| String::new()).ok()?;
         let mut predicted = 0.0;
         record.fill_batch(target, weight);
         let learned = trained.learn(record.batch.rows().with_columns(schema), Detail::Label, |_, outcome| {
@@ -83,7 +84,9 @@ impl Model {
     /// `None` means that the row needs `predict`.
     #[inline]
     pub fn predict_numeric(&self, record: &mut NumericRecord) -> Option<Prediction> {
-        let is_valid = |state: &&State| state.trained.known_classes != 1 && record.is_valid_for(self);
+        let is_valid = |state: &&State| {
+            state.trained.known_classes != 1 && !state.trained.lacks_classes() && record.is_valid_for(self)
+        };
         let State { schema, trained } = self.state.as_ref().filter(is_valid)?;
         record.fill_batch(f64::NAN, 1.0);
         record.scores.resize(trained.shape.outputs(), 0.0);

@@ -22,6 +22,10 @@ impl ClassCounts {
     }
 }
 
+/// By the tenth of the probability that was given: the rows, the sum of their probabilities, and how many came true.
+/// It is that of the positive class in a binary task, and else of the predicted one.
+pub type Reliability = [[f64; 3]; 10];
+
 #[derive(Clone, Debug)]
 struct Product(f64);
 
@@ -41,6 +45,7 @@ pub struct Classification {
     /// The product of the probabilities that are not yet in `log_loss`, which saves a logarithm a row.
     pending: Product,
     auc: Auc,
+    pub reliability: Reliability,
     last_label: Option<usize>,
     label_changes: u64,
 }
@@ -68,6 +73,10 @@ impl Classification {
         if task == Task::Binary {
             self.auc.record(outcome.scores[0], actual == 1);
         }
+        let claimed = if task == Task::Binary { 1 } else { predicted };
+        let probability = outcome.probabilities.get(claimed).copied().unwrap_or(0.0);
+        let [rows, sum, hits] = &mut self.reliability[((10.0 * probability) as u8).min(9) as usize];
+        (*rows, *sum, *hits) = (*rows + 1.0, *sum + probability, *hits + f64::from(u8::from(actual == claimed)));
         self.label_changes += u64::from(self.last_label != Some(actual));
         self.last_label = Some(actual);
     }
@@ -102,12 +111,9 @@ impl Classification {
         (classes <= MOST_CLASSES_IN_MATRIX).then(|| (0..classes).map(row).collect())
     }
 
-    /// The name and mistake rate of the better of two trivial predictors.
-    pub fn baseline(&self) -> (&'static str, f64) {
-        let others = self.rows - self.classes.iter().map(|class| class.actual).max().unwrap_or(0);
-        let (name, mistakes) =
-            if self.label_changes < others { ("last label", self.label_changes) } else { ("majority class", others) };
-        (name, mistakes as f64 / self.rows as f64)
+    /// Of predicting the commonest class, chosen in hindsight.
+    pub fn majority_mistakes(&self) -> u64 {
+        self.rows - self.classes.iter().map(|class| class.actual).max().unwrap_or(0)
     }
 
     /// The one class that occurred, if there was no other.
@@ -153,7 +159,7 @@ mod tests {
         assert_eq!(counts.confusion(2).unwrap(), [[3, 1], [1, 1]]);
         assert_eq!(counts.balanced_accuracy(), 0.625);
         assert_eq!((counts.f1(Task::Binary), counts.f1(Task::Multiclass)), (0.5, 0.625));
-        assert_eq!(counts.baseline(), ("majority class", 2.0 / 6.0));
+        assert_eq!((counts.majority_mistakes(), counts.reliability[2]), (2, [6.0, 1.5, 2.0]));
         assert!((counts.log_loss() + (4.0 * 0.75f64.ln() + 2.0 * 0.25f64.ln()) / 6.0).abs() < 1e-15);
     }
 
@@ -161,7 +167,6 @@ mod tests {
     fn sorted_labels_are_noticed() {
         let sorted = counted((0..100).map(|i| (i / 50, 0)));
         assert!(sorted.looks_sorted());
-        assert_eq!(sorted.baseline(), ("last label", 0.02));
         assert!(!counted((0..100).map(|i| (i / 3 % 2, 0))).looks_sorted());
     }
 }

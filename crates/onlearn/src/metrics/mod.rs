@@ -1,41 +1,124 @@
 //! How good predictions were, in memory that does not grow with the rows. Every labelled row counts once.
 
 mod auc;
+mod baselines;
 mod classification;
 mod curve;
 mod regression;
 
-pub(crate) use classification::Classification;
+pub(crate) use classification::{Classification, Reliability};
 pub(crate) use curve::{Curve, CurvePoint, RECENT_ROWS};
 pub(crate) use regression::Regression;
 
-use crate::trained::Outcome;
-use onlearn_core::Task;
+use crate::table::rounded;
+use crate::trained::{Outcome, Trained};
+use baselines::Baselines;
+use onlearn_core::{Control, Loss, Task};
+use onlearn_io::Copied;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Metrics {
     pub unlabelled_rows: u64,
+    /// Labelled rows that came before the model knew any class.
+    pub unanswered_rows: u64,
     /// Of mistakes, or of squared errors.
     pub curve: Curve,
     pub classification: Classification,
     pub regression: Regression,
+    pub baselines: Baselines,
+    pub coverage: Coverage,
 }
 
-impl Metrics {
-    #[inline]
-    pub fn record(&mut self, task: Task, outcome: &Outcome<'_>, target: f64) {
-        if target.is_nan() {
-            self.unlabelled_rows += 1;
-        } else if task == Task::Regression {
-            self.regression.record(outcome.prediction, target);
-            self.curve.record((outcome.prediction - target).powi(2));
-        } else {
-            self.classification.record(task, outcome, target as usize);
-            self.curve.record(f64::from(u8::from(outcome.prediction != target)));
+/// Of intervals, or of sets of classes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Coverage {
+    rows: f64,
+    covered: f64,
+    width: f64,
+}
+
+impl Coverage {
+    pub fn record(&mut self, row: Option<(bool, f64)>) {
+        if let Some((is_covered, width)) = row {
+            self.rows += 1.0;
+            self.covered += f64::from(u8::from(is_covered));
+            self.width += width;
         }
     }
 
+    /// The share of the labels that were covered, and the mean width.
+    pub fn means(&self) -> Option<(f64, f64)> {
+        (self.rows > 0.0).then(|| (self.covered / self.rows, self.width / self.rows))
+    }
+}
+
+impl Metrics {
+    /// For a row whose label is known before the next row comes.
+    #[inline]
+    pub fn record(&mut self, task: Task, outcome: &Outcome<'_>, target: f64, copied: Option<&Copied>) {
+        let moment = self.baselines.moment(copied.and_then(|copied| copied.time));
+        self.score(task, Some(outcome), target, moment);
+        if !target.is_nan() {
+            self.baselines.reveal(task, target, moment);
+        }
+    }
+
+    /// Leaves it to the caller to reveal the label to the baselines.
+    #[inline(always)]
+    pub fn score(&mut self, task: Task, outcome: Option<&Outcome<'_>>, target: f64, moment: Option<(i64, u32)>) {
+        match outcome {
+            _ if target.is_nan() => return self.unlabelled_rows += 1,
+            None => return self.unanswered_rows += 1,
+            Some(outcome) if task == Task::Regression => {
+                self.regression.record(outcome.prediction, target);
+                self.curve.record((outcome.prediction - target).powi(2));
+            }
+            Some(outcome) => {
+                self.classification.record(task, outcome, target as usize);
+                self.curve.record(f64::from(u8::from(outcome.prediction != target)));
+            }
+        }
+        self.baselines.score(task, target, moment);
+    }
+
     pub fn rows(&self) -> u64 {
-        self.curve.rows() + self.unlabelled_rows
+        self.curve.rows() + self.unlabelled_rows + self.unanswered_rows
+    }
+
+    /// The name of the best trivial predictor, and its mistake rate or mean squared error.
+    pub fn baseline(&self, task: Task) -> (&'static str, f64) {
+        let (name, total) = match (self.baselines.last_label_mistakes(), self.classification.majority_mistakes()) {
+            _ if task == Task::Regression => self.baselines.best(),
+            (last, majority) if last < majority => ("last label", last as f64),
+            (_, majority) => ("majority class", majority as f64),
+        };
+        (name, total / self.curve.rows() as f64)
+    }
+
+    pub fn warn_if_worse_than_baseline(&self, trained: &Trained, control: &Control) {
+        // These aim at something else than the error that the baseline is measured by.
+        let aims_elsewhere =
+            trained.settings.balance || trained.loss.is_some_and(|loss| matches!(loss, Loss::Quantile(_)));
+        let (rows, task) = (self.curve.rows() as f64, trained.task());
+        if aims_elsewhere || rows < 100.0 || self.classification.looks_sorted() {
+            return;
+        }
+        let (error, (name, baseline)) = (self.curve.now().error, self.baseline(task));
+        // Three standard deviations, roughly, of what chance would do.
+        let noise = 3.0
+            * if task == Task::Regression {
+                baseline * (2.0 / rows).sqrt()
+            } else {
+                ((error + baseline) / rows).sqrt()
+            };
+        if error > 1.2 * baseline && error > baseline + noise {
+            let figures = match task {
+                Task::Regression => {
+                    format!("an RMSE of {} against {}", rounded(error.sqrt()), rounded(baseline.sqrt()))
+                }
+                _ => format!("{:.2}% mistakes against {:.2}%", 100.0 * error, 100.0 * baseline),
+            };
+            control.warn(&format!("the model did worse than the baseline ({name}): {figures}"));
+        }
     }
 }

@@ -1,13 +1,17 @@
-//! Errors of a numeric prediction, beside those of the running mean.
+//! Errors of a numeric prediction.
+
+use onlearn_core::Loss;
 
 #[derive(Clone, Debug, Default)]
 pub struct Regression {
+    /// What the learner minimises, unless that is the squared error.
+    pub loss: Option<Loss>,
     rows: f64,
+    total_loss: f64,
     squared_error: f64,
     absolute_error: f64,
     mean: f64,
     squared_deviation: f64,
-    running_mean_squared_error: f64,
 }
 
 impl Regression {
@@ -15,11 +19,13 @@ impl Regression {
     pub fn record(&mut self, prediction: f64, target: f64) {
         self.squared_error += (prediction - target).powi(2);
         self.absolute_error += (prediction - target).abs();
+        if let Some(loss) = self.loss {
+            self.total_loss += loss.value(prediction, target);
+        }
         let surprise = target - self.mean;
         self.rows += 1.0;
         self.mean += surprise / self.rows;
         self.squared_deviation += surprise * (target - self.mean);
-        self.running_mean_squared_error += surprise * surprise;
     }
 
     pub fn mse(&self) -> f64 {
@@ -30,26 +36,27 @@ impl Regression {
         self.absolute_error / self.rows
     }
 
+    pub fn mean_loss(&self) -> f64 {
+        if self.loss.is_some() { self.total_loss / self.rows } else { self.mse() }
+    }
+
     /// `None` for a constant target.
     pub fn r2(&self) -> Option<f64> {
         (self.squared_deviation > 0.0).then(|| 1.0 - self.squared_error / self.squared_deviation)
-    }
-
-    /// Of predicting the mean of the earlier targets, and 0 for the first.
-    pub fn baseline_mse(&self) -> f64 {
-        self.running_mean_squared_error / self.rows
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
     fn the_figures_match_a_worked_example() {
-        let mut errors = super::Regression::default();
+        let mut errors = Regression { loss: Some(Loss::Quantile(0.75)), ..Regression::default() };
         [(1.0, 2.0), (4.0, 4.0), (8.0, 6.0)]
             .into_iter()
             .for_each(|(prediction, target)| errors.record(prediction, target));
         assert_eq!((errors.mse(), errors.mae(), errors.r2()), (5.0 / 3.0, 1.0, Some(1.0 - 5.0 / 8.0)));
-        assert_eq!(errors.baseline_mse(), (4.0 + 4.0 + 9.0) / 3.0);
+        assert_eq!(errors.mean_loss(), (0.75 + 0.5) / 3.0);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::sheet::{Cell, Column, Number, Sheet, transposed};
 use crate::table::table;
+use crate::table::{csv_text, csv_writer};
 use onlearn_core::text::printable;
 
 impl Sheet {
@@ -14,8 +15,7 @@ impl Sheet {
 
     /// Every digit is kept. A deviation, and a mark, get a column of their own.
     pub fn to_csv(&self) -> String {
-        // The writer quotes any cell that holds the comment character, and some spreadsheets split cells at `;`.
-        let mut writer = csv::WriterBuilder::new().comment(Some(b';')).from_writer(Vec::new());
+        let mut writer = csv_writer(b',', Vec::new());
         for row in transposed(self.columns.iter().flat_map(csv_columns)) {
             writer.write_record(row).expect("the rows have one length, and go to memory");
         }
@@ -108,12 +108,6 @@ fn csv_columns(column: &Column) -> Vec<Vec<String>> {
         any(|number| number.is_marked).then(|| part("_tied_with_best", |number| Some(number.is_marked.to_string()))),
     ];
     parts.into_iter().flatten().collect()
-}
-
-/// An apostrophe keeps a spreadsheet from taking the text for a formula.
-fn csv_text(text: &str) -> String {
-    let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-    format!("{guard}{}", printable(text))
 }
 
 fn markdown_text(text: &str) -> String {

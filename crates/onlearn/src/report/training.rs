@@ -1,7 +1,8 @@
-//! One training run as a page: the learning curve, the confusion matrix and the heaviest weights.
+//! One training run as a page: the learning curve, the columns that matter, and how the predictions fared.
 
 use super::bars::{self, Bar};
-use super::figure::{Figure, Pen};
+use super::diagnostics;
+use super::figure::{Figure, Pen, shortened};
 use super::lines::{Line, Lines, Point, Trend};
 use super::page;
 use crate::metrics::{CurvePoint, RECENT_ROWS};
@@ -10,24 +11,38 @@ use crate::{Model, Summary};
 use maud::{Markup, html};
 use onlearn_core::Task;
 
-const HEAVIEST_WEIGHTS: usize = 15;
+const MOST_BARS: usize = 15;
 
 impl Summary {
     /// One page about the run that made `model` from the data called `data_name`. It loads nothing.
     /// `command` is shown as the way to repeat the run, unless it is empty.
     pub fn to_html(&self, model: &Model, data_name: &str, command: &str) -> String {
         let (algorithm, weights) = (model.settings().algorithm(), weights_figure(model));
+        let figures =
+            [Some(self.curve_figure()), importance_figure(model), self.diagnostic_figure(model), weights.clone()];
         let parts = html! {
             (page::facts(&self.lines()))
             @if algorithm.is_online() { p.note { "Each row was predicted before its label was seen." } }
             @else { p.note { "The model was fitted to all the rows and then scored on them." } }
-            (page::figures([self.curve_figure()].into_iter().chain(weights.clone())))
+            @if let Some(note) = self.horizon_note() { p.note { (note.replace('\n', " ")) } }
+            (page::figures(figures.into_iter().flatten()))
             @if weights.is_none() { p.note { "This model has no single weight for each feature." } }
             @if let Some(counts) = &self.confusion { h2 { "Confusion matrix" } (confusion_table(&self.classes, counts)) }
             @if !command.is_empty() { h2 { "To repeat this" } pre { (command) } }
             p.note { "onlearn " (env!("CARGO_PKG_VERSION")) }
         };
         page::page(&format!("{} on {data_name}", algorithm.name()), parts)
+    }
+
+    fn diagnostic_figure(&self, model: &Model) -> Option<Figure> {
+        match self.task {
+            Task::Regression => diagnostics::residuals(model.state.as_ref()?.trained.history.online.recent()),
+            Task::Binary => diagnostics::calibration(
+                &self.reliability,
+                &format!("the class {}", shortened(self.classes.get(1)?, 30)),
+            ),
+            _ => diagnostics::calibration(&self.reliability, "the predicted class"),
+        }
     }
 
     fn curve_figure(&self) -> Figure {
@@ -46,9 +61,16 @@ impl Summary {
     }
 }
 
+fn importance_figure(model: &Model) -> Option<Figure> {
+    let bar = |(name, share): (String, f64)| Bar { name, value: 100.0 * share, pen: Pen(0) };
+    let bars: Vec<Bar> = model.importance().into_iter().take(MOST_BARS).map(bar).collect();
+    (!bars.is_empty())
+        .then(|| bars::draw("importance", "Importance of the columns", "share of the changes in the score, %", &bars))
+}
+
 fn weights_figure(model: &Model) -> Option<Figure> {
     let mut bars = Vec::new();
-    for named in model.heaviest(HEAVIEST_WEIGHTS) {
+    for named in model.heaviest(MOST_BARS) {
         let class = named.class.map_or(String::new(), |class| format!(" → {class}"));
         bars.push(Bar { name: named.feature + &class, value: named.weight, pen: Pen(usize::from(named.weight < 0.0)) });
     }

@@ -1,20 +1,28 @@
 //! Training from files: deciding how the data is read, and what a run's end means.
 
+mod delay;
+mod in_memory;
 mod options;
+mod rehearsal;
 mod run;
+mod turns;
 
+pub use delay::Delay;
 pub use options::TrainOptions;
 pub use run::shuffled_order;
 
-use crate::dataset::{no_labels, one_class};
+use crate::dataset::{no_labels, one_class, settle_task};
+use crate::files::Output;
+use crate::history::Lag;
 use crate::model::{ColumnsVersion, State};
 use crate::progress::Progress;
 use crate::summary::Pass;
 use crate::trained::Trained;
-use crate::{Dataset, Model, Runtime, Source, Summary, files, model_file};
+use crate::transcript::Transcript;
+use crate::{Dataset, Detail, Model, OutputFormat, Runtime, Source, Summary, files, model_file};
 use onlearn_core::{Error, ErrorKind, Ranges, Result, Scale, Shape, Task, text::quoted};
-use onlearn_io::Purpose;
-use run::{End, Run};
+use onlearn_io::{Purpose, Schema};
+use run::{Answers, End, Run};
 
 impl Model {
     /// Makes one test-then-train pass over a file, in memory that does not grow with the rows.
@@ -23,12 +31,14 @@ impl Model {
         self.train_with(source, &TrainOptions::default())
     }
 
-    /// Trains with a shuffle, several passes, tuning, checkpoints or a file of predictions.
+    /// Trains with a shuffle, several passes, tuning, late labels, checkpoints or a file of predictions.
     ///
     /// After an error a new model has still learned nothing, and any other holds the rows before the fault.
     pub fn train_with(&mut self, source: impl Into<Source>, options: &TrainOptions) -> Result<Summary> {
         let mut source = source.into();
-        options.check(&source)?;
+        let lag = self.lag(options.delay, &mut source.options)?;
+        options.check(self.settings(), lag.as_ref())?;
+        options.check_files(&source)?;
         let is_new = self.state.is_none();
         if is_new {
             source.options.task = source.options.task.or(self.settings().forced_task());
@@ -42,16 +52,57 @@ impl Model {
             return Err(Error::usage("--tune is for a new model; a resumed one keeps its parameters"));
         }
         self.columns_version = ColumnsVersion::new();
-        let summary = self.train_checked(&source, options, is_new);
+        if self.output_format(&source, options).is_some() {
+            self.ask_for_copies(&mut source.options, &options.answers);
+        }
+        let (transcript, control) = Transcript::of(&self.runtime.control);
+        let outer = std::mem::replace(&mut self.runtime.control, control);
+        let summary = self.train_checked(&source, options, lag, transcript);
+        self.runtime.control = outer;
         if is_new && summary.is_err() {
             self.state = None;
         }
         summary
     }
 
-    fn train_checked(&mut self, source: &Source, options: &TrainOptions, is_new: bool) -> Result<Summary> {
+    /// Of the predictions, unless they are plain lines or not written.
+    fn output_format(&self, source: &Source, options: &TrainOptions) -> Option<OutputFormat> {
+        let remembers_ids = self.state.as_ref().is_some_and(|state| !state.trained.ids.is_empty());
+        options.answers.format_for(options.predictions.as_deref()?, !source.options.id.is_empty(), remembers_ids)
+    }
+
+    fn new_run<'a>(&self, source: &Source, options: &'a TrainOptions, lag: Option<Lag>) -> Result<Run<'a>> {
+        let destination = match &options.predictions {
+            Some(path) => {
+                Answers::Pending(Output::create(path, source.is_rereadable())?, self.output_format(source, options))
+            }
+            None => Answers::Dropped,
+        };
+        Ok(Run::new(options, lag, &source.options.id, destination, &self.runtime))
+    }
+
+    /// A learner whose labels come late. Unless they are declared, it knows nothing of the classes that were read ahead.
+    fn start_late(&self, schema: &Schema, shape: Shape, has_declared_classes: bool) -> Result<Trained> {
+        if schema.task() == Task::Regression && shape.ranges.is_some() {
+            return Err(Error::usage("--scale minmax would see targets before they are due; use --scale standard"));
+        }
+        if has_declared_classes || schema.task() == Task::Regression {
+            return Trained::new(self.settings(), shape, schema.classes().len(), &self.runtime);
+        }
+        let task = if schema.task_is_guessed() { Task::Binary } else { schema.task() };
+        Trained::new(self.settings(), Shape { task, classes: 2, ..shape }, 0, &self.runtime)
+    }
+
+    fn train_checked(
+        &mut self,
+        source: &Source,
+        options: &TrainOptions,
+        lag: Option<Lag>,
+        transcript: Transcript,
+    ) -> Result<Summary> {
+        let is_new = self.state.is_none();
         let (updates_before, clock) = (self.updates().unwrap_or(0), Progress::new(&self.runtime.control));
-        let mut run = Run::new(options, source, &self.runtime)?;
+        let mut run = self.new_run(source, options, lag)?;
         let mut end = if options.shuffle.is_some() || options.tune || !self.settings().algorithm.is_online() {
             self.train_in_memory(source, options, &mut run)?
         } else {
@@ -64,21 +115,23 @@ impl Model {
             }
             self.runtime.control.notice(&format!("{place}: a third class, so the run starts again as multiclass"));
             self.state = None;
-            run = Run::new(options, source, &self.runtime)?;
+            run = self.new_run(source, options, None)?;
             end =
                 self.train_on_stream(&source.clone().task(Task::Multiclass), options, &mut run, self.runtime.muted())?;
         }
 
         let State { schema, trained } = self.learned()?;
         let interrupted = end == End::Interrupted;
-        if interrupted && trained.rows == 0 {
+        if interrupted && trained.rows_given() == 0 {
             return Err(Error::new(ErrorKind::Interrupted, "interrupted before the first row, so nothing was saved"));
         }
         let counts = &run.metrics.classification;
-        if !interrupted && run.metrics.curve.rows() == 0 {
+        if !interrupted && run.metrics.rows() == run.metrics.unlabelled_rows {
             return Err(no_labels(run.metrics.rows(), run.skipped_rows).at(source.name()));
         }
-        if let Some(class) = counts.sole_class().filter(|_| !interrupted && is_new && source.options.classes.is_empty())
+        if let Some(class) = counts
+            .sole_class()
+            .filter(|_| !interrupted && is_new && source.options.classes.is_empty() && run.lag.is_none())
         {
             return Err(one_class(&schema.classes().names()[class]).at(source.name()));
         }
@@ -87,19 +140,23 @@ impl Model {
                 "the rows look sorted by class, which flatters the error and leaves a poor model; use --shuffle SEED",
             );
         }
+        run.review(trained);
         let pass = Pass {
             skipped_rows: run.skipped_rows,
             seconds: clock.seconds(),
             updates: self.updates().map(|updates| updates - updates_before),
-            passes: run.pass + 1,
+            passes: (options.passes > 1 && trained.settings.algorithm.is_online()).then_some(run.passes),
             interrupted,
             tuning: run.tuning.take(),
+            is_training: true,
+            class_order: run.class_order.clone(),
+            transcript,
         };
         if let Some(output) = &options.output {
             trained.learner.settle();
             model_file::save(schema, trained, output)?;
         }
-        run.finish_predictions()?;
+        run.finish_predictions(schema)?;
         Ok(Summary::new(trained, schema, &run.metrics, &pass))
     }
 
@@ -116,15 +173,27 @@ impl Model {
                     }
                     false => self.settings().clone(),
                 };
-                let trained =
-                    Trained::new(&settings, data.shape(settings.recipe.scale), data.classes().len(), &self.runtime)?;
+                let shape = data.shape(settings.recipe.scale);
+                let trained = match run.lag {
+                    Some(_) => self.start_late(&data.schema, shape, !source.options.classes.is_empty())?,
+                    None => Trained::new(&settings, shape, data.classes().len(), &self.runtime)?,
+                };
                 self.state.insert(State { schema: data.schema.clone(), trained })
             }
         };
         state.schema = data.schema.clone();
         run.skipped_rows = data.skipped_before.len() as u64;
-        let passes = if state.trained.settings.algorithm.is_online() { options.passes } else { 1 };
-        repeat(passes, run, |run| run.in_memory(&mut state.trained, &data))
+        let (rows, place) = (data.batch().rows(), |at: usize| format!("{}, row {}", data.name(), at + 1));
+        if let Some(at) = run.third_class(&state.trained, &data.schema, rows) {
+            return Ok(End::ThirdClass { place: place(at), label: data.classes()[2].clone() });
+        }
+        state.trained.check_targets(rows.targets(), place)?;
+        if run.lag.is_none() {
+            state.trained.know_classes(data.classes().len())?;
+        }
+        let end = run.repeat(|run| run.in_memory(&mut state.trained, &data)).map_err(|error| error.at(data.name()));
+        state.schema = run.adopt(&state.trained, data.schema)?;
+        end
     }
 
     /// `runtime` is the one for the first reading of the data. Later ones are muted.
@@ -140,12 +209,19 @@ impl Model {
         // Predictions that went down a pipe cannot be taken back, so a third class must be found beforehand.
         let cannot_restart = options.predictions.as_deref().is_some_and(|path| !files::can_be_replaced(path));
         let is_minmax = self.settings().recipe.scale == Some(Scale::MinMax);
-        if self.state.is_none() && source.is_rereadable() && (is_minmax || cannot_restart) {
-            ranges = is_minmax.then(Ranges::default);
-            survey(&mut source, ranges.as_mut(), &runtime)?;
-            runtime = runtime.muted();
+        // A table's header must name all the classes and columns.
+        let has_wide_header = self.output_format(&source, options).is_some_and(|format| format != OutputFormat::Jsonl)
+            && (options.answers.detail != Detail::Label || options.answers.top.or(options.answers.explain).is_some());
+        if source.is_rereadable() && (has_wide_header || self.state.is_none() && (is_minmax || cannot_restart)) {
+            ranges = (is_minmax && self.state.is_none()).then(Ranges::default);
+            let known = self.state.as_ref().map(|state| state.schema.clone());
+            let mut schema = survey(&source, known, ranges.as_mut(), &runtime)?;
+            if self.state.is_none() && run.lag.is_none() && settle_task(&mut schema, &runtime.control) {
+                source.options.task = Some(schema.task());
+            }
+            (run.surveyed, runtime) = (Some(schema), runtime.muted());
         }
-        repeat(options.passes, run, |run| {
+        run.repeat(|run| {
             let mut reader =
                 source.open(self.state.as_ref().map(|state| state.schema.clone()), Purpose::Learn, &runtime)?;
             runtime = runtime.muted();
@@ -158,36 +234,30 @@ impl Model {
                     }
                     let shape =
                         Shape { ranges: ranges.take(), ..Shape::new(schema.task(), classes, reader.dimension_hint()) };
-                    let trained = Trained::new(self.settings(), shape, classes, &self.runtime)?;
+                    let trained = match run.lag {
+                        Some(_) => self.start_late(&schema, shape, !source.options.classes.is_empty())?,
+                        None => Trained::new(self.settings(), shape, classes, &self.runtime)?,
+                    };
                     self.state.insert(State { schema, trained })
                 }
             };
             let end = run.stream(&mut state.trained, &mut reader);
-            state.schema = reader.into_schema();
+            state.schema = run.adopt(&state.trained, reader.into_schema())?;
             end
         })
     }
 }
 
-fn repeat<'a>(passes: usize, run: &mut Run<'a>, mut pass: impl FnMut(&mut Run<'a>) -> Result<End>) -> Result<End> {
-    loop {
-        let end = pass(run)?;
-        if end != End::Finished || run.pass + 1 == passes {
-            return Ok(end);
-        }
-        run.pass += 1;
-    }
-}
-
-/// Reads the data once before training, for its ranges and for a third class.
-fn survey(source: &mut Source, mut ranges: Option<&mut Ranges>, runtime: &Runtime) -> Result<()> {
-    let mut reader = source.open(None, Purpose::Learn, runtime)?;
+/// Reads the data once before training, for its ranges and for all of its classes and columns.
+fn survey(
+    source: &Source,
+    known: Option<Schema>,
+    mut ranges: Option<&mut Ranges>,
+    runtime: &Runtime,
+) -> Result<Schema> {
+    let mut reader = source.open(known, Purpose::Learn, runtime)?;
     while let Some(batch) = reader.next_batch()? {
         ranges.iter_mut().for_each(|ranges| ranges.observe(batch.rows()));
     }
-    let mut schema = reader.into_schema();
-    if crate::dataset::settle_task(&mut schema, &runtime.control) {
-        source.options.task = Some(schema.task());
-    }
-    Ok(())
+    Ok(reader.into_schema())
 }

@@ -1,6 +1,9 @@
 //! How a training run goes over its data, and what it writes.
 
-use crate::{Source, files};
+use super::delay::Delay;
+use crate::history::Lag;
+use crate::settings::{switch, wrong_value};
+use crate::{Detail, PredictOptions, Settings, Source, files};
 use onlearn_core::{Error, Result};
 use std::path::{Path, PathBuf};
 
@@ -13,11 +16,22 @@ pub struct TrainOptions {
     pub(super) output: Option<PathBuf>,
     pub(super) checkpoint_every: Option<u64>,
     pub(super) predictions: Option<PathBuf>,
+    pub(super) delay: Option<Delay>,
+    pub(super) answers: PredictOptions,
 }
 
 impl Default for TrainOptions {
     fn default() -> Self {
-        Self { shuffle: None, passes: 1, tune: false, output: None, checkpoint_every: None, predictions: None }
+        Self {
+            shuffle: None,
+            passes: 1,
+            tune: false,
+            output: None,
+            checkpoint_every: None,
+            predictions: None,
+            delay: None,
+            answers: PredictOptions::default(),
+        }
     }
 }
 
@@ -29,6 +43,7 @@ impl TrainOptions {
     }
 
     /// Goes over the data several times. The errors and predictions are those of the first pass, the only honest one.
+    /// `auto` and `auto-linear` make only as many as do best on held-out rows.
     #[must_use]
     pub fn passes(self, passes: usize) -> Self {
         Self { passes, ..self }
@@ -58,10 +73,58 @@ impl TrainOptions {
         Self { predictions: Some(path.into()), ..self }
     }
 
-    pub(super) fn check(&self, source: &Source) -> Result<()> {
+    /// Holds each label back. The errors are those of the predictions as they were made.
+    #[must_use]
+    pub fn delay(self, delay: Delay) -> Self {
+        Self { delay: Some(delay), ..self }
+    }
+
+    /// What the predictions say about each row. With an interval, the summary has its coverage.
+    #[must_use]
+    pub fn answers(self, answers: PredictOptions) -> Self {
+        Self { answers, ..self }
+    }
+
+    /// Sets `shuffle`, `passes`, `tune`, `predictions` or `delay` from text, or an option of [`PredictOptions::option`].
+    pub fn option(self, name: &str, value: &str) -> Result<Self> {
+        let whole = || value.parse().map_err(|_| wrong_value(name, "a whole number", value));
+        Ok(match name {
+            "shuffle" => self.shuffle(whole()?),
+            "passes" => self.passes(whole()? as usize),
+            "tune" => self.tune(switch(name, value)?),
+            "predictions" => self.predictions(value),
+            "delay" => self.delay(value.parse()?),
+            _ => Self { answers: self.answers.option(name, value)?, ..self },
+        })
+    }
+
+    pub(super) fn check(&self, settings: &Settings, lag: Option<&Lag>) -> Result<()> {
         let refuse = |cause: &str| Err(Error::usage(cause));
+        let (name, is_online) = (settings.algorithm.name(), settings.algorithm.is_online());
+        self.answers.check(None)?;
+        match lag {
+            _ if self.passes == 0 => refuse("--passes must be at least 1"),
+            _ if !is_online && (lag.is_some() || self.answers.consults_history()) => refuse(&format!(
+                "{name} is fitted to all the rows at once, so its training takes no --delay, --interval or --explain"
+            )),
+            Some(_) if self.tune => refuse("--tune would see labels before they are due; tune without a delay first"),
+            Some(_) if self.passes > 1 => {
+                refuse("--passes does not go with late labels, since a later pass knows them all")
+            }
+            Some(Lag::Time { .. } | Lag::Column { .. }) if self.shuffle.is_some() => {
+                refuse("--shuffle does not go with labels that fall due by --time")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_files(&self, source: &Source) -> Result<()> {
+        let refuse = |cause: &str| Err(Error::usage(cause));
+        let PredictOptions { detail, top, explain, output_format, .. } = self.answers;
         match (self.checkpoint_every, &self.output, &self.predictions) {
-            _ if self.passes == 0 => return refuse("--passes must be at least 1"),
+            (.., None) if detail != Detail::Label || top.or(explain).is_some() || output_format.is_some() => {
+                return refuse("--proba, --scores, --top, --explain and --output-format need --predictions");
+            }
             _ if self.passes > 1 && !source.is_rereadable() => {
                 return refuse("--passes reads the data again, which a pipe does not allow; give a file");
             }

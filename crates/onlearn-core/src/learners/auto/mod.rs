@@ -34,7 +34,13 @@ pub fn algorithms() -> Vec<Algorithm> {
                 trees.build_bare(&Setup { params, ..setup.clone() })
             }
         };
-        Algorithm::new(name, Family::Auto, Capabilities { ngrams, ..Capabilities::SELF_TUNING }, Task::ALL, build)
+        Algorithm::new(
+            name,
+            Family::Auto,
+            Capabilities { ngrams, keeps_best_pass: true, ..Capabilities::SELF_TUNING },
+            Task::ALL,
+            build,
+        )
     };
     vec![
         portfolio("auto", true, 2)

@@ -33,7 +33,8 @@ impl Table<'_> {
             };
             wanted.counts_days = wanted.position.is_some_and(|at| self.header.declared[at] == ColumnType::Date);
             if wanted.used_as == Use::Id && wanted.position.is_none() && !may_come_later {
-                self.control.warn(&format!("the table lacks the id column {}, so it stays empty", quoted(&wanted.name)));
+                self.control
+                    .warn(&format!("the table lacks the id column {}, so it stays empty", quoted(&wanted.name)));
             }
         }
         Ok(Some(copier))

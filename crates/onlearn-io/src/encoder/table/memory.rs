@@ -157,8 +157,13 @@ impl Schema {
         let is_first = features.columns.is_empty();
         let expected = is_first && record.len() <= MOST_EXPECTED;
         for &(name, cell) in &sorted {
-            let chosen =
-                [(&options.ignore[..], Kind::Ignored), (&options.id, Kind::Ignored), (options.label_time.as_slice(), Kind::Ignored), (&options.text, Kind::Text), (&options.nominal, Kind::Nominal)];
+            let chosen = [
+                (&options.ignore[..], Kind::Ignored),
+                (&options.id, Kind::Ignored),
+                (options.label_time.as_slice(), Kind::Ignored),
+                (&options.text, Kind::Text),
+                (&options.nominal, Kind::Nominal),
+            ];
             let chosen =
                 chosen.iter().find(|(names, _)| names.iter().any(|given| given == name)).map(|&(_, kind)| kind);
             if features.names.find(name.as_bytes()).is_none()

@@ -1,0 +1,210 @@
+//! One row's prediction with its ids, likeliest classes, interval and reasons.
+
+use super::options::PredictOptions;
+use crate::explain::{Explanation, Question, References, explain};
+use crate::summary::{json_text, present_fields};
+use crate::trained::{Outcome, Trained};
+use crate::{Detail, Prediction};
+use onlearn_core::{Control, Error, Horizon, Result, Rows, Task};
+use onlearn_io::{Copied, Schema};
+use serde_json::{Map, Value, json};
+
+/// What a model says about a row. Whatever [`PredictOptions`] did not ask for is empty.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The name and the cell of each id column.
+    pub id: Vec<(String, String)>,
+    /// `None` while labels are late and the model has yet to learn two classes.
+    pub prediction: Option<Prediction>,
+    /// By class. In training, a class that comes later has none, or 0.
+    pub probabilities: Vec<f64>,
+    /// By class, or that of the positive class in a binary task.
+    pub scores: Vec<f64>,
+    /// Classes with their probabilities, the likeliest first.
+    pub top: Vec<(usize, f64)>,
+    /// The lower and the upper end, in regression. In training, the first row has none.
+    pub interval: Option<[f64; 2]>,
+    /// The classes that stand for an interval, the likeliest first.
+    pub set: Vec<usize>,
+    /// Why the row scored as it did. In training, the first row has none.
+    pub explanation: Option<Box<Explanation>>,
+}
+
+impl Answer {
+    /// The object that a JSON Lines file holds. `classes` are the model's.
+    pub fn to_json(&self, classes: &[String]) -> String {
+        fn object<K: Into<String>, V: Into<Value>>(
+            pairs: impl IntoIterator<Item = (K, V)>,
+        ) -> Option<Map<String, Value>> {
+            let fields: Map<_, _> = pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
+            (!fields.is_empty()).then_some(fields)
+        }
+        let scored = if self.scores.len() == 1 { &classes[classes.len().min(1)..] } else { classes };
+        let top = self.top.iter().map(|&(class, share)| json!({"class": classes.get(class), "probability": share}));
+        let reasons = self.explanation.as_ref().map(|reasons| {
+            json!({
+                "score": reasons.score,
+                "base": reasons.base,
+                "contributions": object(reasons.contributions.clone()).unwrap_or_default(),
+                "other": reasons.other,
+                "words": object(reasons.words.iter().map(|(column, words)| (column, object(words.clone()).unwrap_or_default()))),
+            })
+        });
+        let mut fields = present_fields([json!({"id": object(self.id.clone())})]);
+        fields.insert(
+            "prediction".to_owned(),
+            match self.prediction {
+                Some(Prediction::Class(class)) => json!(classes.get(class)),
+                number => json!(number.map(Prediction::to_f64)),
+            },
+        );
+        fields.extend(present_fields([
+            json!({
+                "probabilities": object(classes.iter().zip(self.probabilities.clone())),
+                "scores": object(scored.iter().zip(self.scores.clone())),
+                "top": (!self.top.is_empty()).then(|| top.collect::<Vec<_>>()),
+                "lower": self.interval.map(|[lower, _]| lower),
+                "upper": self.interval.map(|[_, upper]| upper),
+                "set": (!self.set.is_empty()).then(|| self.set.iter().map(|&class| classes.get(class)).collect::<Vec<_>>()),
+            }),
+            json!(reasons),
+        ]));
+        json_text(&Value::Object(fields))
+    }
+
+    /// Whether the interval or the set holds `target`, and its width or size.
+    pub(crate) fn coverage(&self, target: f64) -> Option<(bool, f64)> {
+        match self.interval {
+            _ if target.is_nan() => None,
+            Some([lower, upper]) => Some(((lower..=upper).contains(&target), upper - lower)),
+            None => (!self.set.is_empty()).then(|| (self.set.contains(&(target as usize)), self.set.len() as f64)),
+        }
+    }
+
+    /// Makes `order[at]` the class `at`.
+    pub(crate) fn reorder(&mut self, order: &[usize]) {
+        let renumber = |class: &mut usize| *class = order.iter().position(|old| old == class).unwrap_or(*class);
+        if let Some(Prediction::Class(class)) = &mut self.prediction {
+            renumber(class);
+        }
+        self.top.iter_mut().map(|(class, _)| class).chain(&mut self.set).for_each(renumber);
+        for numbers in [&mut self.probabilities, &mut self.scores].into_iter().filter(|all| all.len() == order.len()) {
+            *numbers = order.iter().map(|&old| numbers[old]).collect();
+        }
+    }
+}
+
+/// Makes the answers that some options ask for.
+#[derive(Clone, Copy)]
+pub(crate) struct Answerer<'a> {
+    pub options: &'a PredictOptions,
+    /// The names of the ids that come with the rows.
+    pub ids: &'a [String],
+    /// `None` while the model learns.
+    pub references: Option<&'a References>,
+}
+
+impl Answerer<'_> {
+    /// Refuses what a model that has stopped learning cannot give.
+    pub fn check(&self, trained: &Trained, horizon: Horizon, control: &Control) -> Result<()> {
+        self.options.check(Some(trained.task()))?;
+        if self.options.explain.is_some() && trained.history.sample.rows().is_empty() {
+            return Err(Error::usage(
+                "--explain needs the sample of rows that training keeps, and this model has none: it comes from an \
+                 earlier release, or its rows are too wide",
+            ));
+        }
+        match (self.options.interval, trained.history.errors(horizon).fitted().len()) {
+            (Some(_), 0) => Err(Error::usage(
+                "--interval needs the errors that online training keeps, and this model has none: it comes from an \
+                 earlier release, or was fitted to all its rows at once",
+            )),
+            (Some(level), errors) if (1.0 - level) * (errors as f64) < 1.0 => {
+                control.warn(&format!("the model keeps {errors} errors, too few to vouch for a level of {level}"));
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The ids alone.
+    pub fn blank(&self, copied: Option<&Copied>) -> Answer {
+        let cells = copied.iter().flat_map(|copied| copied.ids.iter().cloned());
+        Answer { id: self.ids.iter().cloned().zip(cells).collect(), ..Answer::default() }
+    }
+
+    /// All that follows from the outcome alone.
+    #[inline]
+    pub fn of(&self, task: Task, outcome: &Outcome<'_>, copied: Option<&Copied>) -> Answer {
+        let mut answer = if self.ids.is_empty() { Answer::default() } else { self.blank(copied) };
+        answer.prediction = Some(Prediction::of(task, outcome.prediction));
+        match self.options.detail {
+            Detail::Probabilities => answer.probabilities = outcome.probabilities.to_vec(),
+            Detail::Scores if task != Task::Regression => answer.scores = outcome.scores.to_vec(),
+            _ => {}
+        }
+        if let Some(count) = self.options.top {
+            answer.top = ranked(outcome).take(count).collect();
+        }
+        answer
+    }
+
+    pub fn add_interval(&self, answer: &mut Answer, trained: &Trained, horizon: Horizon, outcome: &Outcome<'_>) {
+        let Some(level) = self.options.interval else { return };
+        let (errors, alpha) = (trained.history.errors(horizon), trained.history.alpha(level, horizon));
+        if trained.task() == Task::Regression {
+            answer.interval = errors.interval(outcome.prediction, alpha, horizon == Horizon::Fresh);
+        } else {
+            let (least, mut classes) = (errors.threshold(alpha), ranked(outcome));
+            let likeliest = classes.next();
+            answer.set =
+                likeliest.into_iter().chain(classes.filter(|class| class.1 >= least)).map(|class| class.0).collect();
+        }
+    }
+
+    pub fn add_explanation(
+        &self,
+        answer: &mut Answer,
+        (trained, schema): (&Trained, &Schema),
+        row: Rows<'_>,
+        outcome: &Outcome<'_>,
+        copied: Option<&Copied>,
+    ) -> Result<()> {
+        if let Some(columns) = self.options.explain.filter(|_| !trained.history.sample.rows().is_empty()) {
+            let question = Question { row, outcome, texts: copied.map_or(&[], |copied| &copied.texts), columns };
+            answer.explanation = Some(Box::new(explain(trained, schema, self.references, &question)?));
+        }
+        Ok(())
+    }
+
+    /// Appends the answer to each row. `copied` goes with the rows, or is empty.
+    pub fn predict(
+        &self,
+        model @ (trained, _): (&Trained, &Schema),
+        rows: Rows<'_>,
+        copied: &[Copied],
+        answers: &mut Vec<Answer>,
+    ) -> Result<()> {
+        let mut explained = Ok(());
+        trained.predict(rows, self.options.needed_detail(), |at, outcome| {
+            let probabilities = if trained.known_classes == 1 { &[1.0] } else { outcome.probabilities };
+            let outcome = &Outcome { probabilities, ..*outcome };
+            let mut answer = self.of(trained.task(), outcome, copied.get(at));
+            if self.options.consults_history() && explained.is_ok() {
+                self.add_interval(&mut answer, trained, rows.horizon(), outcome);
+                explained = self.add_explanation(&mut answer, model, rows.slice(at..at + 1), outcome, copied.get(at));
+            }
+            answers.push(answer);
+        });
+        explained
+    }
+}
+
+/// The classes that the model knows, the predicted one first.
+fn ranked(outcome: &Outcome<'_>) -> impl Iterator<Item = (usize, f64)> + use<> {
+    let mut classes: Vec<_> = outcome.probabilities.iter().copied().enumerate().filter(|class| class.1 > 0.0).collect();
+    let is_predicted = |class: usize| class as f64 == outcome.prediction;
+    classes.sort_by(|a, b| b.1.total_cmp(&a.1).then(is_predicted(b.0).cmp(&is_predicted(a.0))));
+    classes.into_iter()
+}

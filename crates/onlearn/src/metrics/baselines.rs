@@ -1,0 +1,110 @@
+//! Predictors that need no model, from the labels that are known so far.
+
+use onlearn_core::Task;
+use std::collections::BTreeMap;
+
+const HOUR: i64 = 3_600_000;
+const PERIODS: [i64; 2] = [24 * HOUR, 7 * 24 * HOUR];
+const MOST_KEPT: usize = 1 << 18;
+const NAMES: [&str; 4] = ["running mean", "last value", "a day before", "a week before"];
+
+/// A row's time in milliseconds, and its place among the rows that share it, such as the hours under one date.
+pub type Moment = (i64, u32);
+
+#[derive(Clone, Debug, Default)]
+pub struct Baselines {
+    /// The squared errors of each of `NAMES`. For classes, the second is the mistakes of the last label.
+    errors: [f64; 4],
+    known: f64,
+    mean: f64,
+    last: Option<f64>,
+    latest: Option<Moment>,
+    /// The targets of the last week.
+    past: BTreeMap<Moment, f64>,
+}
+
+impl Baselines {
+    /// The moment of the next row.
+    #[inline]
+    pub fn moment(&mut self, time: Option<i64>) -> Option<Moment> {
+        let time = time?;
+        let earlier = self.latest.filter(|latest| latest.0 == time);
+        Some(*self.latest.insert((time, earlier.map_or(0, |latest| latest.1.saturating_add(1)))))
+    }
+
+    #[inline]
+    pub fn score(&mut self, task: Task, target: f64, moment: Option<Moment>) {
+        if task != Task::Regression {
+            self.errors[1] += f64::from(u8::from(self.last != Some(target)));
+            return;
+        }
+        let last = self.last.unwrap_or(0.0);
+        let [day, week] =
+            moment.map_or([last; 2], |moment| PERIODS.map(|period| self.before(moment, period).unwrap_or(last)));
+        for (error, guess) in self.errors.iter_mut().zip([self.mean, last, day, week]) {
+            *error += (guess - target).powi(2);
+        }
+    }
+
+    #[inline]
+    pub fn reveal(&mut self, task: Task, target: f64, moment: Option<Moment>) {
+        self.last = Some(target);
+        if task == Task::Regression {
+            self.known += 1.0;
+            self.mean += (target - self.mean) / self.known;
+            moment.into_iter().for_each(|moment| self.keep(moment, target));
+        }
+    }
+
+    /// The name and the total squared error of the best, in regression.
+    pub fn best(&self) -> (&'static str, f64) {
+        NAMES
+            .into_iter()
+            .zip(self.errors)
+            .reduce(|best, other| if other.1 < best.1 { other } else { best })
+            .unwrap_or_default()
+    }
+
+    pub fn last_label_mistakes(&self) -> u64 {
+        self.errors[1] as u64
+    }
+
+    fn before(&self, (time, place): Moment, period: i64) -> Option<f64> {
+        Some(*self.past.range((time - period - HOUR, 0)..=(time - period, place)).next_back()?.1)
+    }
+
+    fn keep(&mut self, moment: Moment, target: f64) {
+        self.past.insert(moment, target);
+        let oldest = moment.0.saturating_sub(PERIODS[1] + HOUR);
+        while self.past.len() > MOST_KEPT || self.past.first_key_value().is_some_and(|(first, _)| first.0 < oldest) {
+            self.past.pop_first();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn best(rows: impl Iterator<Item = (Option<i64>, f64)>) -> (&'static str, f64) {
+        let mut baselines = Baselines::default();
+        for (time, target) in rows {
+            let moment = baselines.moment(time);
+            baselines.score(Task::Regression, target, moment);
+            baselines.reveal(Task::Regression, target, moment);
+        }
+        baselines.best()
+    }
+
+    #[test]
+    fn each_baseline_wins_where_it_should() {
+        assert_eq!(best([2.0, 4.0, 6.0].into_iter().map(|target| (None, target))), ("last value", 12.0));
+        assert_eq!(best([2.0, 6.0, 1.0].into_iter().map(|target| (None, target))), ("running mean", 29.0));
+        let hourly = |period: i64, step: i64| {
+            (0..2000).map(move |hour| (Some(hour / step * step * HOUR), (hour % period * 37 % 11) as f64))
+        };
+        assert_eq!(best(hourly(24, 1)).0, "a day before");
+        assert_eq!(best(hourly(168, 1)).0, "a week before");
+        assert_eq!(best(hourly(24, 24)), best(hourly(24, 1)));
+    }
+}
