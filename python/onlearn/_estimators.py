@@ -15,7 +15,21 @@ from onlearn._core import Core, all_options
 from onlearn._errors import DataError, UsageError, warn
 from onlearn._features import Floats, as_features
 from onlearn._labels import Targets
-from onlearn._options import (Embedding, Names, Path, Paths, PredictOptions, ProgressiveOptions, ReadOptions, Scale, TrainOptions, check_keywords, positive, required_paths, split_run_options)
+from onlearn._options import (
+    Embedding,
+    Names,
+    Path,
+    Paths,
+    PredictOptions,
+    ProgressiveOptions,
+    ReadOptions,
+    Scale,
+    TrainOptions,
+    check_keywords,
+    positive,
+    required_paths,
+    split_run_options,
+)
 from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
 
 _PARAMETERS = frozenset(_native.parameter_names())
@@ -65,8 +79,12 @@ class _Estimator(Online, BaseEstimator):
     @overload
     def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> NDArray[Any]: ...
     @overload
-    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]) -> Any: ...
-    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]) -> Any:
+    def progressive(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]
+    ) -> Any: ...
+    def progressive(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]
+    ) -> Any:
         """Learns as `partial_fit` does, and returns what was predicted for each row before its label was seen.
 
         It takes the keywords of `predict`. With `delay` or `label_time`, each label is held back until it is due, and
@@ -86,7 +104,9 @@ class _Estimator(Online, BaseEstimator):
         core.width = None
         return dict(summary)
 
-    def test(self, path: Paths, *, fresh: bool = False, interval: float | None = None, **options: Unpack[ReadOptions]) -> dict[str, Any]:
+    def test(
+        self, path: Paths, *, fresh: bool = False, interval: float | None = None, **options: Unpack[ReadOptions]
+    ) -> dict[str, Any]:
         """Scores the model on files, without learning. Returns what `onlearn test --json` prints."""
         asked = split_run_options({**options, "fresh": fresh, "interval": interval})
         return dict(json.loads(self._learned().model.test(required_paths(path), *asked)))

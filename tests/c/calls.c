@@ -56,6 +56,8 @@ static void learns_by_the_formula(void) {
     CHECK(out[0] == 1 && out[1] == -1);
     OK(onlearn_predict_dense(model, 3, 2, X, "probabilities", out, 6, &count));
     CHECK(count == 6 && fabs(out[4] + out[5] - 1) < 1e-12);
+    OK(onlearn_predict_dense(model, 3, 2, X, "interval 0.5", out, 6, &count));
+    CHECK(count == 6 && out[4] == 1 && out[3] == 1);
     OK(onlearn_learn_dense(model, 0, 2, NULL, NULL, NULL, NULL));
     OK(onlearn_predict_dense(model, 0, 2, NULL, "labels", NULL, 0, NULL));
     onlearn_free(model);
@@ -95,6 +97,9 @@ static void classes_arrive_late_and_targets_stay_numbers(void) {
     OK(onlearn_learn_dense(model, 3, 2, X, (double[]){2, 2, 7}, NULL, NULL));
     OK(onlearn_predict_dense(model, 1, 2, (double[]){1, 1}, "labels", out, 1, NULL));
     CHECK(fabs(out[0] - 3) < 1e-3);
+    OK(onlearn_predict_dense(model, 1, 2, (double[]){1, 1}, "fresh interval 0.9", out + 1, 2, NULL));
+    CHECK(out[1] <= out[0] && out[0] < out[2]);
+    CHECK(onlearn_predict_dense(model, 1, 2, X, "interval 90", out, 3, NULL) == ONLEARN_ERROR_USAGE);
     CHECK(onlearn_predict_dense(model, 1, 2, X, "probabilities", out, 3, NULL) == ONLEARN_ERROR_USAGE);
     onlearn_free(model);
 }

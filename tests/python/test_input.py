@@ -276,7 +276,10 @@ def test_auto_takes_word_pairs_and_named_learners_only_when_asked():
 def test_a_cross_is_the_same_in_frames_and_dicts_and_survives_merging():
     rows = [{"a": "pq"[n % 2], "b": "uv"[n // 2 % 2]} for n in range(200)]
     y = [(n + n // 2) % 2 for n in range(200)]
-    whole, single = onlearn.Classifier("arow", cross="a*b").fit(pd.DataFrame(rows), y), onlearn.Classifier("arow", cross="b*a")
+    whole, single = (
+        onlearn.Classifier("arow", cross="a*b").fit(pd.DataFrame(rows), y),
+        onlearn.Classifier("arow", cross="b*a"),
+    )
     for row, label in zip(rows[::-1], y[::-1], strict=True):
         single.learn_one(row, label)
     for model in whole, single, onlearn.merge([whole, single]):

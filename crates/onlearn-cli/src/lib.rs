@@ -22,7 +22,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Learn from data in one test-then-train pass
-    Train(train::TrainArgs),
+    Train(Box<train::TrainArgs>),
     /// Print a model's prediction for each row
     Predict(commands::PredictArgs),
     /// Score a model on labelled data

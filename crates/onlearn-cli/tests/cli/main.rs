@@ -1,7 +1,10 @@
 //! The command, run as a user runs it.
 
+mod answers;
 mod cases;
 mod commands;
+mod figures;
+mod late_labels;
 mod limits;
 mod long_runs;
 mod manual;

@@ -64,6 +64,27 @@ impl Sandbox {
         serde_json::from_str(&self.ok(&format!("{line} --json")).out).unwrap()
     }
 
+    /// Each line of the output, as JSON.
+    #[track_caller]
+    pub fn records(&self, line: &str) -> Vec<Value> {
+        let out = self.ok(&format!("{line} --output-format jsonl")).out;
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Writes a header and a line for each of `rows`.
+    pub fn table(
+        &self,
+        name: &str,
+        header: &str,
+        rows: std::ops::Range<usize>,
+        line: impl Fn(usize) -> String,
+    ) -> &Self {
+        self.write(
+            name,
+            [header.to_owned()].into_iter().chain(rows.map(line)).map(|line| line + "\n").collect::<String>(),
+        )
+    }
+
     /// Asserts the exit status, and that the message has each of `parts`.
     #[track_caller]
     pub fn fails(&self, line: &str, status: i32, parts: &[&str]) {
@@ -88,4 +109,15 @@ pub fn stream(rows: std::ops::Range<usize>, labels: [&str; 2]) -> String {
         format!("{} 1:{a:.4} 2:{b:.4}\n", labels[usize::from(a > b)])
     };
     rows.map(line).collect()
+}
+
+/// A fixed number between -1 and 1, to three decimals, that has nothing to do with any other.
+pub fn noise(row: usize, column: usize) -> f64 {
+    let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mix(mix(mix((row * 1000 + column + 1) as u64))) >> 40) as f64 % 2001.0 / 1000.0 - 1.0
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
 }

@@ -100,7 +100,11 @@ impl PredictOptions {
             "explain" => self.explain(value.parse().map_err(|_| read("a number of columns, or all"))?),
             "output_format" => self.output_format(value.parse()?),
             _ => {
-                return Err(unknown("option", name, "fresh proba scores top interval explain output_format".split(' ')));
+                return Err(unknown(
+                    "option",
+                    name,
+                    "fresh proba scores top interval explain output_format".split(' '),
+                ));
             }
         })
     }

@@ -26,6 +26,7 @@ pub struct Experiment {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "an experiment has few")]
 enum Entry {
     One(Algorithm),
     Family(Family),

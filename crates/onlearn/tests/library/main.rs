@@ -1,6 +1,7 @@
 //! The library, used as a crate outside would use it.
 
 mod arrays;
+mod explanations;
 mod horizons;
 mod model_files;
 mod records;
