@@ -1,9 +1,11 @@
-//! A learner with what every run puts around it: its classes, class balance and probabilities.
+//! A learner with what every run puts around it: its classes, class balance, probabilities and history.
 
+use crate::history::{History, Verdict, Waiting, errors};
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{
-    Batch, Build, Calibrator, Error, Horizon, Learner, Result, Rows, Shape, StateReader, StateWriter, Task,
+    Batch, Build, Calibrator, Error, Horizon, Learner, Loss, Result, Rows, Shape, StateReader, StateWriter, Task,
+    Trials,
 };
 
 /// The most scores that are held at a time.
@@ -31,14 +33,34 @@ pub(crate) struct Outcome<'a> {
     pub probabilities: &'a [f64],
 }
 
+/// What learning a row means for the model's history.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Round {
+    /// The row is new, and the prediction made just now is the one that counts.
+    First,
+    /// The row is new, and was answered earlier.
+    Answered,
+    /// The model has seen the label, so its error means nothing.
+    Repeat,
+}
+
 pub(crate) struct Trained {
     /// With every default filled in, so that a later release's defaults cannot change the model.
     pub settings: Settings,
     pub shape: Shape,
     pub learner: Box<dyn Learner>,
-    /// The classes that may be predicted. A binary model may know of only one so far.
+    /// The classes that may be predicted. A binary model may know of only one so far, and one whose labels are late of none.
     pub known_classes: usize,
+    /// Without those that wait.
     pub rows: u64,
+    /// What a regression minimises, unless that is the squared error.
+    pub loss: Option<Loss>,
+    pub history: History,
+    pub waiting: Waiting,
+    /// The columns that name a row.
+    pub ids: Vec<String>,
+    /// Whether only some of the errors are kept.
+    is_thinned: bool,
     calibrator: Calibrator,
     /// The weight seen of each class, kept for `balance`.
     class_weights: Vec<f64>,
@@ -53,20 +75,28 @@ impl Trained {
             return Err(Error::usage("--balance is for classes, and the task is regression"));
         }
         let algorithm = settings.algorithm.for_task(shape.task)?;
+        settings.check_loss(shape.task)?;
         let setup = algorithm.setup(&settings.recipe, shape.clone(), runtime.max_memory)?;
         let mut resolved = settings.clone().scale(setup.scale).intercept(setup.intercept);
         resolved.algorithm = algorithm.clone();
         resolved.recipe.params = setup.params.values().clone();
+        let loss = (shape.task == Task::Regression).then(|| Loss::of_regression(&setup.params)).transpose()?;
+        let loss = loss.filter(|&loss| loss != Loss::Squared);
         let calibrator =
             if algorithm.capabilities().gives_log_odds { Calibrator::for_log_odds } else { Calibrator::new };
         Ok(Self {
             learner: algorithm.build(&setup)?,
             calibrator: calibrator(shape.task, shape.classes),
+            is_thinned: shape.task != Task::Regression && !algorithm.capabilities().gives_log_odds,
             class_weights: vec![0.0; shape.classes],
             settings: resolved,
             shape,
             known_classes,
             rows: 0,
+            loss,
+            history: History::default(),
+            waiting: Waiting::default(),
+            ids: Vec::new(),
             scores: Vec::new(),
             probabilities: Vec::new(),
             reweighted: Batch::default(),
@@ -77,8 +107,57 @@ impl Trained {
         self.shape.task
     }
 
+    /// A model that has learned the same.
+    pub fn duplicate(&self, runtime: &Runtime) -> Result<Self> {
+        let mut copy = Self::new(&self.settings, self.shape.clone(), self.known_classes, runtime)?;
+        if self.rows > 0 {
+            let mut state = StateWriter::default();
+            self.save(&mut state);
+            copy.load(&mut StateReader::new(&state.into_bytes()))?;
+        }
+        Ok(copy)
+    }
+
+    /// Whether it has nothing to predict yet, because its labels are late.
+    #[inline]
+    pub fn lacks_classes(&self) -> bool {
+        self.known_classes == 0 && self.task() != Task::Regression
+    }
+
+    /// Refuses a target that the loss is not defined for.
+    #[inline]
+    pub fn check_targets(&self, targets: &[f64], place: impl Fn(usize) -> String) -> Result<()> {
+        let Some(loss) = self.loss else { return Ok(()) };
+        (0..).zip(targets).try_for_each(|(at, &target)| loss.check_target(target).map_err(|error| error.at(place(at))))
+    }
+
+    /// The rows that the model has been given.
+    pub fn rows_given(&self) -> u64 {
+        self.rows + self.waiting.len() as u64
+    }
+
     /// Predicts each row and then learns it. `each` gets the row's position and what was predicted.
-    pub fn learn(&mut self, rows: Rows<'_>, detail: Detail, mut each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    #[inline]
+    pub fn learn(&mut self, rows: Rows<'_>, detail: Detail, each: impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+        self.learn_in(Round::First, rows, detail, each)
+    }
+
+    /// Learns one row against the answer that it was given earlier.
+    pub fn learn_answered(&mut self, row: Rows<'_>, verdict: &Verdict) -> Result<()> {
+        self.learn_in(Round::Answered, row.late_by(self.history.lateness(verdict)), Detail::Label, |_, _| ())?;
+        if row.weights()[0] > 0.0 {
+            self.history.record(verdict, self.is_thinned);
+        }
+        Ok(())
+    }
+
+    pub fn learn_in(
+        &mut self,
+        round: Round,
+        rows: Rows<'_>,
+        detail: Detail,
+        mut each: impl FnMut(usize, &Outcome<'_>),
+    ) -> Result<()> {
         if !self.settings.algorithm.is_online() {
             return self.fit(rows, detail, each);
         }
@@ -87,12 +166,12 @@ impl Trained {
             let run = rows.slice(done..rows.len().min(done + self.rows_at_once()));
             let known = run.targets().iter().position(|&target| self.is_new_class(target)).unwrap_or(run.len());
             if known > 0 {
-                self.learn_run(run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
+                self.learn_run(round, run.slice(0..known), detail, &mut |at, outcome| each(done + at, outcome))?;
             } else {
                 // The row is answered before its class exists, or the answer would betray the label.
                 self.predict(run.slice(0..1).at_horizon(Horizon::Fresh), detail, |_, outcome| each(done, outcome));
                 self.know_classes(run.targets()[0] as usize + 1)?;
-                self.learn_run(run.slice(0..1), Detail::Label, &mut |_, _| ())?;
+                self.learn_run(round, run.slice(0..1), Detail::Label, &mut |_, _| ())?;
             }
             done += known.max(1);
         }
@@ -137,18 +216,28 @@ impl Trained {
         out.put("counts", &(self.known_classes, self.rows, &self.class_weights));
         self.calibrator.save(out);
         self.learner.save(out);
+        out.put("history", &self.history);
+        out.put("waiting", &self.waiting);
+        out.put("ids", &self.ids);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
         (self.known_classes, self.rows, self.class_weights) = state.take("counts")?;
         let classes = self.shape.classes;
         let fewest_known = if self.task() == Task::Binary { 1 } else { classes };
-        require((fewest_known..=classes).contains(&self.known_classes), "the classes do not fit the task")?;
+        let classes_fit =
+            (fewest_known..=classes).contains(&self.known_classes) || self.lacks_classes() && classes == 2;
+        require(classes_fit, "the classes do not fit the task")?;
         require(self.rows <= u64::MAX / 2, "the row count is out of range")?;
         let weights_fit = self.class_weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0);
         require(self.class_weights.len() == classes && weights_fit, "the class weights do not fit the classes")?;
         self.calibrator.load(state)?;
-        self.learner.load(state)
+        self.learner.load(state)?;
+        self.history = state.take_or_default("history")?;
+        self.waiting = state.take_or_default("waiting")?;
+        self.ids = state.take_or_default("ids")?;
+        require(self.history.is_valid(self.task()), "the recent errors or the sample of rows are out of range")?;
+        require(self.waiting.restore(self.shape.task, self.lacks_classes()), "the waiting rows do not fit the model")
     }
 
     fn rows_at_once(&self) -> usize {
@@ -178,10 +267,31 @@ impl Trained {
         Ok(())
     }
 
-    fn learn_run(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) -> Result<()> {
+    fn learn_run(
+        &mut self,
+        round: Round,
+        rows: Rows<'_>,
+        detail: Detail,
+        each: &mut impl FnMut(usize, &Outcome<'_>),
+    ) -> Result<()> {
         self.feed(rows)?;
-        self.calibrate(rows, detail, each);
+        let trials = self.learner.take_frozen_trials();
+        if round != Round::Repeat {
+            self.history.sample.offer(rows);
+            trials.iter().for_each(|trials| self.record_trials(trials));
+        }
+        self.calibrate(rows, round == Round::First, detail, each);
         Ok(())
+    }
+
+    fn record_trials(&mut self, trials: &Trials) {
+        self.probabilities.resize(self.shape.classes, 0.0);
+        for (scores, &target) in trials.scores.chunks_exact(self.shape.outputs()).zip(&trials.targets) {
+            if self.task() != Task::Regression {
+                self.calibrator.probabilities(scores, &mut self.probabilities);
+            }
+            self.history.frozen.push(errors::pair(scores[0], &self.probabilities, target), 0);
+        }
     }
 
     /// For a learner that is not online: it is fitted to the rows, and then scored on them.
@@ -191,20 +301,34 @@ impl Trained {
         self.feed(rows)?;
         self.learner.fit()?;
         self.learner.predict(rows, &mut self.scores);
-        self.calibrate(rows, detail, &mut each);
+        self.history.sample.offer(rows);
+        self.calibrate(rows, false, detail, &mut each);
         Ok(())
     }
 
-    fn calibrate(&mut self, rows: Rows<'_>, detail: Detail, each: &mut impl FnMut(usize, &Outcome<'_>)) {
+    fn calibrate(
+        &mut self,
+        rows: Rows<'_>,
+        errors_count: bool,
+        detail: Detail,
+        each: &mut impl FnMut(usize, &Outcome<'_>),
+    ) {
         self.probabilities.resize(self.shape.classes, 0.0);
         let are_wanted = detail == Detail::Probabilities;
         let labels = rows.targets().iter().zip(rows.weights());
         for (at, (scores, (&target, &weight))) in self.scores.chunks_exact(self.shape.outputs()).zip(labels).enumerate()
         {
             let (class, probabilities) = (target as usize, &mut self.probabilities);
+            let is_kept = errors_count && weight > 0.0 && self.history.count_label(self.is_thinned);
             match self.shape.task {
+                Task::Regression if is_kept => self.history.online.push(errors::pair(scores[0], &[], target), 0),
                 Task::Regression => {}
-                _ if are_wanted => self.calibrator.observe(scores, class, weight, probabilities),
+                _ if are_wanted || is_kept => {
+                    self.calibrator.observe(scores, class, weight, probabilities);
+                    if is_kept {
+                        self.history.online.push(errors::pair(scores[0], probabilities, target), 0);
+                    }
+                }
                 _ => self.calibrator.learn(scores, class, weight, probabilities),
             }
             each(at, &self.outcome(scores, if are_wanted { &self.probabilities } else { &[] }));
