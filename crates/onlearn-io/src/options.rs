@@ -179,12 +179,27 @@ pub struct ReadOptions {
     pub target: Option<String>,
     pub ignore: Vec<String>,
     pub weight: Option<String>,
+    /// Columns that name a row, and are not learned from.
+    pub id: Vec<String>,
+    /// The columns of a row's time, and of the time at which its label becomes known. Both are copied.
+    pub time: Option<String>,
+    pub label_time: Option<String>,
+    /// The ids that are copied: those of `id`, or those that a model remembers.
+    pub copied_ids: Vec<String>,
+    /// Whether the cells of free text are copied.
+    pub copies_text: bool,
     /// Columns of free text.
     pub text: Vec<String>,
     /// Columns of categories, whatever their cells look like.
     pub nominal: Vec<String>,
     pub classes: Vec<String>,
     pub hash_bits: Option<u32>,
+    /// The most words in a row that make one feature.
+    pub ngrams: Option<u32>,
+    /// What a new model's learner prefers for a table's text, where `ngrams` is not given.
+    pub preferred_ngrams: Option<u32>,
+    /// Products of columns or namespaces, each written `A*B`.
+    pub cross: Vec<String>,
     pub on_error: OnError,
     /// Whether a table's first row names its columns.
     pub header: Option<bool>,

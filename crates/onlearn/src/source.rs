@@ -12,13 +12,14 @@ use std::path::{Path, PathBuf};
 pub struct ReadOptions(pub(crate) onlearn_io::ReadOptions);
 
 impl ReadOptions {
-    const NAMES: &str = "format task classes target weight ignore text nominal missing header separator decimal \
-                         date_order zero_based hash_bits on_error";
+    const NAMES: &str = "format task classes target weight ignore id time label_time text nominal missing header separator decimal \
+                         date_order zero_based hash_bits ngrams cross on_error";
 
     /// Sets what the builder of that name on [`Source`] sets.
-    /// Each of `classes`, `ignore`, `text`, `nominal` and `missing` is a list, to which a call adds one value.
+    /// Each of `classes`, `ignore`, `id`, `text`, `nominal`, `missing` and `cross` is a list, to which a call adds one value.
     pub fn option(mut self, name: &str, value: &str) -> Result<Self> {
         let options = &mut self.0;
+        let whole = || value.parse().map_err(|_| wrong_value(name, "a whole number", value));
         match name {
             "format" => options.format = Some(value.parse()?),
             "task" => options.task = Some(value.parse()?),
@@ -26,6 +27,9 @@ impl ReadOptions {
             "target" => options.target = Some(value.into()),
             "weight" => options.weight = Some(value.into()),
             "ignore" => options.ignore.push(value.into()),
+            "id" => options.id.push(value.into()),
+            "time" => options.time = Some(value.into()),
+            "label_time" => options.label_time = Some(value.into()),
             "text" => options.text.push(value.into()),
             "nominal" => options.nominal.push(value.into()),
             "missing" => options.missing.push(value.into()),
@@ -34,9 +38,9 @@ impl ReadOptions {
             "decimal" => options.decimal = Some(value.parse()?),
             "date_order" => options.date_order = Some(value.parse()?),
             "zero_based" => options.zero_based = switch(name, value)?,
-            "hash_bits" => {
-                options.hash_bits = Some(value.parse().map_err(|_| wrong_value(name, "a whole number", value))?)
-            }
+            "hash_bits" => options.hash_bits = Some(whole()?),
+            "ngrams" => options.ngrams = Some(whole()?),
+            "cross" => options.cross.push(value.into()),
             "on_error" => options.on_error = value.parse()?,
             _ => return Err(unknown("option", name, Self::NAMES.split_whitespace())),
         }
@@ -111,6 +115,27 @@ impl Source {
         self
     }
 
+    /// A column that names the row. It is not learned from, and is copied into predictions. A model remembers it.
+    #[must_use]
+    pub fn id(mut self, column: impl Into<String>) -> Self {
+        self.options.id.push(column.into());
+        self
+    }
+
+    /// The column of the rows' times, as dates or seconds. It drives a [`Delay`](crate::Delay) and the baselines.
+    #[must_use]
+    pub fn time(mut self, column: impl Into<String>) -> Self {
+        self.options.time = Some(column.into());
+        self
+    }
+
+    /// The column of the times at which the labels become known. Training holds each label back until then.
+    #[must_use]
+    pub fn label_time(mut self, column: impl Into<String>) -> Self {
+        self.options.label_time = Some(column.into());
+        self
+    }
+
     /// Reads a column as free text.
     #[must_use]
     pub fn text(mut self, column: impl Into<String>) -> Self {
@@ -174,6 +199,20 @@ impl Source {
         self
     }
 
+    /// Makes a feature of each run of up to `most` words of free text. The default is 2 for `auto`, and else 1.
+    #[must_use]
+    pub fn ngrams(mut self, most: u32) -> Self {
+        self.options.ngrams = Some(most);
+        self
+    }
+
+    /// Adds the products of the features of some columns or namespaces, written as `shop*day`.
+    #[must_use]
+    pub fn cross(mut self, factors: impl Into<String>) -> Self {
+        self.options.cross.push(factors.into());
+        self
+    }
+
     /// What a bad row does.
     #[must_use]
     pub fn on_error(mut self, on_error: OnError) -> Self {
@@ -211,9 +250,6 @@ impl Source {
     }
 
     pub(crate) fn open(&self, known: Option<Schema>, purpose: Purpose, runtime: &Runtime) -> Result<Reader> {
-        if self.inputs.is_empty() {
-            return Err(Error::usage("no data file was given"));
-        }
         Reader::open(&self.inputs, &self.options, known, purpose, &runtime.resources())
     }
 

@@ -29,12 +29,16 @@ pub struct Capabilities {
     pub classifies_raw: bool,
     /// Whether it keeps state for every index up to the highest, so that features must be numbered as they come.
     pub needs_slots: bool,
+    /// The most words in a row that make one feature of free text, unless `--ngrams` says otherwise.
+    pub ngrams: u32,
     pub scaling: Scaling,
     /// Whether its scores are log-odds already.
     pub gives_log_odds: bool,
     /// The loss that it minimises for classes, unless its parameter `loss` names another.
     pub loss: Option<Loss>,
     pub is_online: bool,
+    /// Whether it makes only as many of the passes that were asked for as do best on held-out rows.
+    pub keeps_best_pass: bool,
 }
 
 impl Capabilities {
@@ -42,10 +46,12 @@ impl Capabilities {
         takes_stages: true,
         classifies_raw: true,
         needs_slots: false,
+        ngrams: 1,
         scaling: Scaling::Moving,
         gives_log_odds: false,
         loss: None,
         is_online: true,
+        keeps_best_pass: false,
     };
     pub const GRADIENT: Self = Self { classifies_raw: false, needs_slots: true, gives_log_odds: true, ..Self::LINEAR };
     pub const KERNEL: Self = Self {

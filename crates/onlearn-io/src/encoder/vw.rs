@@ -4,24 +4,40 @@
 //! gets the next index, until there are too many and the rest are hashed.
 
 use super::block::{Block, Entries, RawLabel};
+use super::copied::Copied;
 use super::indices::Indexing;
 use super::libsvm::{plain_label, several_labels};
+use super::products::{Factors, Ngrams};
 use super::vocabulary::{RowError, RowResult, Vocabulary};
 use crate::ReadOptions;
 use crate::bytes::{Chunk, decode};
 use crate::records::fields;
 use crate::records::fields::{Line, Split};
-use crate::schema::{Kind, Origin, Schema};
+use crate::schema::{Features, Kind, Origin, Schema};
 use crate::values::{number, parse_index, parse_weight, tokens, words};
 use memchr::memchr;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
-use onlearn_core::{Batch, Error, Result};
+use onlearn_core::{Batch, Control, Error, Result};
+
+/// The column that a line's tag stands for.
+pub(crate) const TAG: &str = "tag";
 
 pub(crate) struct Vw {
     /// The namespace whose numbers are indices.
     indexed: Option<(Vec<u8>, Indexing)>,
     labelled: bool,
+    /// For each id that is copied, whether it is the tag. The format has no other.
+    ids: Vec<bool>,
+}
+
+/// The open row, and scratch space.
+#[derive(Default)]
+struct Scratch {
+    entries: Entries,
+    key: Vec<u8>,
+    ngrams: Ngrams,
+    factors: Factors,
 }
 
 /// What stands before the first bar.
@@ -49,13 +65,27 @@ fn names(head: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 }
 
 /// How the features of the lines in `head` are told apart.
-pub(crate) fn origin(head: &[u8]) -> Origin {
+fn origin(head: &[u8]) -> Origin {
     let first = names(head).next().map_or(&[][..], |(space, _)| space);
     if names(head).all(|(space, name)| space == first && parse_index(name).is_some()) {
         Origin::Indices { namespace: Some(decode::text(first).into_owned()) }
     } else {
         Origin::Names
     }
+}
+
+/// The features of a first input, which starts with `head`.
+pub(crate) fn features(head: &[u8], options: &ReadOptions, control: &Control) -> Result<Features> {
+    let origin = origin(head);
+    if origin != Origin::Names && options.cross.is_empty() && options.ngrams.is_none_or(|most| most == 1) {
+        return Ok(Features::new(origin, options.hash_bits));
+    }
+    Features::with_columns(Origin::Names, options, |wanted| {
+        if !names(head).any(|(space, _)| decode::text(space) == wanted) {
+            control.warn(&format!("--cross names the namespace {}, which the first lines lack", quoted(wanted)));
+        }
+        Ok(wanted.to_owned())
+    })
 }
 
 fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
@@ -89,23 +119,24 @@ impl Vw {
         };
         let indexed =
             space.map(|space| Indexing::of_indices(schema, options).map(|indexing| (space.into_bytes(), indexing)));
-        Ok(Self { indexed: indexed.transpose()?, labelled })
+        let ids = options.copied_ids.iter().map(|name| name == TAG).collect();
+        Ok(Self { indexed: indexed.transpose()?, labelled, ids })
     }
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
-        let (mut entries, mut key) = (Entries::default(), Vec::new());
-        let mut is_stale = false;
+        let (mut scratch, mut is_stale) = (Scratch::default(), false);
         fields::for_each_line(chunk, Split::Pairs, |line| {
             let number = block.line_count;
             block.line_count += 1;
-            if let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch) {
+            if self.ids.is_empty()
+                && let Some(label) = self.converted_row(&chunk.bytes, line, &mut block.batch)
+            {
                 block.end_row(label, 1.0, number);
                 return true;
             }
-            entries.clear();
             if !is_stale {
-                match self.row(&chunk.bytes, line.span.clone(), &mut entries, &mut key, block, vocabulary) {
+                match self.row(&chunk.bytes, line.span.clone(), &mut scratch, block, vocabulary) {
                     Ok(()) => {}
                     Err(RowError::Stale) => is_stale = true,
                     Err(RowError::Bad(error)) => block.fail(number, error),
@@ -129,8 +160,7 @@ impl Vw {
         &self,
         bytes: &[u8],
         line: std::ops::Range<usize>,
-        entries: &mut Entries,
-        key: &mut Vec<u8>,
+        Scratch { entries, key, ngrams, factors }: &mut Scratch,
         block: &mut Block,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
@@ -142,7 +172,10 @@ impl Vw {
         let start =
             if self.labelled { start(&text[..bar])? } else { Start { label: b"", weight: 1.0, has_base: false } };
         let (mut space, mut scale, mut indexing): (&[u8], _, _) = (b"", 1.0, None);
-        let mut at = line.start + bar;
+        let (mut at, mut seed) = (line.start + bar, 0);
+        let (has_ngrams, has_crosses) = (vocabulary.features().ngrams > 1, !vocabulary.features().crosses.is_empty());
+        entries.clear();
+        factors.clear();
         let ends_token = |byte: u8| byte == b'|' || byte.is_ascii_whitespace();
         let token =
             |from: usize| &bytes[from..][..bytes[from..].iter().position(|&byte| ends_token(byte)).unwrap_or(0)];
@@ -156,6 +189,10 @@ impl Vw {
                     .as_ref()
                     .filter(|(indexed, _)| indexed == decode::text(name).as_bytes())
                     .map(|&(_, how)| how);
+                if has_ngrams || has_crosses {
+                    seed = words::hash(decode::text(name).as_bytes(), 0);
+                    ngrams.clear();
+                }
                 at += 1 + written.len();
             } else if bytes[at].is_ascii_whitespace() {
                 at += 1;
@@ -178,14 +215,26 @@ impl Vw {
                     }
                 };
                 if let Some(index) = index {
-                    entries.push(index, scaled(value, scale)?);
+                    let value = scaled(value, scale)?;
+                    factors.note(seed, vocabulary.features(), || (words::hash(key, 0), index, value));
+                    entries.push(index, value);
+                }
+                if has_ngrams {
+                    let prefix = |_: &Features| if space.is_empty() { Vec::new() } else { [space, b"^"].concat() };
+                    ngrams.push(decode::text(name).as_bytes(), seed, prefix, vocabulary, entries)?;
                 }
                 at += written.len();
             }
         }
+        factors.multiply(vocabulary, entries)?;
         entries.flush(&mut block.batch)?;
         if start.has_base {
             block.warning.get_or_insert_with(|| "the initial prediction after a label's weight is not used".to_owned());
+        }
+        if !self.ids.is_empty() {
+            let tag = words_and_tag(&text[..bar]).1;
+            let id = |&is_tag: &bool| decode::text(if is_tag { tag } else { b"" }).into_owned();
+            block.copied.push(Copied { ids: self.ids.iter().map(id).collect(), ..Copied::default() });
         }
         block.end_row(RawLabel::spelled(start.label), start.weight, block.line_count - 1);
         Ok(())
@@ -215,14 +264,18 @@ fn scaled(value: f64, scale: f64) -> Result<f64> {
     if is_usable(product) { Ok(product) } else { Err(Error::data("a value times its namespace's scale is too large")) }
 }
 
-fn start(text: &[u8]) -> Result<Start<'_>> {
+/// Splits what stands before the first bar.
+fn words_and_tag(text: &[u8]) -> (Vec<&[u8]>, &[u8]) {
     let mut words = tokens(text).take(5).collect::<Vec<_>>();
     // The last word is a tag if it touches the bar. A lone number there is a label: nobody means rows with none.
     let touches = !text.last().is_none_or(u8::is_ascii_whitespace);
     let is_tag = |last: &[u8]| last[0] == b'\'' || touches && (words.len() > 1 || number::parse(last).is_none());
-    if words.last().is_some_and(|last| is_tag(last)) {
-        words.pop();
-    }
+    let tag = if words.last().is_some_and(|last| is_tag(last)) { words.pop() } else { None }.unwrap_or_default();
+    (words, tag.strip_prefix(b"'").unwrap_or(tag))
+}
+
+fn start(text: &[u8]) -> Result<Start<'_>> {
+    let (words, _) = words_and_tag(text);
     if words.len() > 3 || words.iter().any(|word| word.contains(&b':')) {
         return Err(Error::data(format!(
             "{} is not a simple or multiclass label; cost-sensitive and bandit labels are not supported",

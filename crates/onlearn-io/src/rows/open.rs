@@ -3,11 +3,11 @@
 use super::feed::{Opened, Parser};
 use super::pipeline::Job;
 use super::{renumber, table};
-use crate::bytes::Lines;
+use crate::bytes::{Lines, refuse_binary};
 use crate::encoder::{Indexing, Libsvm, vw};
 use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
 use crate::schema::{Features, Origin, Schema};
-use crate::{Format, Purpose};
+use crate::{Format, Purpose, ReadOptions};
 use onlearn_core::{Error, Result};
 use std::sync::Arc;
 
@@ -32,6 +32,7 @@ pub(super) fn open(schema: &mut Schema, context: &Context<'_>, metadata: &mut Me
             )));
         }
     };
+    refuse_copies(format, options)?;
     metadata.extend(source.describe());
     renumber::open(format, source, schema, context).map(Some)
 }
@@ -45,7 +46,7 @@ fn open_text(
     let options = context.options;
     let head = detect::head(&mut lines, context.head_lines())?;
     lines.chunk_size = options.chunk_size.unwrap_or_else(|| Lines::chunk_size_for(&head));
-    lines.refuse_binary(context.head_lines())?;
+    refuse_binary(&head)?;
     if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
         return Ok(None);
     }
@@ -59,6 +60,7 @@ fn open_text(
     let parser: Arc<Parser> = match format {
         Format::Libsvm => {
             if context.is_first {
+                context.refuse_products(format)?;
                 schema.features = Features::new(Origin::Indices { namespace: None }, options.hash_bits);
             }
             let libsvm = Libsvm { indexing: Indexing::of_indices(schema, options)?, labelled };
@@ -69,7 +71,7 @@ fn open_text(
         }
         Format::Vw => {
             if context.is_first {
-                schema.features = Features::new(vw::origin(&head), options.hash_bits);
+                schema.features = vw::features(&head, options, &context.resources.control)?;
             }
             let vw = vw::Vw::new(&head, schema, options, labelled)?;
             Arc::new(move |chunk, block, vocabulary| vw.parse(chunk, block, vocabulary))
@@ -77,6 +79,16 @@ fn open_text(
         _ => return table::open_text(format, lines, schema, context, metadata),
     };
     context.refuse_column_options(format)?;
+    refuse_copies(format, options)?;
     let fetch = Box::new(move |job: &mut Job| lines.next(&mut job.chunk));
     Ok(Some(Opened { format, fetch, parser, header_lines: 0, declaration: Declaration::Nothing }))
+}
+
+/// For a format that is not a table.
+fn refuse_copies(format: Format, options: &ReadOptions) -> Result<()> {
+    let has_id = options.id.iter().any(|name| format != Format::Vw || name != vw::TAG);
+    let given = [("--id", has_id), ("--time", options.time.is_some()), ("--label-time", options.label_time.is_some())];
+    let Some((flag, _)) = given.into_iter().find(|(_, is_given)| *is_given) else { return Ok(()) };
+    let own = if format == Format::Vw { ", whose only such column is the id 'tag'" } else { "" };
+    Err(Error::usage(format!("{flag} picks columns of a table, and the format here is {format}{own}")))
 }

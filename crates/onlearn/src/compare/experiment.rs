@@ -26,8 +26,9 @@ pub struct Experiment {
 }
 
 #[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant, reason = "an experiment has few")]
 enum Entry {
-    One(Algorithm),
+    One(Box<Algorithm>),
     Family(Family),
 }
 
@@ -35,7 +36,7 @@ impl Experiment {
     /// Adds an algorithm, such as one made from your own rule.
     #[must_use]
     pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
-        self.entries.push(Entry::One(algorithm));
+        self.entries.push(Entry::One(algorithm.into()));
         self
     }
 
@@ -49,7 +50,7 @@ impl Experiment {
                 "all" => self.entries.extend(
                     [Family::Linear, Family::Kernel, Family::Gradient, Family::Trees, Family::Auto].map(Entry::Family),
                 ),
-                _ => self.entries.push(Entry::One(Algorithm::named(name)?.clone())),
+                _ => self.entries.push(Entry::One(Algorithm::named(name)?.clone().into())),
             }
         }
         Ok(self)

@@ -5,7 +5,7 @@ use super::{Labels, Matrix};
 use crate::ReadOptions;
 use onlearn_core::{Batch, Control, Error, Result, Task};
 use onlearn_io::memory::{Cell, ColumnType, RecordScratch, Table};
-use onlearn_io::{LOOK_AHEAD_ROWS, Schema};
+use onlearn_io::{Copied, LOOK_AHEAD_ROWS, Schema};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -20,7 +20,7 @@ static DEFAULTS: LazyLock<(ReadOptions, Control)> = LazyLock::new(Default::defau
 #[derive(Clone, Copy)]
 pub struct Features<'a> {
     pub(super) layout: Layout<'a>,
-    options: &'a onlearn_io::ReadOptions,
+    pub(crate) options: &'a onlearn_io::ReadOptions,
     control: Option<&'a Control>,
     pub(crate) fresh: bool,
 }
@@ -102,7 +102,7 @@ impl<'a> Features<'a> {
     }
 
     #[inline]
-    pub(super) fn listener(&self) -> &'a Control {
+    pub(crate) fn listener(&self) -> &'a Control {
         self.control.unwrap_or_else(|| &DEFAULTS.1)
     }
 
@@ -153,10 +153,12 @@ impl<'a> Features<'a> {
 
     /// The schema that the labels start a model with. Its columns come with the first rows.
     pub(crate) fn first_schema(&self, labels: &Labels<'_>, forced: Option<Task>) -> Result<Schema> {
-        let onlearn_io::ReadOptions { hash_bits, text, nominal, task, classes, .. } = self.options;
-        if matches!(self.layout, Layout::Matrix(_)) && (hash_bits.is_some() || text.len() + nominal.len() > 0) {
+        let onlearn_io::ReadOptions { hash_bits, ngrams, cross, text, nominal, task, classes, .. } = self.options;
+        if matches!(self.layout, Layout::Matrix(_))
+            && (hash_bits.or(*ngrams).is_some() || text.len() + nominal.len() + cross.len() > 0)
+        {
             return Err(Error::usage(
-                "--text, --nominal and --hash-bits are for tables with named columns, not for arrays",
+                "--text, --nominal, --ngrams, --cross and --hash-bits are for tables with named columns, not for arrays",
             ));
         }
         self.check_sizes()?;
@@ -171,9 +173,7 @@ impl<'a> Features<'a> {
         let Scratch { batch, record, .. } = scratch;
         match self.layout {
             Layout::Matrix(matrix) => matrix.append(rows, schema, batch),
-            Layout::Frame(table) => {
-                self.on_part(table, rows, |part, control| schema.encode_table(part, self.options, control, batch))
-            }
+            Layout::Frame(table) => self.on_part(table, rows, |part| schema.encode_table(part, batch)),
             Layout::Records(all) => rows.try_for_each(|row| {
                 schema.encode_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
             }),
@@ -190,12 +190,26 @@ impl<'a> Features<'a> {
         let Scratch { batch, record, .. } = scratch;
         match self.layout {
             Layout::Matrix(matrix) => matrix.append_learning(rows, schema, batch),
-            Layout::Frame(table) => {
-                self.on_part(table, rows, |part, control| schema.learn_table(part, self.options, control, batch))
-            }
+            Layout::Frame(table) => self.on_part(table, rows, |part| schema.learn_table(part, batch)),
             Layout::Records(all) => rows.try_for_each(|row| {
                 schema.learn_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
             }),
+        }
+    }
+
+    /// What the options ask to be copied from each row, or nothing.
+    pub(crate) fn copied(&self, schema: &Schema) -> Result<Vec<Copied>> {
+        let (options, rows) = (self.options, self.rows());
+        match self.layout {
+            Layout::Matrix(_) if !options.id.is_empty() || options.time.is_some() => {
+                Err(Error::usage("--id and --time are for tables with named columns, not for arrays"))
+            }
+            Layout::Matrix(_) => Ok(Vec::new()),
+            Layout::Frame(table) => {
+                schema.copy_cells(options, Some(table.header()), rows, |row, _, column| Some(table.cell(row, column?)))
+            }
+            Layout::Records(all) => schema
+                .copy_cells(options, None, rows, |row, name, _| Some(all[row].iter().find(|cell| cell.0 == name)?.1)),
         }
     }
 
@@ -209,15 +223,11 @@ impl<'a> Features<'a> {
         &self,
         table: &dyn Frame,
         rows: Range<usize>,
-        encode: impl FnOnce(&Table<'_>, &Control) -> Result<()>,
+        encode: impl FnOnce(&Table<'_>) -> Result<()>,
     ) -> Result<()> {
-        let cell = |row: usize, column: usize| table.cell(rows.start + row, column);
-        let control = if rows.start == 0 { self.listener().clone() } else { self.listener().muted() };
-        let part = Table { columns: table.header(), rows: rows.len(), cell: &cell };
-        encode(&part, &control).map_err(|error| {
-            let row_in_part = error.place().and_then(|place| place.strip_prefix("row ")?.parse::<usize>().ok());
-            row_in_part.map_or(error.clone(), |row| Error::new(error.kind(), error.cause()).at(place(rows.start + row)))
-        })
+        let control = &if rows.start == 0 { self.listener().clone() } else { self.listener().muted() };
+        let cell = &|row, column| table.cell(row, column);
+        encode(&Table { columns: table.header(), rows, options: self.options, control, cell })
     }
 
     /// Tells of progress, and looks at the stop flag.

@@ -24,7 +24,7 @@ use crate::{Algorithm, Capabilities, Family, Loss, Params, Setup, Task};
 use portfolio::Portfolio;
 
 pub fn algorithms() -> Vec<Algorithm> {
-    let portfolio = |name, kernels| {
+    let portfolio = |name, kernels, ngrams| {
         let build = move |setup: &Setup| match Loss::of_regression(&setup.params)? {
             Loss::Squared => Ok(Box::new(Portfolio::new(setup, kernels)?) as _),
             // The other members and the mixer minimise squares, so the trees go alone.
@@ -34,13 +34,19 @@ pub fn algorithms() -> Vec<Algorithm> {
                 trees.build_bare(&Setup { params, ..setup.clone() })
             }
         };
-        Algorithm::new(name, Family::Auto, Capabilities::SELF_TUNING, Task::ALL, build)
+        Algorithm::new(
+            name,
+            Family::Auto,
+            Capabilities { ngrams, keeps_best_pass: true, ..Capabilities::SELF_TUNING },
+            Task::ALL,
+            build,
+        )
     };
     vec![
-        portfolio("auto", true)
+        portfolio("auto", true, 2)
             .with_params(&[REGRESSION_LOSS])
             .described("Races trees, kernels and linear learners, and mixes the leaders", ""),
-        portfolio("auto-linear", false)
+        portfolio("auto-linear", false, 1)
             .described("The same with only the linear learners, for when speed matters most", ""),
     ]
 }

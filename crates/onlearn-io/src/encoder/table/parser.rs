@@ -1,9 +1,11 @@
 //! Makes a block of a table's chunk.
 
+use super::cells::RowBuilder;
 use super::line::Cells;
 use super::plain::Plain;
-use super::plan::{Plan, Scratch};
+use super::plan::Plan;
 use crate::bytes::Chunk;
+use crate::encoder::copied::Copier;
 use crate::encoder::{Block, RowError, Vocabulary};
 use crate::records::fields::{Line, Split};
 use crate::records::{Cursor, Record, RecordFormat, fields};
@@ -14,6 +16,7 @@ pub(crate) struct TableParser {
     plan: Plan,
     plain: Option<Plain>,
     keep_words: bool,
+    copier: Option<Copier>,
 }
 
 /// The state of a pass over one chunk.
@@ -22,20 +25,25 @@ struct Pass<'a> {
     chunk: &'a Chunk,
     cursor: Cursor,
     record: Record<'a>,
-    scratch: Scratch,
+    row: RowBuilder,
     is_stale: bool,
 }
 
 impl TableParser {
     pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
-        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words }
+        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words, copier: None }
+    }
+
+    /// The fast path copies nothing.
+    pub fn copying(self, copier: Option<Copier>) -> Self {
+        Self { plain: self.plain.filter(|_| copier.is_none()), copier, ..self }
     }
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
-        let (cursor, record, scratch) = (Cursor::default(), Record::default(), Scratch::default());
-        let mut pass = Pass { parser: self, chunk, cursor, record, scratch, is_stale: false };
-        (block.words, pass.scratch.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
+        let (cursor, record, row) = (Cursor::default(), Record::default(), RowBuilder::default());
+        let mut pass = Pass { parser: self, chunk, cursor, record, row, is_stale: false };
+        (block.words, pass.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
         if let Some(plain) = &self.plain {
             fields::for_each_line(chunk, Split::Cells(plain.separator), |line| {
                 // The last record may have taken several lines.
@@ -76,12 +84,17 @@ impl Pass<'_> {
         self.record.clear();
         let encoded = match self.parser.layout.record(self.chunk, &mut self.cursor, &mut self.record) {
             Ok(false) => return,
-            Ok(true) => self.parser.plan.encode(&self.record, &mut self.scratch, vocabulary, &mut block.batch),
+            Ok(true) => self.parser.plan.encode(&self.record, &mut self.row, vocabulary, &mut block.batch),
             Err(error) => Err(RowError::Bad(error)),
         };
-        if let (Some(kept), Some(words)) = (&mut block.words, &mut self.scratch.row.words) {
+        if let (Some(kept), Some(words)) = (&mut block.words, &mut self.row.words) {
             kept.extend(words.drain(..).map(|(column, text)| (line, column, text)));
         }
+        let copy = |copier: &Copier| copier.copy_record(&self.record);
+        let encoded = encoded.and_then(|row| {
+            block.copied.extend(self.parser.copier.as_ref().map(copy).transpose()?);
+            Ok(row)
+        });
         match encoded {
             Ok((label, weight)) => block.end_row(label, weight, line),
             Err(RowError::Stale) => self.is_stale = true,
