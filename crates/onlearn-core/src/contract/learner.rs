@@ -37,6 +37,11 @@ pub trait Learner: Any + Send + Sync {
     /// Does any fit that the first prediction at the frozen horizon would do, so that a saved model holds it.
     fn settle(&self) {}
 
+    /// The rows since what a [`Self::snapshot`] would hold was last brought up to date.
+    fn staleness(&self) -> u64 {
+        0
+    }
+
     /// Hands over the trials of the frozen horizon since the last call. `None` if both horizons predict alike.
     fn take_frozen_trials(&mut self) -> Option<Trials> {
         None

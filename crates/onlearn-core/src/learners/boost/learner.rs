@@ -160,7 +160,7 @@ impl Boost {
         if state.frozen.advance(is_surprise, stored) {
             self.start_fit(Horizon::Frozen);
         }
-        let is_stale = self.state.fresh.is_some() || !leaves_learn || knob!("CLOSE", 0.0) > 0.0;
+        let is_stale = self.state.fresh.is_some() || !leaves_learn;
         if let Some(plan) = self.state.frozen.closing_plan(seen + 1, stored).filter(|_| is_stale) {
             self.state.frozen.close_with(self.fit_for(Horizon::Frozen, plan, stored));
         }
@@ -210,7 +210,9 @@ impl Boost {
 
     pub fn start_fit(&mut self, horizon: Horizon) {
         let has_fixed_leaves = fixed_leaves(&self.setup).is_some();
-        let fit = |track: &Track, rows| self.fit_for(horizon, track.plan(has_fixed_leaves, rows), rows);
+        // Rows in streaks are much alike, so they bear fewer leaves.
+        let alike = if self.state.fresh.is_some() { 4 } else { 1 };
+        let fit = |track: &Track, rows| self.fit_for(horizon, track.plan(has_fixed_leaves, rows / alike), rows);
         match self.state.fresh.as_ref().filter(|_| horizon == Horizon::Fresh) {
             Some(fresh) => {
                 let fit = fit(fresh, self.recent_rows());
@@ -284,6 +286,10 @@ impl Learner for Boost {
 
     fn settle(&self) {
         self.state.frozen.closing_forest();
+    }
+
+    fn staleness(&self) -> u64 {
+        self.state.frozen.age
     }
 
     fn take_frozen_trials(&mut self) -> Option<Trials> {

@@ -18,6 +18,8 @@ pub struct Track {
     forest: Option<Forest>,
     /// The rows of the stream that the forest knows.
     pub fitted_at: u64,
+    /// The rows for which it has been in use.
+    pub age: u64,
     tuner: Tuner,
     job: Option<Job<Fit>>,
     /// A fit to nearly all the rows, for a forest whose leaves do not learn. It is run only if a prediction needs it.
@@ -58,6 +60,7 @@ impl Track {
         Self {
             forest: None,
             fitted_at: 0,
+            age: 0,
             tuner: Tuner::new(leaves),
             job: None,
             closing: None,
@@ -147,21 +150,22 @@ impl Track {
 
     /// Counts a row, and does its share of any fit. Returns whether a new one is due on so many `stored` rows.
     pub fn advance(&mut self, is_surprise: bool, stored: usize) -> bool {
-        self.waiting = self.waiting.saturating_add(1);
+        (self.age, self.waiting) = (self.age.saturating_add(1), self.waiting.saturating_add(1));
         self.surprises = self.surprises.saturating_add(is_surprise.into());
         if let Some(forest) = self.job.as_mut().and_then(Job::advance) {
             self.adopt(forest);
         }
         let stored = stored as u64;
-        let is_due =
-            self.waiting as f64 >= knob!("GROWTH", 0.5) * stored as f64 || self.surprises >= (stored / 32).max(32);
+        // Small fits are cheap, and the tuner needs many to find its way.
+        let wait = if stored < knob!("FEWROWS", 4096.0) as u64 { stored / 4 } else { (knob!("GROWTH", 0.5) * stored as f64) as u64 };
+        let is_due = self.waiting >= wait || self.surprises >= (stored / 32).max(32);
         self.job.is_none() && stored >= FIRST_FIT && is_due
     }
 
     fn adopt(&mut self, forest: Forest) {
         if let Some(job) = self.job.take() {
             self.tuner.adopt(job.work().plan);
-            (self.forest, self.fitted_at) = (Some(forest), job.work().rows);
+            (self.forest, self.fitted_at, self.age) = (Some(forest), job.work().rows, 0);
         }
     }
 

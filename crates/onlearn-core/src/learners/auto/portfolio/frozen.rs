@@ -14,9 +14,9 @@ use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task, Trial
 
 type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
 
-/// The rows for which copies are kept, when so many have been learned.
+/// The fewest rows for which copies are kept, when so many have been learned.
 fn lifetime(rows: u64) -> u64 {
-    (rows / knob!("LIFE", 4.0) as u64).clamp(64, 1 << 17)
+    (rows / knob!("LIFE", 8.0) as u64).clamp(64, 1 << 17)
 }
 
 pub struct Frozen {
@@ -117,8 +117,10 @@ impl Portfolio {
             inputs.copy_within(stand_in * outputs..(stand_in + 1) * outputs, input * outputs);
         }
         if self.setup.shape.task == Task::Regression {
-            let is_close = |&trees: &usize| mixer.recent_loss(trees) <= knob!("HANDICAP", 2.0) * mixer.recent_loss(mixer.leader());
-            let anchor = self.trees().filter(|&trees| mixer.is_active(trees)).filter(is_close).unwrap_or(mixer.leader());
+            let is_close =
+                |&trees: &usize| mixer.recent_loss(trees) <= knob!("HANDICAP", 2.0) * mixer.recent_loss(mixer.leader());
+            let anchor =
+                self.trees().filter(|&trees| mixer.is_active(trees)).filter(is_close).unwrap_or(mixer.leader());
             mixer.clamp_to(anchor, knob!("FARCLAMP", 0.3), inputs);
         }
     }
@@ -138,11 +140,13 @@ impl Portfolio {
     pub(super) fn try_frozen(&mut self, input: Rows<'_>, weight: f64, scratch: &mut Scratch) {
         let Some(mut frozen) = self.frozen.take() else { return };
         let (rows, task, outputs) = (self.record.labels.rows(), self.setup.shape.task, self.setup.shape.outputs());
-        if rows.saturating_sub(frozen.copied_at) >= lifetime(frozen.copied_at) {
+        // A copy of trees that are soon to be grown anew would make them look worse than they are.
+        let are_current = || self.streaming.active().all(|(.., learner)| learner.staleness() == 0);
+        if rows.saturating_sub(frozen.copied_at) >= lifetime(frozen.copied_at) && are_current() {
             frozen = Frozen { trials: frozen.trials, ..self.copy_members(frozen.mixer) };
         }
         // Rows in streaks are much alike, so a few hundred of them tell all that the copies' lifetime can.
-        let bits = (lifetime(frozen.copied_at) / 256).max(1).ilog2();
+        let bits = (lifetime(frozen.copied_at) / knob!("TRIALS", 96.0) as u64).max(1).ilog2();
         let is_new = |fields: &crate::data::fields::Fields| {
             fields.has_new_category(&scratch.views.cells, frozen.copied_at.saturating_sub(rows / 16))
         };
