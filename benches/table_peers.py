@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -154,7 +155,8 @@ def river_forest(table: Table, model: Any, rows: list[dict[str, Any]]) -> tuple[
 
 
 def adaptive_random_forest(table: Table) -> tuple[float, float] | None:
-    kind = forest.ARFClassifier if table.classes else forest.ARFRegressor
+    """A regressor's leaves predict their means, since its default linear leaves take no categories."""
+    kind = forest.ARFClassifier if table.classes else partial(forest.ARFRegressor, leaf_prediction="mean")
     model = kind(nominal_attributes=list(table.columns.select_dtypes("category")), seed=0)
     return None if table.text is not None else river_forest(table, model, list(records(table)))
 

@@ -1,4 +1,4 @@
-//! What the order of the rows reveals: a change of concept, labels in streaks, a file sorted by class.
+//! What the order of the rows reveals: a change of concept, a new unit, labels in streaks, a sorted file.
 
 use crate::Task;
 use crate::limits::are_moderate;
@@ -42,6 +42,40 @@ impl DriftDetector {
 
     pub fn is_valid(&self) -> bool {
         are_moderate([&self.mean, &self.square, &self.excess])
+    }
+}
+
+/// Finds a numeric target that has moved to a far larger unit. Its old values would outweigh the new ones for good.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ShrinkDetector {
+    /// The targets that were neither 0 nor tiny, and the mean logarithm of their sizes.
+    rows: u64,
+    mean: f64,
+    excess: u64,
+}
+
+impl ShrinkDetector {
+    /// A target is tiny if it is this many times less than the geometric mean.
+    const TINY: f64 = 20.0;
+
+    /// Whether nearly all targets have been tiny for longer than a quiet spell would last.
+    #[inline]
+    pub fn detects(&mut self, target: f64) -> bool {
+        if target == 0.0 {
+            return false;
+        }
+        let size = libm::log(target.abs());
+        if self.rows > 0 && size < self.mean - Self::TINY.ln() {
+            self.excess = self.excess.saturating_add(1);
+        } else {
+            (self.rows, self.excess) = (self.rows.saturating_add(1), self.excess.saturating_sub(8));
+            self.mean += (size - self.mean) / self.rows as f64;
+        }
+        let has_shrunk = self.excess > (self.rows / 4).clamp(500, 1 << 17);
+        if has_shrunk {
+            *self = Self::default();
+        }
+        has_shrunk
     }
 }
 

@@ -79,9 +79,11 @@ fn a_trend_in_time_is_not_followed_beyond_the_targets_seen() {
 #[test]
 fn it_is_not_stuck_after_a_flat_start_a_new_level_or_a_new_unit() {
     type Change = fn(bool, f64, f64) -> (f64, f64);
-    let changes: [Change; 3] = [
+    let changes: [Change; 5] = [
         |is_late, x, y| (x, if is_late { y } else { 0.0 }),
         |is_late, x, y| (x, if is_late { y + 1000.0 } else { y }),
+        |is_late, x, y| (x, if is_late { y } else { y / 1000.0 }),
+        |is_late, x, y| (x, if is_late { y } else { y * 1000.0 }),
         |is_late, x, y| (if is_late { 1000.0 * x } else { x }, y),
     ];
     for (number, change) in changes.into_iter().enumerate() {

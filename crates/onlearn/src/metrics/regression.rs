@@ -12,6 +12,9 @@ pub struct Regression {
     absolute_error: f64,
     mean: f64,
     squared_deviation: f64,
+    last_target: Option<f64>,
+    /// The times that the target rose, and that it fell.
+    steps: [u64; 2],
 }
 
 impl Regression {
@@ -21,6 +24,9 @@ impl Regression {
         self.absolute_error += (prediction - target).abs();
         if let Some(loss) = self.loss {
             self.total_loss += loss.value(prediction, target);
+        }
+        if let Some(last) = self.last_target.replace(target) {
+            self.steps[usize::from(target < last)] += u64::from(target != last);
         }
         let surprise = target - self.mean;
         self.rows += 1.0;
@@ -40,6 +46,11 @@ impl Regression {
         if self.loss.is_some() { self.total_loss / self.rows } else { self.mse() }
     }
 
+    /// Whether the target has moved often, and only ever one way.
+    pub fn looks_sorted(&self) -> bool {
+        self.steps.contains(&0) && self.steps[0] + self.steps[1] >= 30
+    }
+
     /// `None` for a constant target.
     pub fn r2(&self) -> Option<f64> {
         (self.squared_deviation > 0.0).then(|| 1.0 - self.squared_error / self.squared_deviation)
@@ -49,6 +60,17 @@ impl Regression {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn targets_look_sorted_only_if_they_never_turn() {
+        let looks_sorted = |target: fn(u32) -> f64| {
+            let mut errors = Regression::default();
+            (0..100).for_each(|row| errors.record(0.0, target(row)));
+            errors.looks_sorted()
+        };
+        assert!(looks_sorted(|row| (row / 2).into()) && looks_sorted(|row| -f64::from(row)));
+        assert!(!looks_sorted(|row| (row % 60).into()) && !looks_sorted(|_| 1.0));
+    }
 
     #[test]
     fn the_figures_match_a_worked_example() {

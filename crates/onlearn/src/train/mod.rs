@@ -140,6 +140,11 @@ impl Model {
                 "the rows look sorted by class, which flatters the error and leaves a poor model; use --shuffle SEED",
             );
         }
+        if run.metrics.regression.looks_sorted() {
+            self.runtime.control.warn(
+                "the rows look sorted by their target, which flatters the error; unless that is their order in time, use --shuffle SEED",
+            );
+        }
         run.review(trained);
         let pass = Pass {
             skipped_rows: run.skipped_rows,

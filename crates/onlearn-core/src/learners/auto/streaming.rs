@@ -85,6 +85,14 @@ impl Streaming {
         self.members[input - STREAMING].start(setup)
     }
 
+    /// Forgets the scales, and starts afresh the members that learned on them.
+    pub fn rescale(&mut self, setup: &Setup) -> Result<()> {
+        self.scaler = Standard::new(Policy::Moving, setup.shape.task, setup.max_memory);
+        let scaled: Vec<usize> =
+            self.active().filter(|member| member.1 != View::Input).map(|member| member.0).collect();
+        scaled.into_iter().try_for_each(|input| self.start(input, setup))
+    }
+
     pub fn retire(&mut self, input: usize) {
         self.members[input - STREAMING].learner = None;
     }

@@ -8,7 +8,7 @@ use super::store::{self, Example, Store};
 use super::track::{self, Track};
 use super::tuner::Plan;
 use crate::data::fields::{Cell, Fields};
-use crate::data::order::{LabelOrder, MeanWeight};
+use crate::data::order::{LabelOrder, MeanWeight, ShrinkDetector};
 use crate::data::tallies::channels;
 use crate::state::require;
 use crate::{
@@ -40,6 +40,7 @@ pub struct State {
     mean_weight: MeanWeight,
     recent: Recent,
     changes: Changes,
+    shrink: ShrinkDetector,
     pub has_negative: bool,
     pub frozen: Track,
     /// Once labels have been found to come in streaks.
@@ -72,6 +73,7 @@ impl Boost {
                 mean_weight,
                 recent,
                 changes,
+                shrink: ShrinkDetector::default(),
                 has_negative: false,
                 frozen,
                 fresh: None,
@@ -141,14 +143,16 @@ impl Boost {
         }
         // Only squares and log losses have a Newton step for one row, and late labels would teach the leaves stale errors.
         let leaves_learn = self.loss == Loss::Squared && !(state.fresh.is_some() && state.recent.are_late());
+        let is_in_order = state.fresh.is_some() || task == Task::Regression && state.labels.are_sorted();
         if let Some(fresh) = &mut state.fresh {
             fresh.judge(task, row.target, weight, &scratch.fresh);
             self.trials.push(row, scratch.forecast.iter().copied());
         }
         match &mut state.fresh {
             _ if !leaves_learn => {}
-            // In streaks, the latest rows would pull the frozen forest's leaves their way.
             Some(fresh) => fresh.learn(task, row.target, weight, &mut scratch.fresh),
+            // In streaks or in order, the latest rows would pull the frozen forest's leaves their way.
+            None if is_in_order => {}
             None => state.frozen.learn(task, row.target, weight, &mut scratch.frozen),
         }
         state.has_negative |= row.target < 0.0;
@@ -160,9 +164,10 @@ impl Boost {
         if state.frozen.advance(is_surprise, stored) {
             self.start_fit(Horizon::Frozen);
         }
-        let is_stale = self.state.fresh.is_some() || !leaves_learn;
-        if let Some(plan) = self.state.frozen.closing_plan(seen + 1, stored).filter(|_| is_stale) {
-            self.state.frozen.close_with(self.fit_for(Horizon::Frozen, plan, stored));
+        if leaves_learn && !is_in_order {
+            self.state.frozen.close_with(None);
+        } else if let Some(plan) = self.state.frozen.closing_plan(seen + 1, stored) {
+            self.state.frozen.close_with(Some(self.fit_for(Horizon::Frozen, plan, stored)));
         }
         let recent_rows = self.recent_rows();
         if self.state.fresh.as_mut().is_some_and(|fresh| fresh.advance(false, recent_rows)) {
@@ -234,6 +239,9 @@ impl Learner for Boost {
             if rows.weights()[at] > 0.0 {
                 self.loss.check_target(rows.targets()[at])?;
                 self.round(rows, at, &mut scratch, scores);
+                if self.setup.shape.task == Task::Regression && self.state.shrink.detects(rows.targets()[at]) {
+                    *self = Self::new(&self.setup)?;
+                }
             } else {
                 self.fields.read(rows, at, &mut scratch.cells);
                 self.score(rows, false, &mut scratch, scores);
@@ -300,7 +308,7 @@ impl Learner for Boost {
         let (state, store) = (&self.state, Store::default());
         let (encoder, labels, recent) = (state.encoder.clone(), state.labels.clone(), Recent::default());
         let (changes, frozen) = (state.changes.clone(), state.frozen.snapshot());
-        let state = State { encoder, store, labels, recent, changes, frozen, fresh: None, ..*state };
+        let state = State { encoder, store, labels, recent, changes, shrink: ShrinkDetector::default(), frozen, fresh: None, ..*state };
         let (setup, fields, blanks) = (self.setup.clone(), self.fields.clone(), self.blanks.clone());
         Some(Box::new(Self { setup, fields, state, blanks, loss: self.loss, trials: Trials::default(), scratch: None }))
     }

@@ -129,11 +129,7 @@ impl Portfolio {
         let none = Fitted::default();
         let fitted = if self.are_fitted_settled() { &self.fitted.members } else { &none };
         self.complete_frozen(&frozen.mixer, (&self.streaming, fitted), self.streaming.target_scale(), inputs);
-        match self.trees().filter(|_| self.record.labels.are_sorted()) {
-            // Only the trees weigh the rows of a sorted file alike.
-            Some(trees) => scores.copy_from_slice(&inputs[trees * scores.len()..][..scores.len()]),
-            None => frozen.mixer.mix(inputs, scores),
-        }
+        frozen.mixer.mix(inputs, scores);
     }
 
     /// Tries the copies on a row that is about to be learned.

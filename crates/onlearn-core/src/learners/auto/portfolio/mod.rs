@@ -14,7 +14,7 @@ use super::refit;
 use super::streaming::{Streaming, Views};
 use crate::contract::loss::sigmoid;
 use crate::contract::loss::signed_target;
-use crate::data::order::{DriftDetector, LabelOrder, MeanWeight};
+use crate::data::order::{DriftDetector, LabelOrder, MeanWeight, ShrinkDetector};
 use crate::data::slots::Slots;
 use crate::learners::boost;
 use crate::stages::RowMap;
@@ -60,6 +60,9 @@ struct Tabular {
     has_negative: bool,
     /// A moving mean of the rows by which labels are late.
     lateness: f64,
+    /// Rises with each target that is far off its scale, and falls with each that is not.
+    strays: u32,
+    shrink: ShrinkDetector,
 }
 
 #[derive(Default)]
@@ -88,18 +91,24 @@ pub struct Portfolio {
     scratch: Option<Box<Scratch>>,
 }
 
+/// `trust` has that of each streaming member.
+fn first_mixer(task: Task, kernels: bool, trust: &[f64]) -> Mixer {
+    // Until there are losses to go by, kernels are trusted most: they do best on most small tables.
+    let mut shares = [&[0.0; STREAMING], trust].concat();
+    shares[FITTED.start + refit::LINEAR] = 1.0;
+    if kernels {
+        shares[FITTED.start + refit::PLAIN] = 3.0;
+        shares[FITTED.start + refit::LEARNED] = 3.0;
+    }
+    // Most members aim at scores of ±1, which stand for larger log-odds.
+    Mixer::new(task, &shares, if task == Task::Binary { 2.0 } else { 4.0 })
+}
+
 impl Portfolio {
     pub fn new(setup: &Setup, kernels: bool) -> Result<Self> {
         let shape = Shape::new(setup.shape.task, setup.shape.classes, 0);
         let setup = Setup { shape: shape.clone(), ..setup.clone() };
         let (members, trust): (Vec<_>, Vec<_>) = roster(&setup, !kernels).into_iter().unzip();
-        // Until there are losses to go by, kernels are trusted most: they do best on most small tables.
-        let mut shares = [vec![0.0; STREAMING], trust].concat();
-        shares[FITTED.start + refit::LINEAR] = 1.0;
-        if kernels {
-            shares[FITTED.start + refit::PLAIN] = 3.0;
-            shares[FITTED.start + refit::LEARNED] = 3.0;
-        }
         let record = Record {
             drift: DriftDetector::default(),
             labels: LabelOrder::default(),
@@ -109,21 +118,21 @@ impl Portfolio {
             drifts: 0,
             is_short_of_memory: false,
         };
-        // Most members aim at scores of ±1, which stand for larger log-odds.
-        let boldness = if shape.task == Task::Binary { 2.0 } else { 4.0 };
         let tabular = kernels.then_some(Tabular {
             lead: 0.0,
             last_drift: 0,
             next_trial: review::FIRST_TRIAL,
             has_negative: false,
             lateness: 0.0,
+            strays: 0,
+            shrink: ShrinkDetector::default(),
         });
         Ok(Self {
             tabular,
             frozen: None,
             kernels,
             slots: Slots::default(),
-            mixer: Mixer::new(shape.task, &shares, boldness),
+            mixer: first_mixer(shape.task, kernels, &trust),
             streaming: Streaming::new(&setup, members)?,
             setup,
             fitted: Fitted::new(kernels),
@@ -221,8 +230,10 @@ impl Portfolio {
     /// Turns a mixture into the portfolio's scores, in the target's units.
     #[inline(always)]
     fn conclude(&self, horizon: Horizon, scratch: &Scratch, scale: Affine, scores: &mut [f64]) {
-        let (outputs, inputs) = (scores.len(), &scratch.inputs);
-        if let Some(Tabular { lead, .. }) = self.tabular.as_ref().filter(|tabular| tabular.lead < MOST_LEAD / 2.0) {
+        let (outputs, inputs, is_sorted) = (scores.len(), &scratch.inputs, self.record.labels.are_sorted());
+        if let Some(Tabular { lead, .. }) =
+            self.tabular.as_ref().filter(|tabular| tabular.lead < MOST_LEAD / 2.0 && !is_sorted)
+        {
             let (trust, prior) = (sigmoid(*lead), &inputs[BASE * outputs..]);
             scores.iter_mut().zip(prior).for_each(|(score, prior)| *score = prior + trust * (*score - prior));
         }
@@ -233,7 +244,12 @@ impl Portfolio {
         let is_late = horizon == Horizon::Fresh
             && self.frozen.is_some()
             && self.tabular.as_ref().is_some_and(|tabular| tabular.lateness >= boost::LATE);
-        if let Some(trees) = (is_dormant || is_late).then(|| self.trees()).flatten() {
+        // Numeric targets in order draw the other members along, unless a fit to all the rows explains them.
+        let has_followed = horizon == Horizon::Frozen
+            && is_sorted
+            && self.setup.shape.task == Task::Regression
+            && (self.record.drifts > 0 || !FITTED.contains(&self.mixer.leader()));
+        if let Some(trees) = (is_dormant || is_late || has_followed).then(|| self.trees()).flatten() {
             scores.copy_from_slice(&scratch.unmixed[trees * outputs..][..outputs]);
             return;
         }
@@ -337,6 +353,9 @@ impl Portfolio {
         }
         self.fitted.offer(scratch.row.rows(), &self.setup.shape, self.budget(), sorted, &mut self.mixer);
         self.review()?;
+        if task == Task::Regression {
+            self.watch_for_jump(row.target, scale)?;
+        }
         if sorted && !self.record.labels.are_all_alike() { self.replay(input, scratch) } else { Ok(()) }
     }
 

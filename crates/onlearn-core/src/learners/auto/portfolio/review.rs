@@ -1,10 +1,11 @@
 //! Who is in a portfolio: members leave when they add little or memory runs short, and join after a drift.
 
-use super::Portfolio;
+use super::{Portfolio, first_mixer};
+use crate::learners::auto::fitted::Fitted;
 use crate::learners::auto::members::{MOST_CLASSES_OF_TREES, Member, Starts, View};
 use crate::learners::auto::mixer::FITTED;
 use crate::learners::auto::streaming::Streaming;
-use crate::{Result, Task};
+use crate::{Affine, Result, Task};
 
 /// Losers are looked for every this many rows.
 const REVIEW_EVERY: u64 = 2048;
@@ -16,6 +17,9 @@ const CHEAP: usize = 64;
 /// The deviations by which a member's weight must pass 0 for it to stay. `auto-linear` asks for more.
 const SIGNIFICANCE_BESIDE_KERNELS: f64 = 2.0;
 const SIGNIFICANCE_FOR_SPEED: f64 = 4.0;
+/// The target has jumped once this many more of its values have lain beyond so many deviations than within them.
+const JUMP_ROWS: u32 = 32;
+const JUMP_DEVIATIONS: f64 = 8.0;
 
 impl Portfolio {
     /// Retires members, the least needed first, until so many features and outputs fit in memory.
@@ -123,6 +127,26 @@ impl Portfolio {
         }
         self.streaming.retire(input);
         self.mixer.retire(input);
+    }
+
+    /// The target's scale would take very long to follow a jump or a new unit, so all that rests on it starts again.
+    #[inline]
+    pub(super) fn watch_for_jump(&mut self, target: f64, scale: Affine) -> Result<()> {
+        let Some(tabular) = &mut self.tabular else { return Ok(()) };
+        tabular.strays =
+            tabular.strays.saturating_add_signed(if scale.apply(target).abs() > JUMP_DEVIATIONS { 1 } else { -1 });
+        if !tabular.shrink.detects(target) && tabular.strays < JUMP_ROWS {
+            return Ok(());
+        }
+        (tabular.strays, tabular.lead, tabular.last_drift) = (0, 0.0, self.record.labels.rows());
+        (self.record.drifts, self.record.drift) = (self.record.drifts.saturating_add(1), Default::default());
+        self.streaming.rescale(&self.setup)?;
+        let trust = |input| if self.mixer.is_active(input) { 0.1 } else { 0.0 };
+        self.mixer =
+            first_mixer(Task::Regression, self.kernels, &self.mixer.streaming().map(trust).collect::<Vec<_>>());
+        self.fitted = Fitted::new(self.kernels);
+        self.frozen = self.frozen.take().map(|_| self.start_frozen());
+        Ok(())
     }
 
     /// After a change of concept, starts the fits again, and gives the streaming members that lost another chance.
