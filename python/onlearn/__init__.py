@@ -18,6 +18,7 @@ __all__ = [
     "Error",
     "LimitError",
     "ModelFileError",
+    "Ranking",
     "Regressor",
     "Update",
     "UsageError",
@@ -33,6 +34,7 @@ __all__ = [
 _HOMES = {
     "Classifier": "_estimators",
     "Comparison": "_comparison",
+    "Ranking": "_ranking",
     "Regressor": "_estimators",
     "Update": "_update",
     "algorithms": "_options",
@@ -47,6 +49,7 @@ if TYPE_CHECKING:
     from onlearn._comparison import Comparison
     from onlearn._estimators import Classifier, Regressor, load, merge
     from onlearn._options import algorithms
+    from onlearn._ranking import Ranking
     from onlearn._read import read
     from onlearn._update import Update
 else:

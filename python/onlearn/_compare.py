@@ -12,6 +12,7 @@ from onlearn._errors import UsageError
 from onlearn._features import as_features, is_missing, split_target
 from onlearn._labels import Names, as_targets, as_vector
 from onlearn._options import Embedding, ReadOptions, Scale, as_paths, positive, spelled, spelled_settings
+from onlearn._ranking import Ranking
 from onlearn._update import Update
 
 Learner: TypeAlias = str | Update | Callable[..., Any]
@@ -36,13 +37,14 @@ def compare(
     threads: int | None = None,
     max_memory: int | None = None,
     **options: Unpack[ReadOptions],
-) -> Comparison:
+) -> Comparison | Ranking:
     """Tunes each learner, and runs all of them over the same permutations of the rows, as `onlearn compare` does.
 
     Parameters
     ----------
     X, y
-        Features and labels; a DataFrame and the name of its target column; or a path, or a list of them.
+        Features and labels; a DataFrame and the name of its target column; or a path. Several paths are each a
+        data set of their own, and give a `Ranking`.
     algorithms
         Names, the groups `linear`, `kernel` and `all`, and functions `update(w, x, y)`: see `Update`.
         The default is every linear learner of the task.
@@ -53,12 +55,21 @@ def compare(
     regret
         Add `batch`, the best in hindsight, and measure regret against it.
     **options
-        How a file is read. Data in memory takes `task`, `classes`, `text`, `nominal`, `hash_bits`, `ngrams` and `cross`.
+        How a file is read. Data in memory takes `task`, `classes` and the estimators' options for columns.
     """
     stages = {"scale": scale, "intercept": intercept, "embed": embed, "pairs": pairs, "seed": seed}
     plan = experiment(algorithms, params=params, runs=runs, tune=tune, in_order=in_order, regret=regret, **stages)
-    data = dataset(plan, X, y, sample_weight, max_memory, options)
-    return Comparison(plan.run(data, None, None if threads is None else positive("threads", threads), max_memory))
+    threads = None if threads is None else positive("threads", threads)
+
+    def on_one(X: Any) -> Comparison:
+        return Comparison(plan.run(dataset(plan, X, y, sample_weight, max_memory, options), None, threads, max_memory))
+
+    return on_each(X, on_one)
+
+
+def on_each(X: Any, on_one: Callable[[Any], Comparison]) -> Comparison | Ranking:
+    paths = as_paths(X) or []
+    return Ranking(map(on_one, paths)) if len(paths) > 1 else on_one(X)
 
 
 def experiment(

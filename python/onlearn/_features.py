@@ -5,7 +5,8 @@ import decimal
 import enum
 import numbers
 import sys
-from collections.abc import Mapping
+import uuid
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -19,6 +20,8 @@ Positions: TypeAlias = NDArray[np.intp]
 
 _REAL_KINDS = "biuf"
 _DAY = np.timedelta64(1, "D")
+#: From here on a float may not tell an integer from its neighbours.
+_INEXACT = 2**53
 
 
 @dataclass(slots=True)
@@ -93,6 +96,8 @@ def as_features(X: Any) -> Features:
         return _of_pandas(X)
     if is_instance(X, "polars", "DataFrame"):
         return _of_polars(X)
+    if _is_arrow(X):
+        return _of_arrow(X)
     if is_instance(X, "scipy.sparse", "sparray") or is_instance(X, "scipy.sparse", "spmatrix"):
         return _of_sparse(X)
     if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
@@ -116,8 +121,10 @@ def split_target(X: Any, y: Any) -> tuple[Any, Any]:
     """Takes `y` out of a DataFrame if it is the name of a column."""
     if not isinstance(y, str):
         return X, y
-    if y not in getattr(X, "columns", ()):
+    if y not in (X.column_names if _is_arrow(X) else getattr(X, "columns", ())):
         raise DataError(f"X has no column {y!r}")
+    if _is_arrow(X):
+        return X.drop_columns(y), X[y]
     return X.drop(y) if is_instance(X, "polars", "DataFrame") else X.drop(columns=y), X[y]
 
 
@@ -132,6 +139,10 @@ def shared(array: NDArray[Any], *dtypes: type) -> NDArray[Any]:
         return array.astype(dtypes[0])
     flags = array.flags
     return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
+
+
+def _is_arrow(X: Any) -> bool:
+    return is_instance(X, "pyarrow", "Table") or is_instance(X, "pyarrow", "RecordBatch")
 
 
 def _as_dict(row: Any, at: int) -> dict[Any, Any]:
@@ -175,8 +186,11 @@ def _of_pandas(frame: Any) -> Features:
         return _of_array(frame)
 
     def column(name: str, cells: Any) -> Column:
+        if isinstance(cells.dtype, pd.ArrowDtype):
+            return _of_arrow_column(name, cells.array.__arrow_array__())
         if cells.dtype.kind in _REAL_KINDS:
-            return Column(name, "number", shared(cells.to_numpy(dtype=np.float64, na_value=np.nan), np.float64))
+            floats = cells.to_numpy(dtype=np.float64, na_value=np.nan)
+            return _of_numbers(name, floats, cells.tolist if cells.dtype.kind in "iu" else None)
         if cells.dtype.kind == "M":
             return _of_times(name, pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy())
         if cells.dtype.kind == "m":
@@ -191,7 +205,9 @@ def _of_polars(frame: Any) -> Table:
 
     def column(cells: pl.Series) -> Column:
         if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
-            return Column(cells.name, "number", shared(cells.cast(pl.Float64).to_numpy(), np.float64))
+            return _of_numbers(
+                cells.name, cells.cast(pl.Float64).to_numpy(), None if cells.dtype.is_float() else cells.to_list
+            )
         if cells.dtype in (pl.Date, pl.Datetime, pl.Duration):
             return _of_times(cells.name, cells.to_numpy())
         return Column(cells.name, "nominal" if cells.dtype in (pl.Categorical, pl.Enum) else "unknown", cells.to_list())
@@ -201,6 +217,33 @@ def _of_polars(frame: Any) -> Table:
     return Table([column(cells) for cells in frame.iter_columns()])
 
 
+def _of_arrow(table: Any) -> Table:
+    if table.num_columns == 0:
+        raise DataError("X has no columns")
+    return Table(list(map(_of_arrow_column, table.column_names, table.columns)))
+
+
+def _of_arrow_column(name: str, cells: Any) -> Column:
+    import pyarrow as pa
+
+    is_exact = pa.types.is_integer(cells.type) or pa.types.is_decimal(cells.type)
+    if is_exact or pa.types.is_floating(cells.type) or pa.types.is_boolean(cells.type):
+        floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        return _of_numbers(name, floats, cells.to_pylist if is_exact else None)
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type) or pa.types.is_duration(cells.type):
+        return _of_times(name, cells.to_numpy(zero_copy_only=False))
+    if getattr(cells.type, "extension_name", None) == "pandas.period":
+        return Column(name, "unknown", cells.type.to_pandas_dtype().__from_arrow__(cells).tolist())
+    return Column(name, "nominal" if pa.types.is_dictionary(cells.type) else "unknown", cells.to_pylist())
+
+
+def _of_numbers(name: str, floats: NDArray[Any], exact: Callable[[], list[Any]] | None) -> Column:
+    """`exact` gives the cells themselves, which are needed where floats would merge 64-bit ids."""
+    if exact is not None and (np.abs(floats) >= _INEXACT).any():
+        return Column(name, "unknown", exact())
+    return Column(name, "number", shared(floats, np.float64))
+
+
 def _of_times(name: str, times: NDArray[Any]) -> Column:
     """A date becomes the days since 1970, as in a file, and a duration its days."""
     if times.dtype.kind == "M":
@@ -208,25 +251,46 @@ def _of_times(name: str, times: NDArray[Any]) -> Column:
     return Column(name, "number", times / _DAY)
 
 
-def cell(value: Any) -> float | bool | str | None:
-    """A cell of a type that the extension does not know. It calls this."""
+def cell(value: Any) -> float | bool | str | list[str] | tuple[float, ...] | None:
+    """A cell of a type that the extension does not know. It calls this. A list is tags, and a tuple a vector."""
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype.kind == "f":
+        return tuple(value.tolist())
+    if isinstance(value, list | tuple | set | frozenset) or (isinstance(value, np.ndarray) and value.ndim == 1):
+        return _of_items(value)
     if isinstance(value, np.bool_):
         return bool(value)
     if is_missing(value):
         return None
-    if isinstance(value, datetime.date):
+    if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return float(value / _DAY)
+    if isinstance(value, numbers.Integral) or (isinstance(value, decimal.Decimal) and value.as_tuple().exponent == 0):
+        return int(value)
     if isinstance(value, numbers.Real | decimal.Decimal):
         return float(value)
     if isinstance(value, enum.Enum):
         return value.name
     if isinstance(value, np.datetime64):
         return None if np.isnat(value) else str(value)
-    if is_instance(value, "pandas", "Interval") or is_instance(value, "pandas", "Period"):
+    if (
+        isinstance(value, uuid.UUID)
+        or is_instance(value, "pandas", "Interval")
+        or is_instance(value, "pandas", "Period")
+    ):
         return str(value)
-    raise TypeError(f"a cell must be a number, a string, a date or None, not {type(value).__name__}")
+    raise TypeError(f"a cell must be a number, a string, a date, a list or None, not {type(value).__name__}")
+
+
+def _of_items(items: Any) -> list[str] | tuple[float, ...]:
+    """Numbers are a vector, unless they are a set or hold 64-bit ids. Anything else is tags."""
+    plain = [item if item is None or isinstance(item, str | int | float) else cell(item) for item in items]
+    if any(isinstance(item, list | tuple) for item in plain):
+        raise TypeError("a list must hold numbers or strings, not lists")
+    are_tags = (isinstance(item, str) or (isinstance(item, int) and abs(item) >= _INEXACT) for item in plain)
+    if isinstance(items, set | frozenset) or any(are_tags):
+        return [str(item) for item in plain if not is_missing(item)]
+    return tuple(item if isinstance(item, int | float) else np.nan for item in plain)
 
 
 def is_missing(value: Any) -> bool:

@@ -13,7 +13,7 @@ from onlearn import _native
 from onlearn._errors import DataError
 from onlearn._features import Floats, Positions, is_instance, is_missing, shared
 
-_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})")
+_WHOLE = re.compile(r"[+-]?(0|[1-9][0-9]{0,18})")
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,17})?(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 #: Whole labels are counted where there are more rows than this, and the labels span less.
 _FEW = 1000
@@ -134,6 +134,8 @@ def plain(label: Any) -> Any:
 
 def guessed(names: Sequence[str]) -> list[Any]:
     """Classes from a file: whole numbers, numbers or truth values if all of them are, and else strings."""
+    if len(set(map(_native.class_key, names))) < len(names):
+        return list(names)
     if all(_WHOLE.fullmatch(name) for name in names):
         return [int(name) for name in names]
     if all(_DECIMAL.fullmatch(name) and isinstance(_native.class_key(name), float) for name in names):
@@ -157,6 +159,8 @@ def as_vector(y: Any) -> NDArray[Any]:
         y = y.tolist()
     elif is_instance(y, "polars", "Series") and y.null_count():
         y = y.to_list()
+    elif is_instance(y, "pyarrow", "ChunkedArray") or is_instance(y, "pyarrow", "Array"):
+        y = y.to_pylist() if y.null_count else y
     # NumPy would turn [1, "a"] into strings, and a NaN beside strings into "nan".
     is_mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
     vector = np.asarray(y, dtype=object if is_mixed else None)

@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from onlearn import _native
-from onlearn._compare import Learner, dataset, experiment
+from onlearn._compare import Learner, dataset, experiment, on_each
 from onlearn._comparison import Comparison
 from onlearn._errors import DataError, UsageError, missing_extra
 from onlearn._estimators import Classifier, Model, merge
 from onlearn._features import as_features, is_missing, split_target
 from onlearn._labels import as_vector, ascending
 from onlearn._options import ReadOptions, as_paths, positive
+from onlearn._ranking import Ranking
 
 try:
     from dask.base import compute, is_dask_collection
@@ -61,7 +62,7 @@ def fit(
         A `Classifier` or `Regressor` whose algorithm can be merged, such as any linear learner or `krls`.
     X, y, sample_weight
         Dask arrays or DataFrames with the same partitions, where `y` may be the name of a column.
-        Or `X` is a list of files that every worker can read, and `options` say how.
+        Or `X` is a list of files, or a folder of parts, that every worker can read, and `options` say how.
     warm_start
         Go on from what `model` has learned.
     """
@@ -79,7 +80,7 @@ def fit(
             raise UsageError(f"{name} is an option for files")
         parts = _partitions(X, y, sample_weight)
     elif y is None and sample_weight is None:
-        parts = [_Part(path) for path in paths]
+        parts = [_Part(os.fspath(part)) for path in paths for part in _native.parts(path)]
     else:
         raise UsageError("a file holds its own labels and weights; name their columns with target and weight")
 
@@ -111,7 +112,9 @@ def fit(
     return model
 
 
-def compare(X: Any, y: Any = None, algorithms: Learner | Iterable[Learner] | None = None, **options: Any) -> Comparison:
+def compare(
+    X: Any, y: Any = None, algorithms: Learner | Iterable[Learner] | None = None, **options: Any
+) -> Comparison | Ranking:
     """As `onlearn.compare`, with the same results, but each learner is a task. The data must fit in one worker."""
     X, y = split_target(X, y)
     reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
@@ -121,9 +124,13 @@ def compare(X: Any, y: Any = None, algorithms: Learner | Iterable[Learner] | Non
         algorithms = list(algorithms)
     experiment(algorithms, **options)
     plan = delayed(_Plan(algorithms, options, reading, threads, max_memory))
-    data = [delayed(item, traverse=False) for item in (_absolute(X) or X, y, weights)]
-    names = delayed(_Plan.learner_names)(plan, *data).compute()
-    return Comparison(_native.join(list(compute(*(delayed(_Plan.run)(plan, *data, name) for name in names)))))
+
+    def on_one(X: Any) -> Comparison:
+        data = [delayed(item, traverse=False) for item in (_absolute(X) or X, y, weights)]
+        names = delayed(_Plan.learner_names)(plan, *data).compute()
+        return Comparison(_native.join(list(compute(*(delayed(_Plan.run)(plan, *data, name) for name in names)))))
+
+    return on_each(X, on_one)
 
 
 class _Plan:
@@ -170,7 +177,8 @@ def _blocks(collection: Any, X: Any) -> list[Any]:
     if collection is None:
         raise DataError("learning requires y to be passed, but the target y is None")
     if hasattr(collection, "dtypes") and is_dask_collection(collection):
-        return list(collection.to_delayed())
+        # The optimiser would fuse the partitions of a narrow selection, such as `y`, and not those of `X`.
+        return list(collection.to_delayed(optimize_graph=False))
     array = collection if is_dask_collection(collection) else da.from_array(as_vector(collection), chunks=-1)
     if isinstance(X, da.Array) and array.shape[0] == X.shape[0]:
         array = array.rechunk({0: X.chunks[0]})

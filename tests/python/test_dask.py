@@ -115,3 +115,12 @@ def test_compare_equals_the_local_one():
     assert found(onlearn.dask.compare(da.from_array(X, 100), y, **design)) == found(onlearn.compare(X, y, **design))
     path, design = DATA / "phishing.csv", {"runs": 2, "tune": False, "ignore": "https"}
     assert found(onlearn.dask.compare(path, **design)) == found(onlearn.compare(path, **design))
+
+
+def test_a_folder_of_parquet_parts_is_learned_as_a_frame_or_by_its_path(tmp_path):
+    X, y = orders(900)
+    X.dropna().assign(target=y).to_parquet(tmp_path / "orders", partition_cols=["city"], index=False)
+    for data in (dd.read_parquet(tmp_path / "orders"), "target"), (tmp_path / "orders", None):
+        about = onlearn.dask.fit(onlearn.Classifier("arow"), *data).describe()
+        assert about["rows"] == len(X.dropna())
+        assert [column["kind"] for column in about["columns"] if column["name"] == "city"] == ["nominal"]

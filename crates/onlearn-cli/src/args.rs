@@ -9,7 +9,7 @@ use std::path::PathBuf;
 #[derive(Args)]
 #[command(next_help_heading = "Data")]
 pub struct DataArgs {
-    /// libsvm, arff, mat, csv, tsv, jsonl, parquet, vw or cache [default: from the content]
+    /// libsvm, arff, mat, csv, tsv, jsonl, parquet, vw, libffm, fasttext or cache [default: from the content]
     #[arg(long)]
     format: Option<Format>,
     /// binary, multiclass or regression [default: from the labels]

@@ -69,11 +69,15 @@ pub enum Format {
     Vw,
     /// The binary rows that `convert` writes to a `.olb` file.
     Cache,
+    /// libffm's `label field:index:value ...`.
+    Libffm,
+    /// fastText's `__label__name` and free text.
+    Fasttext,
 }
 
 impl Format {
     /// Each format's name, then the other names and extensions that it goes by.
-    const NAMES: [(Self, &[&str]); 9] = [
+    const NAMES: [(Self, &[&str]); 11] = [
         (Self::Libsvm, &["libsvm", "svm", "svmlight", "svm-light"]),
         (Self::Arff, &["arff"]),
         (Self::Mat, &["mat"]),
@@ -83,6 +87,8 @@ impl Format {
         (Self::Parquet, &["parquet", "pq"]),
         (Self::Vw, &["vw"]),
         (Self::Cache, &["cache", "olb"]),
+        (Self::Libffm, &["libffm", "ffm"]),
+        (Self::Fasttext, &["fasttext"]),
     ];
 
     /// The name that `--format` takes.
@@ -214,6 +220,16 @@ pub struct ReadOptions {
     pub keep_words: bool,
     /// The bytes of text that a thread parses at once. By default it follows the length of the lines.
     pub chunk_size: Option<usize>,
+}
+
+impl ReadOptions {
+    /// The columns that are given a role or a type.
+    pub(crate) fn named_columns(&self) -> impl Iterator<Item = &String> {
+        [&self.target, &self.weight]
+            .into_iter()
+            .flatten()
+            .chain([&self.ignore, &self.text, &self.nominal].into_iter().flatten())
+    }
 }
 
 #[derive(Clone, Debug)]

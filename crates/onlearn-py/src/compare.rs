@@ -4,7 +4,7 @@ use crate::arrays::{Rows, Targets};
 use crate::error::{Raise, exception};
 use crate::monitor::Monitor;
 use crate::options::{Options, read_options};
-use onlearn::{Comparison, Error, Measure, Source};
+use onlearn::{Comparison, Error, Measure, Ranking, Source};
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use std::path::PathBuf;
@@ -135,6 +135,20 @@ pub fn render(json: &str, form: &str) -> PyResult<String> {
         "markdown" => comparison.to_markdown(),
         "latex" => comparison.to_latex(),
         _ => comparison.to_string(),
+    })
+}
+
+#[pyfunction]
+pub fn render_ranking(comparisons: Vec<String>, form: &str) -> PyResult<String> {
+    let ranking =
+        Ranking::new(comparisons.iter().map(|json| Comparison::from_json(json).raise()).collect::<PyResult<_>>()?);
+    Ok(match form {
+        "json" => ranking.to_json(),
+        "html" => ranking.to_html(),
+        "csv" => ranking.to_csv(),
+        "markdown" => ranking.to_markdown(),
+        "latex" => ranking.to_latex(),
+        _ => ranking.to_string(),
     })
 }
 

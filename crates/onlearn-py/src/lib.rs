@@ -20,6 +20,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyByteArray};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 #[pyfunction]
 fn run_command(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
@@ -60,6 +61,13 @@ fn permutation(py: Python<'_>, seed: u64, number: u64, rows: usize) -> Bound<'_,
     buffer::bytes(py, &onlearn::shuffled_order(seed, number, rows))
 }
 
+/// The files that are read for a path.
+#[pyfunction]
+fn parts(py: Python<'_>, path: PathBuf) -> PyResult<Vec<PathBuf>> {
+    let monitor = monitor::Monitor::new();
+    monitor.run(py, || onlearn::files::parts(&path, monitor.control()))
+}
+
 #[pyfunction]
 fn after_fork() {
     shared::note_fork();
@@ -79,7 +87,9 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(parameter_names, module),
         wrap_pyfunction!(class_key, module),
         wrap_pyfunction!(permutation, module),
+        wrap_pyfunction!(parts, module),
         wrap_pyfunction!(model::merge, module),
+        wrap_pyfunction!(compare::render_ranking, module),
         wrap_pyfunction!(compare::join, module),
         wrap_pyfunction!(compare::verdict, module),
         wrap_pyfunction!(compare::render, module),

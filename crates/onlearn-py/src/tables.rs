@@ -7,13 +7,15 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 enum Value {
     /// NaN is a missing cell.
     Number(f64),
     Truth(bool),
     Text(PyBackedStr),
+    Tags(Box<[String]>),
+    Vector(Box<[f64]>),
 }
 
 impl Value {
@@ -27,7 +29,9 @@ impl Value {
 
     fn of_other(value: &Bound<'_, PyAny>) -> PyResult<Self> {
         if let Ok(text) = value.cast::<PyString>() {
-            Ok(Self::Text(text.clone().try_into()?))
+            // Half of a surrogate pair, which a cut may leave, has no UTF-8.
+            let lossy = |_| PyString::new(value.py(), &text.to_string_lossy()).try_into();
+            Ok(Self::Text(text.clone().try_into().or_else(lossy)?))
         } else if let Ok(truth) = value.cast_exact::<PyBool>() {
             Ok(Self::Truth(truth.is_true()))
         } else if value.is_instance_of::<PyInt>() {
@@ -40,7 +44,14 @@ impl Value {
             Ok(Self::Number(number.value()))
         } else {
             static CELL: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-            Self::of(&CELL.import(value.py(), "onlearn._features", "cell")?.call1((value,))?)
+            let plain = CELL.import(value.py(), "onlearn._features", "cell")?.call1((value,))?;
+            if plain.is_exact_instance_of::<PyList>() {
+                Ok(Self::Tags(plain.extract::<Vec<String>>()?.into()))
+            } else if plain.is_exact_instance_of::<PyTuple>() {
+                Ok(Self::Vector(plain.extract::<Vec<f64>>()?.into()))
+            } else {
+                Self::of(&plain)
+            }
         }
     }
 
@@ -50,6 +61,8 @@ impl Value {
             Self::Number(number) => Cell::Number(*number),
             Self::Truth(truth) => Cell::Text(if *truth { "true" } else { "false" }),
             Self::Text(text) => Cell::Text(text),
+            Self::Tags(tags) => Cell::Tags(tags),
+            Self::Vector(values) => Cell::Vector(values),
         }
     }
 }

@@ -6,6 +6,8 @@ use crate::{Features, Labels, Runtime, Source, SparseRows};
 use onlearn_core::{Batch, Control, Error, Ranges, Result, Scale, Shape, Task};
 use onlearn_io::{Copied, Purpose, Schema};
 
+const WAY_OUT: &str = "use train, which streams unless it has --shuffle or --tune";
+
 /// A whole data set in memory.
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -36,16 +38,18 @@ impl Dataset {
         mut schema: Schema,
         runtime: &Runtime,
     ) -> Result<Self> {
-        let mut scratch = Scratch::default();
+        let (mut scratch, mut batch) = (Scratch::default(), Batch::default());
         features.check_sizes()?;
         labels.targets(&mut schema, features.rows(), &mut scratch.targets)?;
         for rows in features.runs() {
-            check_room(scratch.batch.memory(), runtime)?;
+            check_room(batch.memory(), runtime)?;
             features.report_progress(rows.start)?;
             features.append_learning(rows, &mut schema, &mut scratch)?;
+            make_room(&mut batch, &scratch.batch)?;
+            batch.append(scratch.batch.rows());
+            scratch.batch.clear();
         }
-        let Scratch { mut batch, targets, .. } = scratch;
-        labels.attach(&targets, 0, &mut batch);
+        labels.attach(&scratch.targets, 0, &mut batch);
         let copied = features.copied(&schema)?;
         Ok(Self { name: "data".to_owned(), batch, schema, skipped_before: Vec::new(), copied })
     }
@@ -60,7 +64,9 @@ impl Dataset {
             let next = reader.batch();
             skipped_before.extend(reader.skipped_before().iter().map(|at| batch.len() + at));
             copied_bytes += reader.copied().iter().map(Copied::memory).sum::<usize>();
-            check_room(batch.memory() + next.memory() + copied_bytes, runtime)
+            // A shuffle takes a position for each row.
+            check_room(batch.memory() + next.memory() + copied_bytes + 8 * batch.len(), runtime)
+                .and_then(|()| make_room(&mut batch, next))
                 .map_err(|error| error.at(source.name()))?;
             batch.append(next.rows());
             copied.extend_from_slice(reader.copied());
@@ -68,8 +74,10 @@ impl Dataset {
         }
         let needs_two_classes = is_new && source.options.classes.is_empty();
         let mut schema = reader.into_schema();
-        if is_new {
-            settle_task(&mut schema, &runtime.control);
+        if let Some(values) =
+            is_new.then(|| settle_task(&mut schema, &runtime.control)).flatten().filter(|values| !values.is_empty())
+        {
+            batch.targets.iter_mut().filter(|class| !class.is_nan()).for_each(|class| *class = values[*class as usize]);
         }
         Self { name: source.name(), batch, schema, skipped_before, copied }.checked(needs_two_classes)
     }
@@ -160,19 +168,35 @@ impl Dataset {
     }
 }
 
-/// Once all the labels are known, makes a binary task with a third class multiclass. True if it did.
-pub(crate) fn settle_task(schema: &mut Schema, control: &Control) -> bool {
-    let has_third = schema.task() == Task::Binary && schema.classes().len() > 2;
-    if has_third {
-        control.notice("a third class comes after the look-ahead, so the task is multiclass");
-        schema.set_task(Task::Multiclass);
+/// Once all the labels are known, settles a task that they have put in doubt. If it is now regression, the result has
+/// the value of each class.
+pub(crate) fn settle_task(schema: &mut Schema, control: &Control) -> Option<Vec<f64>> {
+    let values = schema.task_is_in_doubt().then(|| schema.settle_task(control))?;
+    control.notice(&format!("the labels go beyond those of the look-ahead, so the task is {}", schema.task()));
+    Some(values)
+}
+
+/// Makes room in `batch` for `next`. A vector's own growth would double it, and would abort if that failed.
+fn make_room(batch: &mut Batch, next: &Batch) -> Result<()> {
+    fn grow<T>(held: &mut Vec<T>, next: &[T]) -> bool {
+        /// Left over for the reader, whose own allocations cannot fail gently.
+        const SPARE_BYTES: usize = 32 << 20;
+        held.capacity() - held.len() >= next.len()
+            || (held.try_reserve_exact(next.len().max(held.len() / 8)).is_ok()
+                && (size_of_val(&held[..]) < 1 << 20
+                    || std::hint::black_box(&mut Vec::<u8>::new()).try_reserve_exact(SPARE_BYTES).is_ok()))
     }
-    has_third
+    let fits = grow(&mut batch.indices, &next.indices)
+        && grow(&mut batch.values, &next.values)
+        && grow(&mut batch.missing, &next.missing)
+        && grow(&mut batch.ends, &next.ends)
+        && grow(&mut batch.targets, &next.targets)
+        && grow(&mut batch.weights, &next.weights);
+    if fits { Ok(()) } else { Err(Error::limit(format!("the data does not fit in memory; {WAY_OUT}"))) }
 }
 
 fn check_room(bytes: usize, runtime: &Runtime) -> Result<()> {
-    let way_out = "use train, which streams unless it has --shuffle or --tune";
-    runtime.max_memory.check(bytes as f64, "holding the data", way_out)
+    runtime.max_memory.check(bytes as f64, "holding the data", WAY_OUT)
 }
 
 pub(crate) fn no_labels(rows: u64, skipped_rows: u64) -> Error {

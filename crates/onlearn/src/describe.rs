@@ -148,6 +148,11 @@ struct RowCounts {
 }
 
 impl RowCounts {
+    fn note_target(&mut self, target: f64) {
+        let (low, high) = self.target_range.unwrap_or((target, target));
+        self.target_range = Some((low.min(target), high.max(target)));
+    }
+
     fn count(&mut self, batch: &onlearn_core::Batch, schema: &Schema) {
         self.rows += batch.len() as u64;
         self.nonzeros += batch.values.len() as u64;
@@ -157,8 +162,7 @@ impl RowCounts {
             if target.is_nan() {
                 self.unlabelled_rows += 1;
             } else if schema.task() == Task::Regression {
-                let (low, high) = self.target_range.unwrap_or((target, target));
-                self.target_range = Some((low.min(target), high.max(target)));
+                self.note_target(target);
             } else {
                 self.class_rows[target as usize] += 1;
             }
@@ -179,7 +183,9 @@ impl Source {
         }
         let (format, reading, skipped_rows) = (reader.format(), reader.describe(), reader.skipped_rows());
         let mut schema = reader.into_schema();
-        crate::dataset::settle_task(&mut schema, &runtime.control);
+        for value in crate::dataset::settle_task(&mut schema, &runtime.control).unwrap_or_default() {
+            seen.note_target(value);
+        }
         let (task, classes) = (schema.task(), schema.classes().names());
         let fields = present_fields([
             json!({

@@ -1,10 +1,17 @@
-//! Writing files, such as reports, so that a failure leaves the earlier file whole.
+//! Finding the parts of a table, and writing files so that a failure leaves the earlier file whole.
 
 use atomic_write_file::AtomicWriteFile;
-use onlearn_core::{Error, Result, text::printable};
+use onlearn_core::{Control, Error, Result, text::printable};
+use onlearn_io::Input;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+
+/// The files that are read for `path`, in order: those of a folder of parts, or else `path` itself.
+pub fn parts(path: &Path, control: &Control) -> Result<Vec<PathBuf>> {
+    let parts = Input::Path(path.to_owned()).parts(control)?;
+    Ok(parts.into_iter().filter_map(|part| if let Input::Path(path) = part { Some(path) } else { None }).collect())
+}
 
 /// A path as messages show it.
 pub(crate) fn shown(path: &Path) -> String {

@@ -17,6 +17,7 @@
 #![warn(missing_docs)]
 
 mod answers;
+mod balance;
 mod compare;
 mod dataset;
 mod describe;
@@ -36,6 +37,7 @@ mod settings;
 mod source;
 mod sparse;
 mod spelling;
+mod spikes;
 mod summary;
 mod table;
 mod train;

@@ -56,9 +56,11 @@ fn available_memory() -> u64 {
     const WHERE_UNKNOWN: u64 = 16 << 30;
     let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
     let own_group = read("/proc/self/cgroup").lines().find_map(|line| Some(line.strip_prefix("0::")?.to_owned()));
+    // An interpreter and its libraries may have taken much of the address space already.
+    let mapped = number_after(&read("/proc/self/status"), "VmSize:").unwrap_or(0);
     let limits = [
         number_after(&read("/proc/meminfo"), "MemTotal:").map(|kibibytes| kibibytes << 10),
-        number_after(&read("/proc/self/limits"), "Max address space"),
+        number_after(&read("/proc/self/limits"), "Max address space").map(|bytes| bytes.saturating_sub(mapped << 10)),
         number_after(&read("/sys/fs/cgroup/memory.max"), ""),
         own_group.and_then(|group| number_after(&read(&format!("/sys/fs/cgroup{group}/memory.max")), "")),
         number_after(&read("/sys/fs/cgroup/memory/memory.limit_in_bytes"), ""),

@@ -56,7 +56,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// A file in any supported format. `-` is standard input.
+    /// A file in any supported format, or a folder of the parts of a table. `-` is standard input.
     pub fn path(path: impl Into<PathBuf>) -> Self {
         Self::paths([path])
     }

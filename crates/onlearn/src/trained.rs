@@ -1,5 +1,6 @@
 //! A learner with what every run puts around it: its classes, class balance, probabilities and history.
 
+use crate::balance::ClassWeights;
 use crate::history::{History, Verdict, Waiting, errors};
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
@@ -62,8 +63,10 @@ pub(crate) struct Trained {
     /// Whether only some of the errors are kept.
     is_thinned: bool,
     calibrator: Calibrator,
-    /// The weight seen of each class, kept for `balance`.
-    class_weights: Vec<f64>,
+    /// Kept for `balance`: as of the last row that was fed, and of the last that was calibrated. A model of the first
+    /// release lacks the second, and goes on with the probabilities that it had.
+    class_weights: ClassWeights,
+    prior: Option<ClassWeights>,
     scores: Vec<f64>,
     probabilities: Vec<f64>,
     reweighted: Batch,
@@ -88,7 +91,8 @@ impl Trained {
             learner: algorithm.build(&setup)?,
             calibrator: calibrator(shape.task, shape.classes),
             is_thinned: shape.task != Task::Regression && !algorithm.capabilities().gives_log_odds,
-            class_weights: vec![0.0; shape.classes],
+            class_weights: ClassWeights(vec![0.0; shape.classes]),
+            prior: settings.balance.then(|| ClassWeights(vec![0.0; shape.classes])),
             settings: resolved,
             shape,
             known_classes,
@@ -190,6 +194,7 @@ impl Trained {
             for (at, scores) in scores.chunks_exact(outputs).enumerate() {
                 if shares > 0 {
                     self.calibrator.probabilities(scores, probabilities);
+                    self.prior.iter().for_each(|prior| prior.restore(probabilities));
                 }
                 each(number * at_once + at, &self.outcome(scores, probabilities));
             }
@@ -202,7 +207,7 @@ impl Trained {
             let algorithm = self.settings.algorithm.for_task(Task::Multiclass)?.clone();
             self.learner.add_class()?;
             self.calibrator.add_class();
-            self.class_weights.push(0.0);
+            self.prior.iter_mut().chain([&mut self.class_weights]).for_each(|weights| weights.0.push(0.0));
             self.settings.algorithm = algorithm;
             self.shape.task = Task::Multiclass;
             self.shape.classes += 1;
@@ -219,6 +224,7 @@ impl Trained {
         out.put("history", &self.history);
         out.put("waiting", &self.waiting);
         out.put("ids", &self.ids);
+        out.put("prior", &self.prior);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
@@ -229,13 +235,18 @@ impl Trained {
             (fewest_known..=classes).contains(&self.known_classes) || self.lacks_classes() && classes == 2;
         require(classes_fit, "the classes do not fit the task")?;
         require(self.rows <= u64::MAX / 2, "the row count is out of range")?;
-        let weights_fit = self.class_weights.iter().all(|weight| weight.is_finite() && *weight >= 0.0);
-        require(self.class_weights.len() == classes && weights_fit, "the class weights do not fit the classes")?;
+
         self.calibrator.load(state)?;
         self.learner.load(state)?;
         self.history = state.take_or_default("history")?;
         self.waiting = state.take_or_default("waiting")?;
         self.ids = state.take_or_default("ids")?;
+        self.prior = state.take_or_default("prior")?;
+        let weights_fit = self.prior.iter().chain([&self.class_weights]).all(|weights| weights.fit(classes));
+        require(
+            weights_fit && (self.settings.balance || self.prior.is_none()),
+            "the class weights do not fit the classes",
+        )?;
         require(self.history.is_valid(self.task()), "the recent errors or the sample of rows are out of range")?;
         require(self.waiting.restore(self.shape.task, self.lacks_classes()), "the waiting rows do not fit the model")
     }
@@ -259,7 +270,7 @@ impl Trained {
         if self.settings.balance {
             self.reweighted.clear();
             self.reweighted.append(rows);
-            balance(&mut self.reweighted, &mut self.class_weights);
+            self.class_weights.balance(&mut self.reweighted);
         }
         let rows = if self.settings.balance { rows.replaced_by(&self.reweighted) } else { rows };
         self.learner.learn(rows, &mut self.scores)?;
@@ -289,6 +300,7 @@ impl Trained {
         for (scores, &target) in trials.scores.chunks_exact(self.shape.outputs()).zip(&trials.targets) {
             if self.task() != Task::Regression {
                 self.calibrator.probabilities(scores, &mut self.probabilities);
+                self.prior.iter().for_each(|prior| prior.restore(&mut self.probabilities));
             }
             self.history.frozen.push(errors::pair(scores[0], &self.probabilities, target), 0);
         }
@@ -320,31 +332,24 @@ impl Trained {
         {
             let (class, probabilities) = (target as usize, &mut self.probabilities);
             let is_kept = errors_count && weight > 0.0 && self.history.count_label(self.is_thinned);
+            let balanced = if self.prior.is_some() { self.reweighted.weights[at] } else { weight };
             match self.shape.task {
                 Task::Regression if is_kept => self.history.online.push(errors::pair(scores[0], &[], target), 0),
                 Task::Regression => {}
                 _ if are_wanted || is_kept => {
-                    self.calibrator.observe(scores, class, weight, probabilities);
+                    self.calibrator.observe(scores, class, balanced, probabilities);
+                    self.prior.iter().for_each(|prior| prior.restore(probabilities));
                     if is_kept {
                         self.history.online.push(errors::pair(scores[0], probabilities, target), 0);
                     }
                 }
-                _ => self.calibrator.learn(scores, class, weight, probabilities),
+                _ => self.calibrator.learn(scores, class, balanced, probabilities),
+            }
+            if let Some(prior) = self.prior.as_mut().filter(|_| weight > 0.0) {
+                prior.0[class] += weight;
             }
             each(at, &self.outcome(scores, if are_wanted { &self.probabilities } else { &[] }));
         }
-    }
-}
-
-/// Multiplies each row's weight by the mean class's weight so far over its own class's.
-fn balance(batch: &mut Batch, class_weights: &mut [f64]) {
-    const GREATEST_FACTOR: f64 = 1e3;
-    const GREATEST_WEIGHT: f64 = 1e150;
-    for (weight, &class) in batch.weights.iter_mut().zip(&batch.targets).filter(|(weight, _)| **weight > 0.0) {
-        class_weights[class as usize] += *weight;
-        let seen = class_weights.iter().filter(|&&weight| weight > 0.0).count();
-        let factor = class_weights.iter().sum::<f64>() / (seen as f64 * class_weights[class as usize]);
-        *weight = (*weight * factor.min(GREATEST_FACTOR)).min(GREATEST_WEIGHT);
     }
 }
 

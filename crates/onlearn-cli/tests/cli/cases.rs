@@ -17,7 +17,7 @@ fn any_two_labels_work_and_keep_their_spelling() {
 }
 
 #[test]
-fn a_late_third_class_reruns_a_file_and_stops_a_pipe() {
+fn a_late_third_class_reruns_a_file_and_grows_the_model_of_a_pipe() {
     let sandbox = Sandbox::new();
     sandbox.write("a.libsvm", stream(0..10_500, ["1", "2"]) + "0 3:1\n0 3:1\n");
     let declared = sandbox.json("onlearn train a.libsvm -a arow --task multiclass --predictions declared.txt");
@@ -29,7 +29,12 @@ fn a_late_third_class_reruns_a_file_and_stops_a_pipe() {
     assert!(
         sandbox.ok("onlearn train a.libsvm -a arow --predictions -").out.as_bytes() == sandbox.read("declared.txt")
     );
-    sandbox.fails("onlearn train - -a arow < <(cat a.libsvm)", 1, &["10501", "--task"]);
+    let piped =
+        sandbox.ok("cat a.libsvm | onlearn train - -a arow -o m.ol --checkpoint-every 10501 --predictions piped.txt");
+    assert!(
+        piped.err.contains("<stdin>:10501: '0' is a third class") && sandbox.read("piped.txt").ends_with(b"\n1\n0\n")
+    );
+    assert_eq!(sandbox.json("onlearn inspect m.ol")["classes"], guessed["classes"]);
     sandbox.fails("onlearn train a.libsvm -a arow --task binary", 1, &["a.libsvm:10501"]);
 }
 

@@ -34,7 +34,9 @@ fn an_index_within_the_limit_costs_no_more_than_a_small_one() {
 fn too_many_classes() {
     let sandbox = Sandbox::new();
     sandbox.write("a.libsvm", (0..10_001).map(|class| format!("c{class} 1:1\n")).collect::<String>());
-    refused(&sandbox, "train a.libsvm -a pa", &["10000 classes", "--target"]);
+    refused(&sandbox, "train a.libsvm -a pa --predictions p.txt", &["10000 classes", "--target"]);
+    refused(&sandbox, "train - -a pa --predictions p.txt < <(cat a.libsvm)", &["10000 classes", "--target"]);
+    assert_eq!(sandbox.read("p.txt"), b"", "nothing is learned first");
 }
 
 #[test]
@@ -52,4 +54,33 @@ fn data_over_the_memory_limit() {
     refused(&sandbox, "train a.libsvm -a pa --shuffle 1 --max-memory 4M", &["train", "--max-memory"]);
     refused(&sandbox, "compare a.libsvm -a pa --max-memory 4M", &["train", "--max-memory"]);
     assert_eq!(sandbox.json("onlearn train a.libsvm -a pa --max-memory 4M")["rows"], 200_000);
+}
+
+#[test]
+fn lines_too_long_for_the_memory() {
+    let sandbox = Sandbox::new();
+    let line = |entries: usize| (1..=entries).map(|index| format!(" {index}:1")).collect::<String>();
+    sandbox.write("a.libsvm", format!("1 1:1\n0 2:1\n1{}\n", line(2_500_000)));
+    refused(&sandbox, "train a.libsvm -a pa", &["a.libsvm:3", "--max-memory"]);
+    sandbox.write("b.libsvm", format!("1{0}\n0{0}\n", line(900_000)).repeat(4));
+    assert_eq!(
+        sandbox.json("ulimit -v 1000000 2>/dev/null || true; onlearn train b.libsvm -a pa --threads 2")["rows"],
+        8
+    );
+}
+
+#[test]
+fn a_table_too_wide_for_the_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", format!("{0}0\n{0}1\n", "1,".repeat(400_000)));
+    refused(&sandbox, "train a.csv -a pa --max-memory 200M", &["columns", "LIBSVM", "--max-memory"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_endless_pipe_that_is_held() {
+    let line = "ulimit -v 500000; onlearn train - -a pa --shuffle 1 --threads 2 < <(yes $'1 1:1 2:1 3:1 4:1\\n0 1:2 2:1 3:1 4:1')";
+    for limit in ["", " --max-memory 100G"] {
+        Sandbox::new().fails(&format!("{line}{limit}"), 1, &["the data", "streams"]);
+    }
 }

@@ -4,6 +4,7 @@ mod answers;
 mod cases;
 mod commands;
 mod figures;
+mod impressions;
 mod late_labels;
 mod limits;
 mod long_runs;

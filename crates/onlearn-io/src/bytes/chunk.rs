@@ -22,12 +22,7 @@ impl Chunk {
 
     /// The bytes of its text or cells.
     pub fn size(&self) -> usize {
-        let column = |column: &ColumnChunk| match column {
-            ColumnChunk::Absent => 0,
-            ColumnChunk::Numbers(numbers) => 8 * numbers.len(),
-            ColumnChunk::Texts(texts) => texts.memory(),
-        };
-        self.length + self.columns.iter().map(column).sum::<usize>()
+        self.length + self.columns.iter().map(ColumnChunk::size).sum::<usize>()
     }
 }
 
@@ -38,6 +33,19 @@ pub(crate) enum ColumnChunk {
     Absent,
     Numbers(Vec<f64>),
     Texts(StringList),
+    /// Where each row's items end, and the items. A null is an empty list.
+    Lists(Vec<usize>, Box<ColumnChunk>),
+}
+
+impl ColumnChunk {
+    fn size(&self) -> usize {
+        match self {
+            Self::Absent => 0,
+            Self::Numbers(numbers) => 8 * numbers.len(),
+            Self::Texts(texts) => texts.memory(),
+            Self::Lists(ends, items) => 8 * ends.len() + items.size(),
+        }
+    }
 }
 
 /// A list of byte strings in two allocations.

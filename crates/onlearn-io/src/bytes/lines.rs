@@ -3,11 +3,14 @@
 use super::chunk::{Chunk, PADDING};
 use super::head::{Source, read_some};
 use memchr::{memchr, memchr_iter, memchr2, memrchr};
-use onlearn_core::{Error, Result};
+use onlearn_core::text::byte_size;
+use onlearn_core::{Error, MemoryLimit, Result};
 use std::fs::File;
 use std::io::Seek;
 
 const LONGEST_LINE: usize = 64 << 20;
+/// The most memory that a byte of a line takes on its way to a learner, as in a text of one-letter words.
+const BYTES_A_BYTE: u64 = 32;
 /// A chunk and its rows stay in a core's own cache.
 const CHUNK: usize = 256 << 10;
 /// The most that is looked at to tell a format and its dialect, beyond the first few lines.
@@ -30,13 +33,26 @@ pub(crate) struct Lines {
     /// The lines that were consumed as a header.
     pub consumed: u64,
     pub chunk_size: usize,
+    longest: usize,
     pub cut: Option<Cut>,
 }
 
 impl Lines {
-    pub fn new(bytes: Source, file: Option<(File, u64)>) -> Self {
+    pub fn new(bytes: Source, file: Option<(File, u64)>, limit: MemoryLimit) -> Self {
+        let longest = (limit.0 / BYTES_A_BYTE).min(LONGEST_LINE as u64) as usize;
         let (pending, failure, lone_returns) = (Vec::new(), None, None);
-        Self { bytes, file, pending, ended: false, failure, lone_returns, consumed: 0, chunk_size: CHUNK, cut: None }
+        Self {
+            bytes,
+            file,
+            pending,
+            ended: false,
+            failure,
+            lone_returns,
+            consumed: 0,
+            chunk_size: CHUNK,
+            longest,
+            cut: None,
+        }
     }
 
     /// Short lines take several times their size as rows, so they get smaller chunks.
@@ -64,8 +80,8 @@ impl Lines {
                 if self.consumed == 0 && searched < 4096 && length >= 4096 {
                     refuse_binary(&self.pending)?;
                 }
-                if length - end > LONGEST_LINE && memchr(b'\n', &self.pending[end..][..=LONGEST_LINE]).is_none() {
-                    return if lines == 0 { Err(too_long()) } else { Ok(&self.pending[..end]) };
+                if length - end > self.longest && memchr(b'\n', &self.pending[end..][..=self.longest]).is_none() {
+                    return if lines == 0 { Err(self.too_long()) } else { Ok(&self.pending[..end]) };
                 }
             }
         }
@@ -99,7 +115,7 @@ impl Lines {
                     lines_end = searched + last + 1;
                     match self.cut.as_ref().map_or(lines_end, |cut| cut(&buffer[..lines_end])) {
                         // A long open quote is not searched again for every piece that arrives.
-                        0 if length > HEAD => next_try = (length + length / 4).min(LONGEST_LINE),
+                        0 if length > HEAD => next_try = (length + length / 4).min(self.longest),
                         0 => {}
                         end if !self.ended => break end,
                         _ => {}
@@ -109,9 +125,12 @@ impl Lines {
                 if self.ended {
                     break lines_end;
                 }
-                if length > LONGEST_LINE {
-                    let open_quote = Error::limit("a quote is still open after 64 MiB, the limit of one row; close it");
-                    return Err(if lines_end == 0 { too_long() } else { open_quote });
+                if length > self.longest {
+                    return Err(if lines_end == 0 {
+                        self.too_long()
+                    } else {
+                        self.past_limit("a quote is still open after", "close it")
+                    });
                 }
             }
             let wanted = if length < self.chunk_size { self.chunk_size - length } else { self.chunk_size };
@@ -120,9 +139,9 @@ impl Lines {
         if end == 0 {
             return self.failure.take().map_or(Ok(false), Err);
         }
-        let end = if end > LONGEST_LINE { before_long_line(&buffer[..end]) } else { end };
+        let end = if end > self.longest { before_long_line(&buffer[..end], self.longest) } else { end };
         if end == 0 {
-            return Err(too_long());
+            return Err(self.too_long());
         }
         self.pending.extend_from_slice(&buffer[end..length]);
         if buffer.len() < end + PADDING {
@@ -131,6 +150,21 @@ impl Lines {
         let fraction = |(file, size): &mut (File, u64)| Some(file.stream_position().ok()? as f64 / *size as f64);
         (chunk.length, chunk.fraction) = (end, self.file.as_mut().and_then(fraction).map(|read| read.min(1.0)));
         Ok(true)
+    }
+
+    fn too_long(&self) -> Error {
+        self.past_limit("the line is longer than", "give each row a line of its own")
+    }
+
+    fn past_limit(&self, fault: &str, way_out: &str) -> Error {
+        Error::limit(if self.longest < LONGEST_LINE {
+            let size = byte_size(self.longest as f64);
+            format!(
+                "{fault} {size}, which is all that the memory allows; {way_out}, or raise --max-memory for up to 64 MiB"
+            )
+        } else {
+            format!("{fault} the limit of 64 MiB; {way_out}")
+        })
     }
 
     /// Reads up to `wanted` bytes to `buffer[length..]`, and returns the new length. The last line gets its line end.
@@ -174,19 +208,15 @@ impl Lines {
 }
 
 /// The length of the lines of `text` that come before one over the limit.
-fn before_long_line(text: &[u8]) -> usize {
+fn before_long_line(text: &[u8], longest: usize) -> usize {
     let mut start = 0;
     for end in memchr_iter(b'\n', text) {
-        if end - start > LONGEST_LINE {
+        if end - start > longest {
             break;
         }
         start = end + 1;
     }
     start
-}
-
-fn too_long() -> Error {
-    Error::limit("the line is longer than the limit of 64 MiB; give each row a line of its own")
 }
 
 pub(crate) fn refuse_binary(head: &[u8]) -> Result<()> {
@@ -195,7 +225,7 @@ pub(crate) fn refuse_binary(head: &[u8]) -> Result<()> {
     if controls > 1 && 25 * controls > head.len() {
         return Err(Error::data(
             "this is a binary file in no known format; the formats are LIBSVM, ARFF, MAT, CSV, TSV, JSON Lines, \
-             Parquet, Vowpal Wabbit text and .olb",
+             Parquet, Vowpal Wabbit text, libffm, fastText and .olb",
         ));
     }
     Ok(())

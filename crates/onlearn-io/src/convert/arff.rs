@@ -45,7 +45,7 @@ impl<'a> ArffWriter<'a> {
 
     fn put_value(&self, value: Cell<'_>, column: usize, line: &mut Vec<u8>) -> Result<()> {
         match value {
-            Cell::Missing => line.push(b'?'),
+            Cell::Missing | Cell::Tags(_) | Cell::Vector(_) => line.push(b'?'),
             Cell::Number(days) if self.columns[column].kind == Kind::Date => {
                 const FULL: &[u8] = b"0000-00-00T00:00:00.000000000";
                 let date = iso_date(days)?;

@@ -70,7 +70,9 @@ impl TableWriter for CsvWriter<'_> {
         for (value, kind) in weight.into_iter().chain(filled(cells).zip(self.columns.iter().map(|column| &column.kind)))
         {
             match value {
-                Cell::Missing => self.put_text(if std::mem::take(&mut marks_missing) { "NA" } else { "" })?,
+                Cell::Missing | Cell::Tags(_) | Cell::Vector(_) => {
+                    self.put_text(if std::mem::take(&mut marks_missing) { "NA" } else { "" })?
+                }
                 Cell::Number(days) if *kind == Kind::Date => self.put_text(&iso_date(days)?)?,
                 Cell::Number(number) => {
                     self.number.clear();

@@ -47,6 +47,8 @@ impl Spooled {
             {
                 words = None;
             }
+            // No cell of these formats holds a list, so each of its features gets a column.
+            words = words.filter(|_| !reader.schema().features.columns.iter().any(|column| column.kind.is_list()));
             resources.control.progress(reader.fraction(), &format!("{} rows", tally.rows));
         }
         Ok(Self { rows, words, schema: reader.into_schema(), tally })

@@ -42,8 +42,8 @@ pub(crate) struct Block {
     pub copied: Vec<Copied>,
     pub bad_rows: Vec<BadRow>,
     pub line_count: u32,
-    /// Something to tell the user, once.
-    pub warning: Option<String>,
+    /// What to tell the user once, each with the first line that it concerns.
+    pub warnings: Vec<(u32, String)>,
     /// The line, the schema's column and the text of each nominal or text cell, if they are kept.
     pub words: Option<Vec<(u32, usize, String)>>,
 }
@@ -55,7 +55,8 @@ impl Block {
         self.lines.clear();
         self.copied.clear();
         self.bad_rows.clear();
-        (self.line_count, self.warning, self.words) = (0, None, None);
+        self.warnings.clear();
+        (self.line_count, self.words) = (0, None);
     }
 
     /// Makes room for a little more than `other` holds, which saves growing step by step.
@@ -72,6 +73,14 @@ impl Block {
         self.batch.weights.push(weight);
         self.labels.push(label.text);
         self.lines.push(line);
+    }
+
+    #[cold]
+    pub fn warn(&mut self, line: u32, warning: String) {
+        const MOST: usize = 16;
+        if self.warnings.len() < MOST && self.warnings.iter().all(|(_, earlier)| *earlier != warning) {
+            self.warnings.push((line, warning));
+        }
     }
 
     /// Drops the open row.

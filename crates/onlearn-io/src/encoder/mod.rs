@@ -1,9 +1,11 @@
-//! From records to numbered features. LIBSVM and Vowpal Wabbit text is parsed and encoded in one pass.
+//! From records to numbered features. LIBSVM, libffm and Vowpal Wabbit text is parsed and encoded in one pass.
 
 mod block;
 pub(crate) mod copied;
 mod indices;
+pub(crate) mod libffm;
 mod libsvm;
+mod named;
 mod products;
 pub(crate) mod table;
 mod vocabulary;

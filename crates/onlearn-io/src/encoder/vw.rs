@@ -1,24 +1,25 @@
 //! Vowpal Wabbit text: `label weight 'tag|namespace:scale name:value ... |namespace ...`.
 //!
-//! Where every feature is a number in one namespace, that number is its index, as in LIBSVM text. Otherwise each name
-//! gets the next index, until there are too many and the rest are hashed.
+//! Where every feature is a number in one namespace, that number is its index, as in LIBSVM text. As in version 9,
+//! `name:string` is the feature `name=string`, and values without names are numbered from 0 in their namespace.
 
-use super::block::{Block, Entries, RawLabel};
+use super::block::{Block, RawLabel};
 use super::copied::Copied;
 use super::indices::Indexing;
 use super::libsvm::{plain_label, several_labels};
-use super::products::{Factors, Ngrams};
+use super::named::{NamedRow, full_name};
 use super::vocabulary::{RowError, RowResult, Vocabulary};
 use crate::ReadOptions;
 use crate::bytes::{Chunk, decode};
 use crate::records::fields;
 use crate::records::fields::{Line, Split};
-use crate::schema::{Features, Kind, Origin, Schema};
-use crate::values::{number, parse_index, parse_weight, tokens, words};
+use crate::schema::{Features, Origin, Schema};
+use crate::values::{number, parse_index, parse_weight, tokens};
 use memchr::memchr;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Control, Error, Result};
+use std::borrow::Cow;
 
 /// The column that a line's tag stands for.
 pub(crate) const TAG: &str = "tag";
@@ -29,15 +30,6 @@ pub(crate) struct Vw {
     labelled: bool,
     /// For each id that is copied, whether it is the tag. The format has no other.
     ids: Vec<bool>,
-}
-
-/// The open row, and scratch space.
-#[derive(Default)]
-struct Scratch {
-    entries: Entries,
-    key: Vec<u8>,
-    ngrams: Ngrams,
-    factors: Factors,
 }
 
 /// What stands before the first bar.
@@ -58,16 +50,25 @@ fn namespace(section: &[u8]) -> (&[u8], &[u8]) {
     section.split_at(section.iter().position(u8::is_ascii_whitespace).unwrap_or(section.len()))
 }
 
-/// Each feature's namespace and name.
+/// A value that starts as a number does and is none, such as `1,5` or `3x`, is a fault and not a string.
+fn is_string(value: &[u8]) -> bool {
+    let starts_as_number = value.iter().find(|byte| !b"+-.".contains(byte)).is_some_and(u8::is_ascii_digit);
+    !value.is_empty() && !starts_as_number && number::parse(value).is_none()
+}
+
+/// Each feature's namespace, and the feature as it is written.
 fn names(head: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
     let sections = head.split(|&byte| byte == b'\n').flat_map(|line| line.split(|&byte| byte == b'|').skip(1));
-    sections.map(namespace).flat_map(|(space, rest)| tokens(rest).map(move |token| (split(space).0, split(token).0)))
+    sections.map(namespace).flat_map(|(space, rest)| tokens(rest).map(move |token| (split(space).0, token)))
 }
 
 /// How the features of the lines in `head` are told apart.
 fn origin(head: &[u8]) -> Origin {
     let first = names(head).next().map_or(&[][..], |(space, _)| space);
-    if names(head).all(|(space, name)| space == first && parse_index(name).is_some()) {
+    let is_index = |(name, value): (&[u8], Option<&[u8]>)| {
+        (name.is_empty() || parse_index(name).is_some()) && !value.is_some_and(is_string)
+    };
+    if names(head).all(|(space, written)| space == first && is_index(split(written))) {
         Origin::Indices { namespace: Some(decode::text(first).into_owned()) }
     } else {
         Origin::Names
@@ -88,24 +89,12 @@ pub(crate) fn features(head: &[u8], options: &ReadOptions, control: &Control) ->
     })
 }
 
-fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
-    full.clear();
-    if !space.is_empty() {
-        full.extend_from_slice(space);
-        full.push(b'^');
-    }
-    full.extend_from_slice(name);
-    if !full.is_ascii() {
-        *full = decode::text(full).into_owned().into_bytes();
-    }
-}
-
 impl Vw {
     pub fn new(head: &[u8], schema: &Schema, options: &ReadOptions, labelled: bool) -> Result<Self> {
         let features = &schema.features;
-        let is_known = |(space, name)| {
+        let is_known = |(space, written)| {
             let mut full = Vec::new();
-            full_name(space, name, &mut full);
+            full_name(space, split(written).0, &mut full);
             features.names.find(&full).is_some()
         };
         let space = match (&features.origin, origin(head)) {
@@ -125,7 +114,7 @@ impl Vw {
 
     /// False if the chunk holds something that a snapshot lacks.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
-        let (mut scratch, mut is_stale) = (Scratch::default(), false);
+        let (mut scratch, mut is_stale) = (NamedRow::new(self.indexed.is_some()), false);
         fields::for_each_line(chunk, Split::Pairs, |line| {
             let number = block.line_count;
             block.line_count += 1;
@@ -160,7 +149,7 @@ impl Vw {
         &self,
         bytes: &[u8],
         line: std::ops::Range<usize>,
-        Scratch { entries, key, ngrams, factors }: &mut Scratch,
+        row: &mut NamedRow,
         block: &mut Block,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
@@ -172,10 +161,8 @@ impl Vw {
         let start =
             if self.labelled { start(&text[..bar])? } else { Start { label: b"", weight: 1.0, has_base: false } };
         let (mut space, mut scale, mut indexing): (&[u8], _, _) = (b"", 1.0, None);
-        let (mut at, mut seed) = (line.start + bar, 0);
-        let (has_ngrams, has_crosses) = (vocabulary.features().ngrams > 1, !vocabulary.features().crosses.is_empty());
-        entries.clear();
-        factors.clear();
+        let (mut at, mut unnamed) = (line.start + bar, 0);
+        row.start();
         let ends_token = |byte: u8| byte == b'|' || byte.is_ascii_whitespace();
         let token =
             |from: usize| &bytes[from..][..bytes[from..].iter().position(|&byte| ends_token(byte)).unwrap_or(0)];
@@ -189,47 +176,38 @@ impl Vw {
                     .as_ref()
                     .filter(|(indexed, _)| indexed == decode::text(name).as_bytes())
                     .map(|&(_, how)| how);
-                if has_ngrams || has_crosses {
-                    seed = words::hash(decode::text(name).as_bytes(), 0);
-                    ngrams.clear();
-                }
-                at += 1 + written.len();
+                row.open_namespace(name, vocabulary.features());
+                (at, unnamed) = (at + 1 + written.len(), 0);
             } else if bytes[at].is_ascii_whitespace() {
                 at += 1;
             } else if let Some(indexing) = indexing
                 && let Some((index, after_colon)) = number::scan_index(bytes, at)
                 && let Some((value, end)) = number::scan(bytes, after_colon).filter(|&(_, end)| ends_token(bytes[end]))
             {
-                entries.push(indexing.feature(index.into())?, scaled(value, scale)?);
+                row.entries.push(indexing.feature(index.into())?, scaled(value, scale)?);
                 at = end + usize::from(bytes[end] == b' ');
             } else {
                 let written = token(at);
-                let (name, value) = split(written);
+                let (name, value): (Cow<'_, [u8]>, _) = match split(written) {
+                    (name, Some(value)) if is_string(value) => ([name, b"=", value].concat().into(), None),
+                    (b"", value) => {
+                        unnamed += 1;
+                        ((unnamed - 1).to_string().into_bytes().into(), value)
+                    }
+                    (name, value) => (name.into(), value),
+                };
                 let value = value.map_or(Ok(1.0), |value| number::parse_usable(value, "value"));
                 let value = value.map_err(|error| Error::data(format!("in {}, {error}", quoted(written))))?;
-                let index = match indexing.zip(parse_index(name)) {
-                    Some((indexing, index)) => Some(indexing.feature(index)?),
-                    None => {
-                        full_name(space, name, key);
-                        self.named(key, vocabulary)?
-                    }
-                };
-                if let Some(index) = index {
-                    let value = scaled(value, scale)?;
-                    factors.note(seed, vocabulary.features(), || (words::hash(key, 0), index, value));
-                    entries.push(index, value);
-                }
-                if has_ngrams {
-                    let prefix = |_: &Features| if space.is_empty() { Vec::new() } else { [space, b"^"].concat() };
-                    ngrams.push(decode::text(name).as_bytes(), seed, prefix, vocabulary, entries)?;
+                match indexing.zip(parse_index(&name)) {
+                    Some((indexing, index)) => row.entries.push(indexing.feature(index)?, scaled(value, scale)?),
+                    None => row.push(space, &name, scaled(value, scale)?, vocabulary)?,
                 }
                 at += written.len();
             }
         }
-        factors.multiply(vocabulary, entries)?;
-        entries.flush(&mut block.batch)?;
+        row.finish(vocabulary, &mut block.batch)?;
         if start.has_base {
-            block.warning.get_or_insert_with(|| "the initial prediction after a label's weight is not used".to_owned());
+            block.warn(block.line_count - 1, "the initial prediction after a label's weight is not used".to_owned());
         }
         if !self.ids.is_empty() {
             let tag = words_and_tag(&text[..bar]).1;
@@ -238,23 +216,6 @@ impl Vw {
         }
         block.end_row(RawLabel::spelled(start.label), start.weight, block.line_count - 1);
         Ok(())
-    }
-
-    #[inline]
-    fn named(&self, name: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult<Option<u32>> {
-        let features = vocabulary.features();
-        if let Some(column) = features.names.find(name).map(|at| features.columns[at]) {
-            return Ok(column.kind.is_scalar().then_some(column.index));
-        }
-        if self.indexed.is_some() || features.hash_bits.is_some() {
-            return vocabulary.named_bucket(words::hash(name, 0), |_| name.to_vec());
-        }
-        if !features.has_room_for_column(name) {
-            return vocabulary.bucket(words::hash(name, 0));
-        }
-        let Some(features) = vocabulary.grow()? else { return Ok(None) };
-        let column = features.add_column(name, Kind::Number, false)?;
-        Ok(Some(features.columns[column].index))
     }
 }
 

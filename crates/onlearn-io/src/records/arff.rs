@@ -3,7 +3,7 @@
 use super::context::{Context, Declaration, check_held};
 use super::record::{ColumnType, Cursor, Header, RawCell, Record, RecordFormat};
 use crate::bytes::{Chunk, Lines, decode};
-use crate::schema::{Classes, Dictionary, Label, sort_labels};
+use crate::schema::{Dictionary, sort_labels};
 use crate::values::date::DatePattern;
 use crate::values::{date, number, parse_index, parse_weight};
 use onlearn_core::text::quoted;
@@ -12,6 +12,7 @@ use std::borrow::Cow;
 
 /// Of nominal values, where they take several lines.
 const LONGEST_LIST: usize = 1 << 20;
+const DATA: &[u8] = b"@data";
 
 enum Type {
     Numeric,
@@ -63,12 +64,21 @@ impl<'a> Rest<'a> {
                 self.0 = bytes.as_slice();
                 return Ok(Token { text: text.into(), is_quoted: true });
             }
-            text.push(match (byte == b'\\').then(|| bytes.next()).flatten() {
-                Some(b'n') => b'\n',
-                Some(b'r') => b'\r',
-                Some(b't') => b'\t',
-                escaped => escaped.copied().unwrap_or(byte),
-            });
+            let escape = (byte == b'\\').then(|| bytes.next()).flatten();
+            match escape.copied() {
+                Some(first @ b'0'..=b'7') => {
+                    // Up to three digits, for a code below 256.
+                    let most = if first <= b'3' { 2 } else { 1 };
+                    let count =
+                        bytes.as_slice().iter().take(most).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
+                    let code = bytes.by_ref().take(count).fold(first - b'0', |code, digit| 8 * code + (digit - b'0'));
+                    text.extend_from_slice(char::from(code).encode_utf8(&mut [0; 2]).as_bytes());
+                }
+                Some(letter) => {
+                    text.push(b"abtnvfr".iter().position(|&known| known == letter).map_or(letter, |at| 7 + at as u8))
+                }
+                None => text.push(byte),
+            }
         }
         Err(Error::data(format!("the quote in {} is never closed", quoted(self.0))))
     }
@@ -104,11 +114,16 @@ pub(crate) fn read_header(lines: &mut Lines, context: &Context<'_>) -> Result<(A
         }
         let may_end = !goes_on || line.contains(&b'}');
         declaration.extend_from_slice(if Rest(line).is_done() { b"" } else { line.trim_ascii() });
-        lines.consume(length);
+        let indent = length - line.trim_ascii_start().len();
         bytes += length;
         check_held(8 * bytes, context.resources)?;
         let outcome = if may_end { arff.declare(&mut Rest(&declaration)) } else { Ok(Line::Unfinished) };
-        match outcome.map_err(|error| error.at(place))? {
+        let outcome = outcome.map_err(|error| error.at(place))?;
+        // The first row may follow the keyword on its line.
+        let has_row =
+            matches!(outcome, Line::Data) && !Rest(declaration.get(DATA.len()..).unwrap_or_default()).is_done();
+        lines.consume(if has_row { indent + DATA.len() } else { length });
+        match outcome {
             Line::Data => break,
             Line::Unfinished => declaration.push(b'\t'),
             Line::Done => declaration.clear(),
@@ -144,7 +159,7 @@ impl Arff {
         let line = rest.0;
         match &rest.word()?.text.to_ascii_lowercase()[..] {
             b"@relation" => return Ok(Line::Done),
-            b"@data" => return Ok(Line::Data),
+            DATA => return Ok(Line::Data),
             b"@attribute" => {}
             _ => {
                 return Err(Error::data(format!(
@@ -197,6 +212,11 @@ impl Arff {
         Ok(Line::Done)
     }
 
+    /// A blank ends a number even in a row that has commas.
+    fn is_numeric(&self, column: usize) -> bool {
+        matches!(self.attributes.get(column), Some((_, Type::Numeric)))
+    }
+
     fn cell<'a>(&'a self, column: usize, token: Token<'a>) -> Result<RawCell<'a>> {
         let (name, kind) = &self.attributes[column];
         let type_error =
@@ -231,7 +251,7 @@ impl Arff {
             if rest.take(b'}') {
                 return Err(Error::data("the row has a '}' that closes nothing"));
             }
-            let token = rest.value(has_commas)?;
+            let token = rest.value(has_commas && !self.is_numeric(count))?;
             if count < width {
                 record.cells.push((count, self.cell(count, token)?));
             }
@@ -245,6 +265,7 @@ impl Arff {
     }
 
     fn sparse<'a>(&'a self, rest: &mut Rest<'a>, record: &mut Record<'a>) -> Result<()> {
+        let has_commas = rest.0.contains(&b',');
         // More values than attributes must hold a repeat.
         while record.cells.len() <= self.attributes.len() && !rest.take(b'}') {
             if rest.is_done() {
@@ -259,7 +280,7 @@ impl Arff {
                         self.attributes.len() - 1
                     ))
                 })? as usize;
-            let token = rest.value(true)?;
+            let token = rest.value(has_commas && !self.is_numeric(column))?;
             if token.text.is_empty() && !token.is_quoted {
                 return Err(Error::data(format!("the index {column} has no value")));
             }
@@ -315,11 +336,8 @@ impl RecordFormat for Arff {
         Ok(match &self.attributes[column].1 {
             Type::Numeric | Type::Date(_) => Declaration::Numeric,
             Type::Nominal(values) if (2..=onlearn_core::limits::MAX_CLASSES).contains(&values.len()) => {
-                let mut classes = Classes::default();
-                for value in values.keys().filter(|value| !value.is_empty()) {
-                    classes.intern(Label::Text(&decode::text(value)))?;
-                }
-                let mut names = Vec::from(classes);
+                let mut names: Vec<String> =
+                    values.keys().filter(|value| !value.is_empty()).map(|value| decode::text(value).into()).collect();
                 sort_labels(&mut names);
                 Declaration::Task(if names.len() > 2 { Task::Multiclass } else { Task::Binary }, false, names)
             }

@@ -9,6 +9,10 @@ pub(crate) const HELD_BYTES: usize = 16 << 20;
 pub const LOOK_AHEAD_ROWS: usize = 10_000;
 /// The lines from which a format and its dialect are told.
 const HEAD_LINES: usize = 200;
+/// In one row of a table.
+pub(crate) const MOST_COLUMNS: usize = 1 << 20;
+/// What a column takes while it is surveyed and planned.
+const BYTES_A_COLUMN: u64 = 1024;
 
 pub(crate) struct Context<'a> {
     pub input: &'a Input,
@@ -21,12 +25,29 @@ pub(crate) struct Context<'a> {
     pub live: bool,
     /// Whether to look past the first row.
     pub looks_ahead: bool,
+    /// Whether there are other inputs.
+    pub is_one_of_several: bool,
     pub closing: Control,
 }
 
 impl Context<'_> {
     pub fn head_lines(&self) -> usize {
         if self.looks_ahead { HEAD_LINES } else { 1 }
+    }
+
+    /// As many as the memory allows.
+    pub fn most_columns(&self) -> usize {
+        (reading_limit(self.resources).0 / BYTES_A_COLUMN).min(MOST_COLUMNS as u64) as usize
+    }
+
+    pub fn check_width(&self, columns: usize) -> Result<()> {
+        match self.most_columns() {
+            most if columns <= most => Ok(()),
+            most => {
+                let more = if most < MOST_COLUMNS { ", or raise --max-memory" } else { "" };
+                Err(Error::limit(format!("the table has over {most} columns; write it as LIBSVM text{more}")))
+            }
+        }
     }
 
     pub fn place(&self, line: u64) -> String {
@@ -60,10 +81,14 @@ impl Context<'_> {
     }
 }
 
-/// Refuses a look-ahead that would hold too much. A small `--max-memory` is meant for the model, and leaves it room.
+/// What reading may take. A small `--max-memory` is meant for the model, and leaves it room.
+pub(crate) fn reading_limit(resources: &Resources) -> MemoryLimit {
+    MemoryLimit(resources.max_memory.0.max(256 << 20))
+}
+
+/// Refuses a look-ahead that would hold too much.
 pub(crate) fn check_held(bytes: usize, resources: &Resources) -> Result<()> {
-    let limit = MemoryLimit(resources.max_memory.0.max(256 << 20));
-    limit.check(bytes as f64, "looking ahead at the first rows", "give --task and --classes")
+    reading_limit(resources).check(bytes as f64, "looking ahead at the first rows", "give --task and --classes")
 }
 
 /// How an input was understood, as names and values.
@@ -75,6 +100,8 @@ pub(crate) enum Declaration {
     #[default]
     Nothing,
     Numeric,
+    /// The labels are classes, whatever they look like.
+    Nominal,
     /// The classes in order, and the task with whether it was guessed.
     Task(onlearn_core::Task, bool, Vec<String>),
 }

@@ -3,8 +3,8 @@
 use super::record::{Cursor, RawCell, Record, RecordFormat};
 use crate::Separator;
 use crate::bytes::Chunk;
-use crate::values::trim;
-use memchr::{memchr, memchr3, memrchr};
+use crate::values::{line_end, trim};
+use memchr::{memchr, memchr_iter, memchr3, memrchr};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 use std::borrow::Cow;
@@ -15,12 +15,19 @@ pub(crate) struct Quoting {
     pub separator: u8,
     /// Whether a quoted cell may hold a line end.
     pub spans_lines: bool,
+    /// Whether a backslash escapes a quote within quotes, as Spark writes it.
+    pub backslashes: bool,
 }
 
 /// What a quote at the start of a cell turns out to be.
+#[derive(Clone, Copy)]
 enum Quote {
-    /// It encloses the cell: here is the closing quote, and then the cell's end.
-    Encloses(usize, usize),
+    /// It encloses the cell, which ends at `end`.
+    Encloses {
+        close: usize,
+        end: usize,
+        backslashes: bool,
+    },
     Literal,
     /// It runs on into other lines, and is not properly closed there.
     Stray,
@@ -35,11 +42,11 @@ impl Quoting {
     }
 
     fn is_padding(self, byte: u8) -> bool {
-        matches!(byte, b' ' | b'\t' | b'\r') && byte != self.separator
+        matches!(byte, b' ' | b'\t' | b'\r') && !self.ends_cell(byte)
     }
 
     fn ends_cell(self, byte: u8) -> bool {
-        byte == self.separator || byte == b'\n'
+        byte == self.separator || byte == b'\n' || (byte == b'\t' && self.separator == b' ')
     }
 
     fn skip(text: &[u8], from: usize, skipped: impl Fn(u8) -> bool) -> usize {
@@ -49,40 +56,78 @@ impl Quoting {
     /// `text` ends with a line feed.
     fn quote(self, text: &[u8], open: usize) -> Quote {
         let (mut at, mut has_line_end, mut has_separator) = (open + 1, false, false);
+        // A stray quote lies among rows, which have as many separators as each other. A cell's own lines seldom do.
+        let (mut last_count, mut is_among_rows) = (None, false);
+        let count = |line: &[u8]| memchr_iter(self.separator, line).count();
         while let Some(offset) = memchr3(b'"', b'\n', self.separator, &text[at..]) {
             at += offset + 1;
+            let is_escaped = || text[..at - 1].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
             match text[at - 1] {
+                b'"' if self.backslashes && is_escaped() => {}
                 b'"' if text[at] == b'"' => at += 1,
                 b'"' => {
                     let end = Self::skip(text, at, |byte| self.is_padding(byte));
                     return match self.ends_cell(text[end]) {
-                        true => Quote::Encloses(at - 1, end),
+                        true => Quote::Encloses { close: at - 1, end, backslashes: self.backslashes },
+                        false if is_escaped() => Self { backslashes: true, ..self }.quote(text, open),
                         false if has_line_end && !self.is_lenient() => Quote::Stray,
                         false => Quote::Literal,
                     };
                 }
+                b'\n' if self.is_lenient() && !self.spans_lines => return Quote::Literal,
+                b'\n' if self.is_lenient() => {
+                    let first_line = || &text[memrchr(b'\n', &text[..open]).unwrap_or(0)..at];
+                    let (before, next) =
+                        (last_count.unwrap_or_else(|| count(first_line())), &text[at..line_end(text, at)]);
+                    let after = Some(next).filter(|next| !next.trim_ascii().is_empty()).map(count);
+                    (last_count, is_among_rows) = (after.or(Some(before)), after == Some(before));
+                }
                 b'\n' => has_line_end = true,
                 _ => has_separator = true,
             }
-            if has_line_end && self.is_lenient() && (has_separator || !self.spans_lines) {
+            if has_separator && is_among_rows {
                 return Quote::Literal;
             }
         }
         Quote::Open
     }
 
+    /// Each quote that is not within a quoted cell, with what it is if it starts a cell.
+    fn quotes(self, text: &[u8]) -> impl Iterator<Item = (usize, Option<Quote>)> {
+        let mut at = 0;
+        std::iter::from_fn(move || {
+            let open = at + memchr(b'"', &text[at..])?;
+            let starts_cell =
+                text[..open].iter().rfind(|&&byte| !self.is_padding(byte)).is_none_or(|&byte| self.ends_cell(byte));
+            let quote = starts_cell.then(|| self.quote(text, open));
+            at = match quote {
+                Some(Quote::Encloses { end, .. }) => end,
+                Some(Quote::Open) => text.len(),
+                _ => open + 1,
+            };
+            Some((open, quote))
+        })
+    }
+
+    /// With backslashes as escapes, if that makes sense of more of the quotes in `head`.
+    pub fn suited_to(self, head: &[u8]) -> Self {
+        let strays = |quoting: Self| {
+            let is_proper = |quote| matches!(quote, Some(Quote::Encloses { backslashes, .. }) if backslashes == quoting.backslashes);
+            quoting.quotes(head).filter(|&(_, quote)| !is_proper(quote)).count()
+        };
+        let escaping = Self { backslashes: true, ..self };
+        if strays(escaping) < strays(self) { escaping } else { self }
+    }
+
     /// The length of the whole records among the lines of `text`.
     pub fn whole_records(self, text: &[u8]) -> usize {
         let (mut record, mut at) = (0, 0);
-        while let Some(offset) = memchr(b'"', &text[at..]) {
-            let open = at + offset;
+        for (open, quote) in self.quotes(text) {
             record = memrchr(b'\n', &text[at..open]).map_or(record, |end| at + end + 1);
-            let starts_cell =
-                text[..open].iter().rfind(|&&byte| !self.is_padding(byte)).is_none_or(|&byte| self.ends_cell(byte));
-            at = match starts_cell.then(|| self.quote(text, open)) {
-                Some(Quote::Encloses(_, end)) => end,
+            at = match quote {
+                Some(Quote::Encloses { end, .. }) => end,
                 Some(Quote::Open) => return record,
-                _ => open + 1,
+                _ => open,
             };
         }
         text.len()
@@ -92,14 +137,14 @@ impl Quoting {
     #[inline]
     pub fn split<'a>(self, text: &'a [u8], cursor: &mut Cursor, mut each: impl FnMut(Cow<'a, [u8]>)) -> bool {
         let (mut at, mut is_valid) = (cursor.at, true);
-        let is_blank = |byte: u8| self.is_padding(byte) || (byte == b' ' && self.separator == b' ');
+        let is_blank = |byte: u8| self.is_padding(byte) || (matches!(byte, b' ' | b'\t') && self.separator == b' ');
         loop {
             let start = Self::skip(text, at, is_blank);
             let end = match (text[start] == b'"').then(|| self.quote(text, start)) {
-                Some(Quote::Encloses(close, end)) => {
+                Some(Quote::Encloses { close, end, backslashes }) => {
                     let inside = &text[start + 1..close];
-                    cursor.line += memchr::memchr_iter(b'\n', inside).count() as u32;
-                    each(unescape(trim(inside)));
+                    cursor.line += memchr_iter(b'\n', inside).count() as u32;
+                    each(unescape(trim(inside), backslashes));
                     end
                 }
                 quote => {
@@ -120,8 +165,8 @@ impl Quoting {
     }
 }
 
-fn unescape(inside: &[u8]) -> Cow<'_, [u8]> {
-    if memchr::memchr2(b'"', b'\r', inside).is_none() {
+fn unescape(inside: &[u8], backslashes: bool) -> Cow<'_, [u8]> {
+    if memchr3(b'"', b'\r', b'\\', inside).is_none() {
         return inside.into();
     }
     let (mut cell, mut bytes) = (Vec::with_capacity(inside.len()), inside.iter().copied().peekable());
@@ -129,6 +174,7 @@ fn unescape(inside: &[u8]) -> Cow<'_, [u8]> {
         let second = match byte {
             b'"' => bytes.next_if_eq(&b'"'),
             b'\r' => bytes.next_if_eq(&b'\n'),
+            b'\\' if backslashes => bytes.next_if(|next| matches!(next, b'"' | b'\\')),
             _ => None,
         };
         cell.push(second.unwrap_or(byte));

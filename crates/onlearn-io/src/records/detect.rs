@@ -1,8 +1,10 @@
 //! Tells a text format from its first lines, helped by the extension.
 
+use super::fasttext;
 use crate::Format;
 use crate::bytes::Lines;
-use crate::values::{date, number, tokens};
+use crate::schema::Origin;
+use crate::values::{date, number, parse_index, tokens};
 use onlearn_core::{Error, Result};
 
 fn is_comment(line: &[u8]) -> bool {
@@ -22,8 +24,8 @@ pub(crate) fn head(lines: &mut Lines, count: usize) -> Result<Vec<u8>> {
     }
 }
 
-/// `expects_table` says that a model's features are a table's columns.
-pub(crate) fn format(head: &[u8], extension: Option<Format>, expects_table: bool) -> Result<Format> {
+/// `origin` is that of the features so far.
+pub(crate) fn format(head: &[u8], extension: Option<Format>, origin: &Origin) -> Result<Format> {
     let lines = || head.split(|&byte| byte == b'\n').filter(|line| !is_comment(line));
     let first = lines().next().unwrap_or_default().trim_ascii();
     let keyword = tokens(first).next().unwrap_or_default();
@@ -47,15 +49,25 @@ pub(crate) fn format(head: &[u8], extension: Option<Format>, expects_table: bool
     let (all, bare, sparse) =
         (lines().count(), count(|line| tokens(line).count() == 1 && is_label(line.trim_ascii())), count(is_libsvm));
     let table = matches!(extension, Some(Format::Csv | Format::Tsv));
+    // A model that took such lines for a table with no header goes on doing so.
+    if !table && fasttext::recognises(first) && *origin != (Origin::Table { named: false }) {
+        return Ok(Format::Fasttext);
+    }
+    if !table && 2 * count(is_libffm) > all - bare {
+        return Ok(Format::Libffm);
+    }
     // Under a table's extension a cell such as 12:30 is a time, and a bar is a separator.
     let tabbed =
         table && first.contains(&b'\t') && tokens(first).filter(|token| token.contains(&b':')).all(date::is_date);
     if 2 * sparse > all - bare && !tabbed && (!table || is_libsvm(first)) {
         return Ok(Format::Libsvm);
     }
-    if !table && 2 * count(is_vw) > all {
+    // A line whose namespaces are empty could be a row of a table, so it counts only among lines of its own form.
+    let is_vw_throughout = count(has_namespaces) == all && (count(has_features) > 0 || *origin == Origin::Names);
+    if (!table && 2 * count(is_vw) > all) || (is_vw_throughout && (!table || (is_vw(first) && first.contains(&b':')))) {
         return Ok(Format::Vw);
     }
+    let expects_table = matches!(origin, Origin::Table { .. });
     let separated = 2 * count(|line| line.contains(&b',') || line.contains(&b';')) > all;
     Ok(match extension {
         Some(Format::Libsvm) if separated && !first.contains(&b':') => Format::Csv,
@@ -89,6 +101,33 @@ fn is_libsvm(line: &[u8]) -> bool {
     entries > 0 && entries >= others && !is_cells && !line.contains(&b'|')
 }
 
+/// A label, then only `field:index:value`, and not only times of day.
+fn is_libffm(line: &[u8]) -> bool {
+    let is_entry = |token: &[u8]| match token.split(|&byte| byte == b':').collect::<Vec<_>>()[..] {
+        [field, index, value] => parse_index(field).and(parse_index(index)).is_some() && is_label(value),
+        _ => false,
+    };
+    let entries = tokens(line).skip(usize::from(tokens(line).next().is_some_and(is_label))).take(20);
+    entries.clone().all(is_entry) && !entries.clone().all(date::is_date)
+}
+
+/// A numeric label or none, then bars that each follow a blank and that a name touches.
+fn has_namespaces(line: &[u8]) -> bool {
+    let sections: Vec<&[u8]> = line.trim_ascii_end().split(|&byte| byte == b'|').take(50).collect();
+    let is_name =
+        |section: &&[u8]| section.first().is_none_or(|&byte| byte.is_ascii_alphabetic() || byte == b'_' || byte > 0x7f);
+    let [start, namespaces @ ..] = &sections[..] else { return false };
+    tokens(start).all(|word| is_label(word) || word[0] == b'\'')
+        && sections[..namespaces.len()].iter().all(|section| section.last().is_none_or(u8::is_ascii_whitespace))
+        // Only the first may be the default namespace, which has no name.
+        && !namespaces.is_empty()
+        && namespaces[1..].iter().all(is_name)
+}
+
+fn has_features(line: &[u8]) -> bool {
+    line.split(|&byte| byte == b'|').skip(1).any(|section| section.trim_ascii_end().iter().any(u8::is_ascii_whitespace))
+}
+
 /// Told apart from a table separated by bars, whose cells are alike on both sides of the bar.
 fn is_vw(line: &[u8]) -> bool {
     let mut sections = line.trim_ascii_end().split(|&byte| byte == b'|');
@@ -102,9 +141,10 @@ fn is_vw(line: &[u8]) -> bool {
         tokens(start).next().is_none_or(|label| label[0] == b'\'' || label.split(|&byte| byte == b',').all(is_label));
     let all_have_features = sections.iter().all(|section| section.trim_ascii_end().iter().any(u8::is_ascii_whitespace));
     let padded_cells = sections.len() > 1 && sections.iter().all(|section| section.starts_with(b" "));
-    let spaced = start.last().is_none_or(|&byte| byte == b' ');
-    let is_cells =
-        start.contains(&b';') || start.contains(&b'\t') || (start.contains(&b',') && !(numeric_start && spaced));
+    let spaced = start.last().is_none_or(u8::is_ascii_whitespace);
+    let has_tabbed_words = start.trim_ascii_end().contains(&b'\t')
+        && !(spaced && tokens(start).all(|word| is_label(word) || word[0] == b'\''));
+    let is_cells = start.contains(&b';') || has_tabbed_words || (start.contains(&b',') && !(numeric_start && spaced));
     match sections[..] {
         [] => false,
         _ if is_cells => false,

@@ -3,12 +3,12 @@
 use super::context::Context;
 use super::csv::{Csv, Quoting};
 use super::detect;
-use super::record::{ColumnType, Cursor, Header, MOST_COLUMNS};
+use super::record::{ColumnType, Cursor, Header};
 use crate::bytes::{Lines, decode};
 use crate::schema::{Kind, Label, Schema};
-use crate::values::{Formatted, TARGET_NAMES, date, is_missing, normalised, number};
+use crate::values::{Formatted, TARGET_NAMES, date, is_missing, normalised, number, tokens};
 use crate::{Format, Purpose, Separator};
-use onlearn_core::{Error, Result};
+use onlearn_core::Result;
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
@@ -40,7 +40,8 @@ impl Row<'_> {
     }
 }
 
-fn split(head: &[u8], quoting: Quoting) -> Vec<Row<'_>> {
+/// A row keeps one cell more than `most_cells`, at most.
+fn split(head: &[u8], quoting: Quoting, most_cells: usize) -> Vec<Row<'_>> {
     // The last lines may be the start of a cell that goes on past them.
     let whole = if quoting.is_lenient() { 0 } else { quoting.whole_records(head) };
     let head = if whole > 0 { &head[..whole] } else { head };
@@ -48,7 +49,7 @@ fn split(head: &[u8], quoting: Quoting) -> Vec<Row<'_>> {
     while cursor.at < head.len() {
         let (start, mut cells) = (cursor.at, Vec::new());
         quoting.split(head, &mut cursor, |cell| {
-            if cells.len() <= MOST_COLUMNS {
+            if cells.len() <= most_cells {
                 cells.push(cell);
             }
         });
@@ -81,7 +82,27 @@ struct Sniffer<'a> {
 impl Sniffer<'_> {
     fn quoting(&self, separator: u8) -> Quoting {
         // On a pipe, a stray quote must not hold its line back until the next arrives.
-        Quoting { separator, spans_lines: self.context.looks_ahead && separator != Separator::NONE.0 }
+        Quoting {
+            separator,
+            spans_lines: self.context.looks_ahead && separator != Separator::NONE.0,
+            backslashes: false,
+        }
+    }
+
+    fn rows<'h>(&self, head: &'h [u8], separator: u8) -> Vec<Row<'h>> {
+        split(head, self.quoting(separator).suited_to(head), self.context.most_columns())
+    }
+
+    /// Whether blanks part the numbers, and a tab is just one of them.
+    fn is_aligned_with_blanks(&self, head: &[u8]) -> bool {
+        let is_run = |cell: &Cow<'_, [u8]>| {
+            !is_value(cell)
+                && tokens(cell).filter(|token| number::parse(token).is_some()).nth(1).is_some()
+                && tokens(cell).all(|token| number::parse(token).is_some() || is_missing(token, &[]))
+        };
+        let rows = self.rows(head, b'\t');
+        2 * rows.iter().filter(|row| row.cells.iter().any(is_run)).count() > rows.len()
+            && usual_width(&self.rows(head, b' ')).1 == 1.0
     }
 
     fn is_name(&self, cell: &[u8]) -> bool {
@@ -101,7 +122,7 @@ impl Sniffer<'_> {
             && features.next().is_some_and(|column| column.kind == Kind::Text)
             && features.next().is_none();
         let score = |separator: u8| {
-            let rows = split(head, self.quoting(separator));
+            let rows = self.rows(head, separator);
             let (width, share) = usual_width(&rows);
             let judged = &rows[..rows.len().min(ROWS_JUDGED)];
             let values =
@@ -126,6 +147,7 @@ impl Sniffer<'_> {
             {
                 b'\t'
             }
+            Some((_, _, b'\t')) if self.is_aligned_with_blanks(head) => b' ',
             Some(&(_, _, separator)) => separator,
             None if !may_be_sentences
                 && score(b' ').is_some_and(|(evenness, values, _)| evenness >= 0.5 && values > 0.2) =>
@@ -211,7 +233,7 @@ impl Sniffer<'_> {
     fn head(&self, lines: &mut Lines, format: Format) -> Result<Vec<u8>> {
         let mut head = detect::head(lines, self.context.head_lines())?;
         while !self.context.looks_ahead && self.context.options.header.is_none() {
-            let rows = split(&head, self.quoting(self.separator(&head, format)));
+            let rows = self.rows(&head, self.separator(&head, format));
             let is_enough = match &rows[..] {
                 [.., last]
                     if last.values() > 0 || last.cells.iter().any(|cell| self.is_name(cell) || self.is_class(cell)) =>
@@ -260,13 +282,7 @@ pub(crate) fn read_header(
     context: &Context<'_>,
 ) -> Result<(Csv, Header)> {
     let options = context.options;
-    let given = options
-        .target
-        .iter()
-        .chain(&options.weight)
-        .chain(&options.ignore)
-        .chain(&options.text)
-        .chain(&options.nominal);
+    let given = options.named_columns();
     let known = schema.features.names.keys().filter(|_| schema.has_names()).map(|name| normalised(&decode::text(name)));
     let sniffer = Sniffer { schema, context, names: given.map(|name| normalised(name)).chain(known).collect() };
     // Excel takes a first line such as `sep=;` as a hint.
@@ -280,12 +296,10 @@ pub(crate) fn read_header(
     };
     let head = sniffer.head(lines, format)?;
     let separator = options.separator.map(|given| given.0).or(hint).unwrap_or_else(|| sniffer.separator(&head, format));
-    let quoting = sniffer.quoting(separator);
-    let rows = split(&head, quoting);
+    let quoting = sniffer.quoting(separator).suited_to(&head);
+    let rows = split(&head, quoting, context.most_columns());
     let (usual, _) = usual_width(&rows);
-    if usual > MOST_COLUMNS {
-        return Err(Error::limit(format!("the table has over {MOST_COLUMNS} columns; write it as LIBSVM text")));
-    }
+    context.check_width(usual)?;
     let (titles, has_header) = sniffer.preamble(&rows, usual);
     let skipped = rows[..titles].iter().filter(|row| !row.is_comment).count();
     if skipped > 0 {

@@ -1,13 +1,13 @@
 //! Opens an input as lines of text, or as the bytes of a binary format.
 
-use super::context::{Context, Metadata};
+use super::context::{Context, Metadata, reading_limit};
 use super::source::Payload;
 use super::{cache, mat};
 use crate::Format;
 use crate::bytes::{Head, Lines, PipeReader, decode};
 use onlearn_core::Result;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::Seek;
 use std::path::Path;
 
 pub(crate) enum Content {
@@ -19,9 +19,7 @@ impl Content {
     /// Adds the input's compression and encoding to `metadata`.
     pub fn open(context: &Context<'_>, metadata: &mut Metadata) -> Result<Self> {
         let (input, live, declared) = (context.input, context.live, context.options.format);
-        if input.path().is_some_and(Path::is_dir) {
-            return Err(io::Error::new(io::ErrorKind::IsADirectory, "this is a folder; give the files in it").into());
-        }
+
         let binary = |head: &[u8]| sniff(head).filter(|&found| declared.is_none_or(|format| format == found));
         let stops = [context.resources.control.clone(), context.closing.clone()];
         let file = input.path().filter(|_| !live).map(File::open).transpose()?;
@@ -42,7 +40,7 @@ impl Content {
             return Ok(Self::Binary(format, Payload::Stream(head.rewound())));
         }
         metadata.push(("encoding".to_owned(), decoded.encoding.to_owned()));
-        Ok(Self::Text(Lines::new(head.rewound(), file.zip(input.size()))))
+        Ok(Self::Text(Lines::new(head.rewound(), file.zip(input.size()), reading_limit(context.resources))))
     }
 }
 

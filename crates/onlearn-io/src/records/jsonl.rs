@@ -1,19 +1,36 @@
-//! JSON Lines: one flat object a line.
+//! JSON Lines: one object a line, whose values are plain or are lists of plain ones.
 //!
 //! Numbers stay text, so that labels keep their spelling. `NaN` and `Infinity`, which Python writes, are taken too.
 
-use super::record::{Cursor, MOST_COLUMNS, RawCell, Record, RecordFormat};
+use super::context::MOST_COLUMNS;
+use super::record::{Cursor, RawCell, Record, RecordFormat};
 use crate::bytes::{Chunk, decode};
 use crate::schema::Dictionary;
 use crate::values::{number, spelling};
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
+use serde::de::{Deserializer, Visitor};
 use std::borrow::Cow;
 
 #[derive(Default)]
 pub(crate) struct Jsonl {
     /// The keys that the look-ahead saw.
     pub keys: Dictionary,
+}
+
+/// Takes a string as bytes, which unlike text may hold the half of a surrogate pair that a cut has left.
+struct Lossy;
+
+impl Visitor<'_> for Lossy {
+    type Value = String;
+
+    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("a string")
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned())
+    }
 }
 
 /// What is left of a line.
@@ -48,8 +65,9 @@ impl<'a> Rest<'a> {
         if !is_escaped {
             return Ok(text[..at].into());
         }
-        let unescaped = serde_json::from_str::<String>(&format!("\"{}\"", decode::text(&text[..at])));
-        unescaped
+        let written = format!("\"{}\"", decode::text(&text[..at]));
+        serde_json::Deserializer::from_str(&written)
+            .deserialize_bytes(Lossy)
             .map(|text| text.into_bytes().into())
             .map_err(|_| Error::data(format!("the string {} has a bad escape", quoted(&text[..at]))))
     }
@@ -63,6 +81,13 @@ impl<'a> Rest<'a> {
             }));
         }
         if matches!(self.0, [b'[' | b'{', ..]) {
+            let start = self.0;
+            if self.take(b'[')
+                && let Some(list) = self.list()?
+            {
+                return Ok(list);
+            }
+            self.0 = start;
             return self.skip_nested().map(|()| RawCell::Nested);
         }
         let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-' | b'+');
@@ -75,6 +100,24 @@ impl<'a> Rest<'a> {
         };
         self.0 = rest;
         Ok(value)
+    }
+
+    /// The list whose opening bracket has been taken; `None` if it holds a list or an object.
+    fn list(&mut self) -> Result<Option<RawCell<'a>>> {
+        let (mut items, mut has_strings) = (Vec::new(), false);
+        while !self.take(b']') {
+            match self.0 {
+                [b'[' | b'{', ..] => return Ok(None),
+                rest => has_strings |= rest.starts_with(b"\""),
+            }
+            items.push(if let RawCell::Text(text) = self.value()? { text } else { Cow::default() });
+            if !self.take(b',') && !self.0.starts_with(b"]") {
+                return Err(self.expected("',' or ']'"));
+            }
+        }
+        let are_tags = has_strings || items.iter().any(|item| spelling::is_long_id(item));
+        let value = |item: &Cow<'_, [u8]>| number::parse(item).or_else(|| spelling::boolean(item)).unwrap_or(f64::NAN);
+        Ok(Some(if are_tags { RawCell::Tags(items) } else { RawCell::Vector(items.iter().map(value).collect()) }))
     }
 
     fn skip_nested(&mut self) -> Result<()> {

@@ -6,20 +6,25 @@ mod context;
 mod csv;
 pub(crate) mod detect;
 pub(crate) mod dialect;
+mod fasttext;
 pub(crate) mod fields;
+mod folder;
 mod input;
 mod jsonl;
 pub(crate) mod mat;
 #[cfg(feature = "parquet")]
 pub(crate) mod parquet;
+mod partition;
 mod record;
 mod source;
 
 pub use context::LOOK_AHEAD_ROWS;
 pub(crate) use context::{Context, Declaration, HELD_BYTES, Metadata, check_held};
 pub(crate) use csv::is_total;
+pub(crate) use fasttext::Fasttext;
 pub(crate) use input::Content;
 pub(crate) use jsonl::Jsonl;
+pub(crate) use partition::Partitioned;
 pub use record::ColumnType;
 pub(crate) use record::{Cursor, Header, RawCell, Record, RecordFormat};
 #[cfg(feature = "parquet")]

@@ -6,9 +6,6 @@ use crate::values::line_end;
 use onlearn_core::Result;
 use std::borrow::Cow;
 
-/// In one row of a table. Each cell takes more memory than its text.
-pub(crate) const MOST_COLUMNS: usize = 1 << 20;
-
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum RawCell<'a> {
     Missing,
@@ -17,7 +14,11 @@ pub(crate) enum RawCell<'a> {
     Text(Cow<'a, [u8]>),
     /// A value that the file declares, which is never missing.
     Word(Cow<'a, [u8]>),
-    /// A JSON array or object.
+    /// A list of strings, in which an empty one is a null.
+    Tags(Vec<Cow<'a, [u8]>>),
+    /// A list of numbers, in which NaN is a null.
+    Vector(Cow<'a, [f64]>),
+    /// An object, a list of lists, or several labels.
     Nested,
 }
 
@@ -90,6 +91,8 @@ pub(crate) struct Header {
     pub named: bool,
     /// Whether each row names its own cells.
     pub keyed: bool,
+    /// How many of the last columns come from the file's path.
+    pub partitions: usize,
     /// Whether the first column only numbers the rows.
     pub has_index: bool,
     /// Whether numbers have a decimal point by the format's own rules.
@@ -112,6 +115,8 @@ pub enum ColumnType {
     Nominal,
     /// Categories or free text, and never numbers.
     Strings,
+    /// Free text.
+    Text,
     /// Refused with this description, unless the column is ignored.
     Unsupported(&'static str),
 }

@@ -49,6 +49,7 @@ impl Feed {
             let features = Arc::clone(&lock(&shared));
             let mut vocabulary = if grows { Vocabulary::Snapshot(&features) } else { Vocabulary::Frozen(&features) };
             job.stale = !parser(&job.chunk, &mut job.block, &mut vocabulary);
+            job.revision = features.revision;
         });
         let pipeline =
             Pipeline::new(opened.fetch, parse, context.resources.threads, context.live, context.closing.clone());
@@ -58,7 +59,7 @@ impl Feed {
 
     pub fn next(&mut self, features: &mut Features, control: &Control) -> Result<Option<(Job, Position)>> {
         let Some(mut job) = self.pipeline.next(control)? else { return Ok(None) };
-        if job.stale {
+        if job.stale || job.revision != features.revision {
             job.block.clear();
             (self.parser)(&job.chunk, &mut job.block, &mut Vocabulary::Growing(features));
             // Copying is several times quicker than parsing, so the copies never take a large share of the time.

@@ -2,9 +2,9 @@
 
 use crate::bytes::decode;
 use crate::encoder::RawLabel;
-use crate::schema::{Classes, INEXACT, Label, Schema};
-use crate::values::{is_missing, number};
-use crate::{Purpose, ReadOptions};
+use crate::schema::{Classes, FEW_INTEGERS, INEXACT, Label, Schema};
+use crate::values::{fold, is_missing, number};
+use crate::{OnError, Purpose, ReadOptions};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Control, Error, Result, Task};
@@ -18,14 +18,30 @@ pub(super) struct Labeller {
     /// Classes that the user named are labels even if they are spelled like a missing cell.
     declared: Classes,
     numbers: Vec<(f64, f64)>,
+    /// Whether a binary model is asked to take further classes.
+    is_multiclass: bool,
+    /// Whether a wrong guess of the task can be put right by reading again.
+    can_restart: bool,
+    skips: bool,
     has_warned: bool,
     control: Control,
 }
 
 impl Labeller {
-    pub fn new(options: &ReadOptions, purpose: Purpose, control: &Control) -> Result<Self> {
+    pub fn new(options: &ReadOptions, purpose: Purpose, can_restart: bool, control: &Control) -> Result<Self> {
+        let (is_multiclass, skips) = (options.task == Some(Task::Multiclass), options.on_error == OnError::Skip);
         let (missing, declared) = (options.missing.clone(), Classes::declared(&options.classes)?);
-        Ok(Self { purpose, missing, declared, numbers: Vec::new(), has_warned: false, control: control.clone() })
+        Ok(Self {
+            purpose,
+            missing,
+            declared,
+            numbers: Vec::new(),
+            is_multiclass,
+            can_restart,
+            skips,
+            has_warned: false,
+            control: control.clone(),
+        })
     }
 
     /// `text` is the label's spelling, decoded.
@@ -78,7 +94,7 @@ impl Labeller {
                 return Err(Error::data(format!("the target {} {fault}", spelled())));
             }
         };
-        if raw.value.abs() < INEXACT && self.numbers.len() < RECENT {
+        if raw.value.abs() < INEXACT && self.numbers.len() < RECENT && !schema.classes().has_twins() {
             self.numbers.push((raw.value, class as f64));
         }
         Ok(class as f64)
@@ -87,16 +103,21 @@ impl Labeller {
     fn new_class(&mut self, label: Label<'_>, is_word: bool, spelled: &str, schema: &mut Schema) -> Result<usize> {
         let classes = schema.classes();
         let mut warning = None;
-        if self.purpose == Purpose::Test {
-            // It counts as a mistake, which the caller reports.
-        } else if !schema.task_is_guessed() {
-            if schema.task() == Task::Binary && classes.len() >= 2 {
-                return Err(Error::data(format!(
-                    "the label {spelled} is a third class, after {}, and the task is binary; for more classes, train with --task multiclass",
-                    classes.listed()
-                )));
+        let is_misspelt =
+            || matches!(label, Label::Text(text) if classes.names().iter().any(|name| fold(name) == fold(text)));
+        // A third class cannot be taken back, so a model that cannot start again takes none that may be a bad label.
+        let is_closed = || !schema.task_is_guessed() || (!self.can_restart && (self.skips || is_misspelt()));
+        if self.purpose == Purpose::Test || self.is_multiclass {
+            // In a test it counts as a mistake, which the caller reports.
+        } else if schema.task() == Task::Binary && classes.len() == 2 && is_closed() {
+            return Err(Error::data(format!(
+                "the label {spelled} is a third class, after {}, and the task is binary; for more classes, train with --task multiclass",
+                classes.listed()
+            )));
+        } else if schema.task_is_guessed() && classes.len() >= 2 && classes.are_numbers() {
+            if classes.len() == FEW_INTEGERS && !is_word {
+                self.control.warn(&format!("the labels have grown to over {FEW_INTEGERS} different numbers, so may be quantities; --task regression or --task multiclass settles it"));
             }
-        } else if classes.len() >= 2 && classes.are_numbers() {
             if is_word {
                 return Err(Error::data(format!(
                     "the label {spelled} is a word among numbers; if it is a class, give --task multiclass, \

@@ -1,15 +1,18 @@
 //! Opens a reader. It holds the first rows back, to infer the task and the classes from their labels.
 
+use super::base::IndexBase;
 use super::labels::Labeller;
-use super::pipeline::Job;
+use super::pipeline::{Job, lock};
 use super::{EMPTY, Reader, with_hint};
 use crate::bytes::decode;
 use crate::records::{Declaration, HELD_BYTES, LOOK_AHEAD_ROWS, check_held};
 use crate::schema::{Classes, Features, Schema, infer};
 use crate::{Input, Purpose, ReadOptions, Resources};
-use onlearn_core::{Control, Error, ErrorKind, Result, Task};
-use std::collections::VecDeque;
+use onlearn_core::limits::MAX_CLASSES;
+use onlearn_core::{Control, Error, ErrorKind, Event, Result, Task};
+use std::collections::{HashSet, VecDeque};
 use std::mem::take;
+use std::sync::Mutex;
 
 impl Reader {
     /// Looks ahead as far as is needed, and says through the control what it inferred. `known` is a model's schema.
@@ -24,21 +27,26 @@ impl Reader {
         if inputs.is_empty() {
             return Err(Error::usage("no data file was given"));
         }
+        let parts = inputs.iter().map(|input| input.parts(&resources.control)).collect::<Result<Vec<_>>>()?;
+        let inputs = &parts.concat();
         if let Some(flag) = known.as_ref().and_then(|known| known.features.contradiction(options)) {
             return Err(Error::usage(format!("a model keeps the hashing that it was trained with; leave out {flag}")));
         }
         let is_declared = options.task.is_some_and(|task| task == Task::Regression || !options.classes.is_empty());
         let is_known = known.is_some();
+        let can_restart = !is_known && inputs.iter().all(Input::is_rereadable);
+        let control = if inputs.len() > 1 { without_repeats(&resources.control) } else { resources.control.clone() };
+        let base = known.as_ref().and_then(IndexBase::of);
         let mut reader = Self {
             inputs: inputs.to_vec(),
             sizes: inputs.iter().map(Input::size).collect(),
             options: options.clone(),
             purpose,
-            resources: resources.clone(),
+            resources: Resources { control, ..resources.clone() },
             schema: known.unwrap_or_else(|| Schema::for_arrays(Task::Regression, true, Classes::default())),
             has_features: is_known,
             needs_labels: !is_known && !is_declared && purpose != Purpose::Predict,
-            labeller: Labeller::new(options, purpose, &resources.control)?,
+            labeller: Labeller::new(options, purpose, can_restart, &resources.control)?,
             next_input: 0,
             feed: None,
             held: VecDeque::new(),
@@ -51,7 +59,8 @@ impl Reader {
             unlabelled_rows: 0,
             skipped_rows: 0,
             skipped_before: Vec::new(),
-            has_warned: false,
+            told: HashSet::new(),
+            base,
             has_entries: false,
         };
         reader.look_ahead(is_known)?;
@@ -116,6 +125,12 @@ impl Reader {
                 _ if error.kind() == ErrorKind::Usage => error,
                 _ => error.at(&self.inputs[0]),
             })?;
+            if guessed && !is_rereadable && classes.len() == MAX_CLASSES {
+                let cause = format!(
+                    "each row has a label of its own, and there may be at most {MAX_CLASSES} classes; check --target, or give --task"
+                );
+                return Err(Error::limit(cause).at(&self.inputs[0]));
+            }
             if must_reopen {
                 self.reopen()?;
             }
@@ -144,7 +159,7 @@ impl Reader {
         if let Some(Declaration::Task(stated, guessed, names)) = declaration.filter(|_| declared.is_empty()) {
             let fits = |task: Task| task == *stated || (task == Task::Multiclass && *stated == Task::Binary);
             if task.is_none_or(fits) {
-                let classes = Classes::declared(names)?;
+                let classes = Classes::listed_as(names)?;
                 let list = if names.is_empty() {
                     String::new()
                 } else {
@@ -160,8 +175,22 @@ impl Reader {
         let raw = blocks.flat_map(|block| (0..block.batch.len()).map(|row| block.label(row))).take(rows);
         let decoded: Vec<_> = raw.map(|label| (label.value, decode::text(label.text))).collect();
         let labels = decoded.iter().map(|(value, text)| self.labeller.label(*value, text));
-        let (inferred, classes) =
-            infer(labels, task, declared, matches!(declaration, Some(Declaration::Numeric)), control)?;
+        let is_numeric = match declaration {
+            Some(Declaration::Numeric) => Some(true),
+            Some(Declaration::Nominal) => Some(false),
+            _ => None,
+        };
+        let (inferred, classes) = infer(labels, task, declared, is_numeric, control)?;
         Ok((inferred, task.is_none(), classes))
     }
+}
+
+/// The parts of a table would each say the same.
+fn without_repeats(control: &Control) -> Control {
+    let (outer, told) = (control.clone(), Mutex::new(HashSet::new()));
+    control.clone().with_listener(move |event| match event {
+        Event::Notice(text) if lock(&told).insert(text.to_owned()) => outer.notice(text),
+        Event::Warning(text) if lock(&told).insert(text.to_owned()) => outer.warn(text),
+        _ => {}
+    })
 }

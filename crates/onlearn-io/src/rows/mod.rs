@@ -1,5 +1,6 @@
 //! Reads any inputs as one stream of batches.
 
+mod base;
 mod feed;
 mod labels;
 mod look_ahead;
@@ -13,11 +14,12 @@ use crate::encoder::{BadRow, Block, is_skippable};
 use crate::records::{Context, Declaration, Metadata};
 use crate::schema::Schema;
 use crate::{Copied, Format, Input, OnError, Purpose, ReadOptions, Resources};
+use base::IndexBase;
 use feed::{Feed, Position};
 use labels::Labeller;
 use onlearn_core::{Batch, Control, Error, ErrorKind, Result};
 use pipeline::Job;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 /// So many skipped rows are told of one by one.
 const SKIPS_SHOWN: u64 = 5;
@@ -51,7 +53,9 @@ pub struct Reader {
     unlabelled_rows: u64,
     skipped_rows: u64,
     skipped_before: Vec<usize>,
-    has_warned: bool,
+    /// The warnings about rows that have been given.
+    told: HashSet<String>,
+    base: Option<IndexBase>,
     /// Whether any row so far had a feature.
     has_entries: bool,
 }
@@ -195,6 +199,7 @@ impl Reader {
             is_first: !self.has_features,
             live,
             looks_ahead: !live || self.needs_labels,
+            is_one_of_several: self.inputs.len() > 1,
             closing: Control::default(),
         };
         if live && self.needs_labels {
@@ -264,9 +269,13 @@ impl Reader {
         }
         block.batch.truncate(end);
         drop_rows(&mut block, &dropped);
-        if let Some(warning) = block.warning.take().filter(|_| !self.has_warned) {
-            self.has_warned = true;
-            self.resources.control.warn(&warning);
+        if let Some((row, warning)) = self.base.as_mut().and_then(|base| base.observe(block.batch.rows())) {
+            block.warn(block.lines[row], warning);
+        }
+        for (line, warning) in block.warnings.drain(..) {
+            if self.told.insert(warning.clone()) {
+                self.resources.control.warn(&format!("{}: {warning}", self.place_of(self.current.1, line)));
+            }
         }
         if self.purpose == Purpose::Learn {
             self.schema.note_rows(block.batch.rows());
@@ -301,6 +310,9 @@ impl Reader {
         }
         if std::mem::replace(&mut self.finished, true) {
             return Ok(());
+        }
+        if let Some(warning) = self.base.as_ref().and_then(IndexBase::at_end) {
+            self.resources.control.warn(&warning);
         }
         if !self.has_entries {
             let which = if self.purpose == Purpose::Learn { "" } else { " that the model knows" };

@@ -4,7 +4,7 @@ use super::feed::{Opened, Parser};
 use super::pipeline::Job;
 use super::{renumber, table};
 use crate::bytes::{Lines, refuse_binary};
-use crate::encoder::{Indexing, Libsvm, vw};
+use crate::encoder::{Indexing, Libsvm, libffm, vw};
 use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
 use crate::schema::{Features, Origin, Schema};
 use crate::{Format, Purpose, ReadOptions};
@@ -54,7 +54,7 @@ fn open_text(
     let format = match options.format {
         Some(format) => format,
         None if options.separator.is_some() => Format::Csv,
-        None => detect::format(&head, extension, matches!(schema.features.origin, Origin::Table { .. }))?,
+        None => detect::format(&head, extension, &schema.features.origin)?,
     };
     let labelled = context.purpose != Purpose::Predict;
     let parser: Arc<Parser> = match format {
@@ -75,6 +75,16 @@ fn open_text(
             }
             let vw = vw::Vw::new(&head, schema, options, labelled)?;
             Arc::new(move |chunk, block, vocabulary| vw.parse(chunk, block, vocabulary))
+        }
+        Format::Libffm => {
+            if context.is_first {
+                schema.features = Features::with_columns(Origin::Names, options, |field| Ok(field.to_owned()))?;
+            } else if schema.features.origin != Origin::Names {
+                return Err(Error::data(
+                    "this is libffm text, whose fields match none of the model's columns or indices",
+                ));
+            }
+            Arc::new(libffm::parse)
         }
         _ => return table::open_text(format, lines, schema, context, metadata),
     };

@@ -8,12 +8,17 @@ use crate::encoder::Block;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use onlearn_core::{Control, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
 /// One reader cannot feed more threads than this.
 const MOST_THREADS: usize = 8;
 const JOBS_PER_THREAD: usize = 4;
+/// No chunk is fetched while so many bytes wait to be delivered. Only very long lines come to this.
+const MOST_BYTES_AHEAD: usize = 16 << 20;
+/// Larger buffers are freed and not reused.
+const LARGEST_SPARE: usize = 2 << 20;
 
 #[derive(Default)]
 pub(crate) struct Job {
@@ -21,6 +26,8 @@ pub(crate) struct Job {
     pub block: Block,
     /// The chunk holds something new to the schema, and must be parsed again in its turn.
     pub stale: bool,
+    /// That of the features with which it was parsed.
+    pub revision: u32,
 }
 
 /// Fills a job whose block is clear; false at the end.
@@ -39,6 +46,7 @@ struct Shared {
     /// A job needs a permit to begin, which bounds how far parsing runs ahead.
     permits: Receiver<()>,
     spare: Mutex<Vec<Job>>,
+    bytes_ahead: AtomicUsize,
     /// Set on drop, to stop the workers and to end a wait for a pipe.
     closing: Control,
 }
@@ -47,30 +55,52 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+#[derive(PartialEq)]
+enum Work {
+    Done,
+    /// Too much waits to be delivered.
+    Postponed,
+    NoneLeft,
+}
+
 impl Shared {
-    /// Fetches and parses one chunk; false if nothing is left to fetch.
-    fn work(&self) -> bool {
+    /// Fetches and parses one chunk.
+    fn work(&self) -> Work {
+        let mut source = lock(&self.fetch);
+        if self.bytes_ahead.load(Relaxed) > MOST_BYTES_AHEAD {
+            return Work::Postponed;
+        }
+        let Some(mut fetch) = source.take() else { return Work::NoneLeft };
         let mut job = lock(&self.spare).pop().unwrap_or_default();
         job.block.clear();
         job.stale = false;
         let (done, outcome) = bounded(1);
-        let mut source = lock(&self.fetch);
-        let Some(mut fetch) = source.take() else { return false };
         _ = self.order.send(outcome);
         _ = done.send(catch_unwind(AssertUnwindSafe(move || {
             if !fetch(&mut job)? {
                 return Ok(None);
             }
+            self.bytes_ahead.fetch_add(job.chunk.size(), Relaxed);
             *source = Some(fetch);
             drop(source);
             (self.parse)(&mut job);
             Ok(Some(job))
         })));
-        true
+        Work::Done
     }
 
     fn serve(&self) {
-        while self.permits.recv().is_ok() && self.closing.check().is_ok() && self.work() {}
+        let mut has_permit = false;
+        while (has_permit || self.permits.recv().is_ok()) && self.closing.check().is_ok() {
+            has_permit = match self.work() {
+                Work::Done => false,
+                Work::Postponed => {
+                    std::thread::sleep(POLL);
+                    true
+                }
+                Work::NoneLeft => return,
+            };
+        }
     }
 }
 
@@ -94,7 +124,7 @@ impl Pipeline {
         let ((announce, order), (grant, permits)) = (bounded(window), bounded(window));
         while grant.try_send(()).is_ok() {}
         let (fetch, spare) = (Mutex::new(Some(fetch)), Mutex::default());
-        let shared = Arc::new(Shared { fetch, parse, order: announce, permits, spare, closing });
+        let shared = Arc::new(Shared { fetch, parse, order: announce, permits, spare, bytes_ahead: 0.into(), closing });
         Self { shared, order, permits: grant, window, taken: 0, workers: Vec::new(), unstarted, live }
     }
 
@@ -111,7 +141,9 @@ impl Pipeline {
         if self.taken.is_multiple_of(self.window / 2) {
             (0..self.window / 2).for_each(|_| _ = self.permits.try_send(()));
         }
-        outcome.unwrap_or_else(|payload| resume_unwind(payload))
+        let job = outcome.unwrap_or_else(|payload| resume_unwind(payload))?;
+        self.shared.bytes_ahead.fetch_sub(job.as_ref().map_or(0, |job| job.chunk.size()), Relaxed);
+        Ok(job)
     }
 
     /// Waits for a message, and parses meanwhile if it may.
@@ -120,8 +152,14 @@ impl Pipeline {
         let may_work = !self.live || self.workers.is_empty();
         loop {
             control.check()?;
-            let worked = may_work && channel.is_empty() && self.shared.permits.try_recv().is_ok() && self.shared.work();
-            if !worked && let Ok(message) = channel.recv_timeout(POLL) {
+            let has_permit = may_work && channel.is_empty() && self.shared.permits.try_recv().is_ok();
+            let work = has_permit.then(|| self.shared.work());
+            if work == Some(Work::Postponed) {
+                _ = self.permits.try_send(());
+            }
+            if work != Some(Work::Done)
+                && let Ok(message) = channel.recv_timeout(POLL)
+            {
                 return Ok(message);
             }
         }
@@ -130,7 +168,7 @@ impl Pipeline {
     /// Offers a job's buffers for reuse.
     pub fn recycle(&self, job: Job) {
         let mut spare = lock(&self.shared.spare);
-        if spare.len() < self.window {
+        if spare.len() < self.window && job.chunk.bytes.capacity() <= LARGEST_SPARE {
             spare.push(job);
         }
     }
@@ -138,7 +176,7 @@ impl Pipeline {
 
 impl Drop for Pipeline {
     fn drop(&mut self) {
-        self.shared.closing.stop_flag().store(true, std::sync::atomic::Ordering::Relaxed);
+        self.shared.closing.stop_flag().store(true, Relaxed);
         // Closing the channel wakes the workers that wait for a permit.
         self.permits = bounded(0).0;
         self.workers.drain(..).for_each(|worker| _ = worker.join());

@@ -2,12 +2,15 @@
 
 use super::pipeline::{Fetch, Job};
 use crate::Format;
+use crate::bytes::decode;
 use crate::bytes::{Chunk, Lines, PADDING};
 use crate::encoder::table::{Cells, Survey};
 use crate::records::fields::Split;
 use crate::records::{
     ColumnType, Context, Cursor, HELD_BYTES, Header, LOOK_AHEAD_ROWS, RawCell, Record, RecordFormat, fields, is_total,
 };
+use crate::schema::{Classes, Label};
+use crate::values::is_target_name;
 use onlearn_core::{Error, ErrorKind, Result};
 use std::collections::VecDeque;
 
@@ -38,15 +41,37 @@ pub(super) struct Seen {
     cursor: Cursor,
     wanted: usize,
     most_tried: usize,
+    /// Those that the user declared.
+    classes: Classes,
+    /// Whether rows are wanted until one shows which key is the target.
+    awaits_target: bool,
 }
 
 impl Seen {
     fn wants_more(&self) -> bool {
-        self.survey.rows < self.wanted && self.tried < self.most_tried && self.bytes + self.cursor.at < HELD_BYTES
+        self.survey.rows < (if self.awaits_target { LOOK_AHEAD_ROWS } else { self.wanted })
+            && self.tried < self.most_tried
+            && self.bytes + self.cursor.at < HELD_BYTES
     }
 
     fn line(&self) -> u64 {
         self.lines + u64::from(self.cursor.line) + 1
+    }
+
+    /// Notes the key that ends a row, if it may hold the label.
+    fn note_ending(&mut self, record: &Record<'_>) {
+        let Some((key, cell)) = record.new_keys.last() else { return };
+        let is_label = match cell {
+            RawCell::Text(text) if !self.classes.is_empty() => {
+                self.classes.find(Label::Text(&decode::text(text))).is_some()
+            }
+            _ => true,
+        };
+        if let Some(column) = self.survey.keys.find(key).filter(|_| is_label && record.new_keys.len() > 1) {
+            self.survey.endings[column] += 1;
+            self.awaits_target = false;
+        }
+        self.awaits_target = self.awaits_target && !record.new_keys.iter().any(|(key, _)| is_target_name(key));
     }
 
     fn count_row(&mut self, first_cell: &[u8]) {
@@ -93,6 +118,7 @@ impl Seen {
             Ok(false) => {}
             Ok(true) => {
                 self.survey.observe(record, missing, line);
+                self.note_ending(record);
                 self.count_row(if let Some((_, RawCell::Text(text))) = record.cells.first() { text } else { b"" });
             }
             Err(error) => {
@@ -113,6 +139,7 @@ impl Chunks {
     }
 
     pub fn survey(&mut self, layout: &dyn RecordFormat, header: &Header, context: &Context<'_>) -> Result<Seen> {
+        context.check_width(header.names.len())?;
         let missing = &context.options.missing;
         let is_typed = !header.keyed
             && !header.declared.iter().any(|stated| matches!(stated, ColumnType::Inferred | ColumnType::Strings));
@@ -126,6 +153,8 @@ impl Chunks {
             lines: self.header_lines,
             wanted,
             most_tried,
+            classes: Classes::declared(&context.options.classes)?,
+            awaits_target: header.keyed && context.is_first && context.options.target.is_none(),
             ..Seen::default()
         };
         while seen.wants_more() {

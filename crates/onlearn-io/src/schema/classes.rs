@@ -84,6 +84,8 @@ impl Key<'_> {
 pub struct Classes {
     names: Vec<String>,
     keys: Dictionary,
+    /// Whether two names spell one label, as `1.1` and `1.10` do. The later is then known by its spelling alone.
+    has_twins: bool,
 }
 
 impl Classes {
@@ -102,7 +104,15 @@ impl Classes {
 
     #[inline]
     pub fn find(&self, label: Label<'_>) -> Option<usize> {
-        label.key()?.with_bytes(|key| self.keys.find(key))
+        match label {
+            Label::Text(text)
+                if self.has_twins
+                    && let Some(class) = self.keys.find(&twin_key(text)) =>
+            {
+                Some(class)
+            }
+            _ => label.key()?.with_bytes(|key| self.keys.find(key)),
+        }
     }
 
     /// The class of `label`, which is appended if it is new.
@@ -116,14 +126,18 @@ impl Classes {
         {
             return Err(Error::data(format!("the label {} {}", quoted(label.spelling()), number::why_unusable(value))));
         }
+        key.with_bytes(|key| self.push(label.spelling(), key))
+    }
+
+    fn push(&mut self, name: String, key: &[u8]) -> Result<usize> {
         if self.len() == MAX_CLASSES {
             return Err(Error::limit(format!(
                 "there are more than {MAX_CLASSES} classes; if the labels are quantities, give --task regression, \
                  and if another column is the target, give --target"
             )));
         }
-        self.names.push(label.spelling());
-        Ok(key.with_bytes(|key| self.keys.intern(key)))
+        self.names.push(name);
+        Ok(self.keys.intern(key))
     }
 
     /// The classes that `names` spell, in that order.
@@ -131,10 +145,30 @@ impl Classes {
         let mut classes = Self::default();
         for (at, name) in names.iter().enumerate() {
             if classes.intern(Label::Text(name.as_ref()))? != at {
-                return Err(Error::usage(format!("the class {} is given twice", quoted(name.as_ref()))));
+                return Err(given_twice(name.as_ref()));
             }
         }
         Ok(classes)
+    }
+
+    /// The classes that a file or a model lists. Each spelling is a class of its own.
+    pub(crate) fn listed_as(names: &[String]) -> Result<Self> {
+        let mut classes = Self::default();
+        for name in names {
+            match classes.find(Label::Text(name)) {
+                None => classes.intern(Label::Text(name))?,
+                Some(earlier) if classes.names[earlier] == *name => return Err(given_twice(name)),
+                Some(_) => {
+                    classes.has_twins = true;
+                    classes.push(name.clone(), &twin_key(name))?
+                }
+            };
+        }
+        Ok(classes)
+    }
+
+    pub(crate) fn has_twins(&self) -> bool {
+        self.has_twins
     }
 
     pub(crate) fn are_numbers(&self) -> bool {
@@ -145,6 +179,15 @@ impl Classes {
     pub(crate) fn listed(&self) -> String {
         listed(self.names.iter().map(quoted))
     }
+}
+
+/// It starts with a byte that no text has, and that numbers do not use.
+fn twin_key(name: &str) -> Vec<u8> {
+    [&[0xfe], name.as_bytes()].concat()
+}
+
+fn given_twice(name: &str) -> Error {
+    Error::usage(format!("the class {} is given twice", quoted(name)))
 }
 
 /// Sorts as numbers if all are, and else by the text.
@@ -169,7 +212,7 @@ impl TryFrom<Vec<String>> for Classes {
     type Error = Error;
 
     fn try_from(names: Vec<String>) -> Result<Self> {
-        Self::declared(&names)
+        Self::listed_as(&names)
     }
 }
 

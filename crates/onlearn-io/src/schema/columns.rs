@@ -14,7 +14,11 @@ impl Columns for Schema {
             return Column { id: u32::MAX, kind: ColumnKind::Text };
         }
         if let Ok(at) = features.category_indices.binary_search(&index) {
-            return Column { id: FIRST_CATEGORY_ID + features.category_at(at).0 as u32, kind: ColumnKind::Category };
+            return match features.category_at(at).0 {
+                // A row may have many of a list's features.
+                column if features.columns[column].kind.is_list() => Column::number(index),
+                column => Column { id: FIRST_CATEGORY_ID + column as u32, kind: ColumnKind::Category },
+            };
         }
         match features.scalar_column(index).map(|at| features.columns[at].kind) {
             Some(Kind::Date(_)) => Column { id: index, kind: ColumnKind::Time },

@@ -49,6 +49,10 @@ pub(crate) enum Kind {
     Date(Option<DateOrder>),
     Nominal,
     Text,
+    /// Lists of strings, each of which is a category.
+    Tags,
+    /// Lists of numbers. Each place is kept as a category, whose value is the place's four bytes.
+    Vector,
 }
 
 impl Kind {
@@ -59,6 +63,10 @@ impl Kind {
     /// Whether the column is one feature.
     pub fn is_scalar(self) -> bool {
         matches!(self, Self::Untyped | Self::Number | Self::Date(_))
+    }
+
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::Tags | Self::Vector)
     }
 }
 
@@ -72,6 +80,16 @@ pub(crate) struct Column {
     pub categories: u32,
     /// The hash of the name, which seeds the hashes of the cells.
     pub seed: u32,
+    /// Whether its first numbers looked like codes. A cell such as `SW1A` then makes it nominal, and its numbers go on
+    /// being a feature too, so that nothing that was learned is lost.
+    #[serde(default)]
+    pub may_be_codes: bool,
+}
+
+impl Column {
+    pub(super) fn has_index(&self) -> bool {
+        self.kind.is_scalar() || self.may_be_codes
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +113,9 @@ pub(crate) struct Features {
     pub ngrams: u32,
     #[serde(default)]
     pub crosses: Vec<Cross>,
+    /// Counts the changes after which a cell that is already known gives other features.
+    #[serde(default)]
+    pub revision: u32,
 }
 
 fn single_words() -> u32 {
@@ -116,6 +137,7 @@ impl Features {
             next_index: 1,
             ngrams: single_words(),
             crosses: Vec::new(),
+            revision: 0,
         }
     }
 
@@ -171,7 +193,7 @@ impl Features {
         self.origin != Origin::Names
             && self.hash_start.is_none()
             && self.crosses.is_empty()
-            && self.columns.iter().all(|column| !matches!(column.kind, Kind::Nominal | Kind::Text))
+            && self.columns.iter().all(|column| column.kind.is_scalar() || !column.kind.is_feature())
     }
 
     pub fn name(&self, column: usize) -> String {
@@ -185,10 +207,23 @@ impl Features {
     /// Adds a column whose name is new.
     pub fn add_column(&mut self, name: &[u8], kind: Kind, expected: bool) -> Result<usize> {
         let index = if kind.is_scalar() { self.allocate(1)? } else { 0 };
-        self.columns.push(Column { kind, index, expected, categories: 0, seed: words::hash(name, 0) });
+        self.columns.push(Column {
+            kind,
+            index,
+            expected,
+            categories: 0,
+            seed: words::hash(name, 0),
+            may_be_codes: false,
+        });
         let column = self.names.intern(name);
         assert_eq!(self.names.len(), self.columns.len(), "a column's name is new");
         Ok(column)
+    }
+
+    /// Makes a numeric column nominal.
+    pub fn take_as_codes(&mut self, column: usize) {
+        (self.columns[column].kind, self.columns[column].may_be_codes) = (Kind::Nominal, true);
+        self.revision = self.revision.wrapping_add(1);
     }
 
     pub fn has_room_for_column(&self, name: &[u8]) -> bool {
@@ -221,6 +256,8 @@ impl Features {
         self.categories.intern(key);
         self.category_indices.push(index);
         self.columns[column].categories += 1;
+        // A missing vector is missing at each of its places.
+        self.revision = self.revision.wrapping_add(u32::from(self.columns[column].kind == Kind::Vector));
         Ok(index)
     }
 
@@ -280,7 +317,7 @@ impl Features {
         let columns = &self.columns;
         // Indices ascend with the columns, and are never far ahead of them in a wide table.
         let near = (index as usize).saturating_sub(1).min(columns.len());
-        (near..columns.len()).chain(0..near).find(|&at| columns[at].kind.is_scalar() && columns[at].index == index)
+        (near..columns.len()).chain(0..near).find(|&at| columns[at].has_index() && columns[at].index == index)
     }
 
     pub fn feature_name(&self, index: u32) -> String {
@@ -290,7 +327,10 @@ impl Features {
         }
         if let Ok(at) = self.category_indices.binary_search(&index) {
             let (column, value) = self.category_at(at);
-            return format!("{prefix}{}={}", self.name(column), decode::text(value));
+            return match value.try_into().ok().filter(|_| self.columns[column].kind == Kind::Vector) {
+                Some(place) => format!("{prefix}{}[{}]", self.name(column), u32::from_le_bytes(place)),
+                None => format!("{prefix}{}={}", self.name(column), decode::text(value)),
+            };
         }
         match self.hash_start.filter(|_| self.has_columns()).and_then(|start| index.checked_sub(start)) {
             Some(bucket) if bucket >> self.bits() == 0 => format!("hash {bucket}"),

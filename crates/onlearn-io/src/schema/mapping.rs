@@ -35,8 +35,7 @@ impl Features {
         let columns: Vec<Option<usize>> =
             (0..other.columns.len()).map(|theirs| self.map_column(other, theirs, grow)).collect::<Result<_>>()?;
         for (theirs, ours) in other.columns.iter().zip(&columns) {
-            if let Some(ours) =
-                ours.map(|ours| self.columns[ours]).filter(|ours| ours.kind.is_scalar() && theirs.index > 0)
+            if let Some(ours) = ours.map(|ours| self.columns[ours]).filter(|ours| ours.has_index() && theirs.index > 0)
             {
                 map[theirs.index as usize] = ours.index;
             }
@@ -81,6 +80,13 @@ impl Features {
             let wanted = grow && column.kind.is_feature();
             return wanted.then(|| self.add_column(name, column.kind, column.expected)).transpose();
         };
+        if column.may_be_codes && (self.columns[ours].kind, column.kind) == (Kind::Number, Kind::Nominal) {
+            if grow {
+                self.take_as_codes(ours);
+            }
+            return Ok(Some(ours));
+        }
+        let was_numeric = self.columns[ours].may_be_codes && column.kind == Kind::Number;
         let kind = &mut self.columns[ours].kind;
         if !kind.is_feature() || !column.kind.is_feature() {
             return Ok(None);
@@ -89,7 +95,7 @@ impl Features {
             *kind = column.kind;
         }
         let untyped = *kind == Kind::Untyped || column.kind == Kind::Untyped;
-        if untyped || *kind == column.kind || (kind.is_scalar() && column.kind.is_scalar()) {
+        if untyped || was_numeric || *kind == column.kind || (kind.is_scalar() && column.kind.is_scalar()) {
             return Ok(Some(ours));
         }
         let (name, a, b) = (quoted(name), kind.name(), column.kind.name());

@@ -15,14 +15,14 @@ pub use task::infer_task;
 
 pub(crate) use classes::{INEXACT, sort_labels};
 pub(crate) use dictionary::Dictionary;
-pub(crate) use features::{Features, Kind, MOST_NAMES, Origin, fold_index};
+pub(crate) use features::{Column, Features, Kind, MOST_NAMES, Origin, fold_index};
 pub(crate) use layout::MatrixLayout;
 pub(crate) use mapping::UNMAPPED;
-pub(crate) use task::infer;
+pub(crate) use task::{FEW_INTEGERS, infer};
 
 use crate::bytes::decode;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
-use onlearn_core::{Error, Result, Rows, Task};
+use onlearn_core::{Control, Error, Result, Rows, Task};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +57,8 @@ impl Kind {
             Self::Date(_) => "date",
             Self::Nominal => "nominal",
             Self::Text => "text",
+            Self::Tags => "tags",
+            Self::Vector => "vector",
         }
     }
 }
@@ -78,6 +80,23 @@ impl Schema {
 
     pub(crate) fn set_labels(&mut self, task: Task, guessed: bool, classes: Classes) {
         (self.task, self.guessed, self.initial_classes, self.classes) = (task, guessed, classes.len(), classes);
+    }
+
+    /// Whether labels that came after the look-ahead speak against the task that it gave.
+    pub fn task_is_in_doubt(&self) -> bool {
+        let has_outgrown =
+            || self.initial_classes <= FEW_INTEGERS && self.classes.len() > FEW_INTEGERS && self.classes.are_numbers();
+        (self.task == Task::Binary && self.classes.len() > 2) || (self.guessed && has_outgrown())
+    }
+
+    /// Settles a task that is in doubt by all the labels so far. For regression it returns the value of each class.
+    pub fn settle_task(&mut self, control: &Control) -> Vec<f64> {
+        let values = task::quantities(&self.classes, control).filter(|_| self.guessed);
+        match values {
+            Some(_) => self.set_labels(Task::Regression, true, Classes::default()),
+            None => self.task = Task::Multiclass,
+        }
+        values.unwrap_or_default()
     }
 
     pub fn task_is_guessed(&self) -> bool {
@@ -172,7 +191,7 @@ impl Schema {
                 examples[column].push(decode::text(value));
             }
         }
-        let describe = |(at, column): (usize, &features::Column)| {
+        let describe = |(at, column): (usize, &Column)| {
             let detail = match column.kind {
                 Kind::Date(None) => "days since 1970".to_owned(),
                 Kind::Date(Some(order)) => format!("days since 1970, read as {order}"),
@@ -180,7 +199,8 @@ impl Schema {
                     format!("runs of up to {} words, hashed to {} bits", features.ngrams, features.bits())
                 }
                 Kind::Text => format!("words hashed to {} bits", features.bits()),
-                Kind::Nominal => {
+                Kind::Vector => format!("{} places", column.categories),
+                Kind::Nominal | Kind::Tags => {
                     let more = if column.categories as usize > SHOWN { ", ..." } else { "" };
                     let hashed = if features.has_room_for_category(at) { "" } else { " (further ones are hashed)" };
                     let values = if column.categories == 1 { "value" } else { "values" };

@@ -33,7 +33,7 @@ impl Schema {
                 name.strip_prefix(features.names.key(at)).is_some_and(|word| word.starts_with(b":"))
             }
             (Kind::Text, None) => true,
-            (Kind::Nominal, None) => !features.has_room_for_category(at),
+            (Kind::Nominal | Kind::Tags | Kind::Vector, None) => !features.has_room_for_category(at),
             _ => false,
         };
         let mut columns = (0..features.columns.len()).filter(may_be);

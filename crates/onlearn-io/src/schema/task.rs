@@ -8,7 +8,7 @@ use onlearn_core::text::quoted;
 use onlearn_core::{Control, Error, Result, Task};
 
 /// More distinct integers than this may as well be quantities.
-const FEW_INTEGERS: usize = 20;
+pub(crate) const FEW_INTEGERS: usize = 20;
 
 /// A distinct label.
 struct Seen {
@@ -97,15 +97,23 @@ pub fn infer_task<'a>(
     declared: &[String],
     control: &Control,
 ) -> Result<(Task, Classes)> {
-    infer(labels, task, declared, false, control)
+    infer(labels, task, declared, None, control)
 }
 
-/// `declared_numeric` says that a file's header gives the target a numeric type.
+/// The value of each of `classes`, if there are so many that they would have made the task regression.
+pub(super) fn quantities(classes: &Classes, control: &Control) -> Option<Vec<f64>> {
+    let tally = Tally::new(classes.names().iter().map(|name| Label::Text(name)));
+    let are_quantities =
+        classes.len() > FEW_INTEGERS && tally.0.len() == classes.len() && tally.is_regression(false, control);
+    are_quantities.then(|| tally.0.iter().filter_map(|seen| seen.value).collect())
+}
+
+/// `is_numeric` is what a file says of the target's type, if anything.
 pub(crate) fn infer<'a>(
     labels: impl Iterator<Item = Label<'a>>,
     task: Option<Task>,
     declared: &[String],
-    declared_numeric: bool,
+    is_numeric: Option<bool>,
     control: &Control,
 ) -> Result<(Task, Classes)> {
     let mut classes = Classes::declared(declared)?;
@@ -119,11 +127,13 @@ pub(crate) fn infer<'a>(
     }
     let mut tally = Tally::new(labels);
     if task.is_none() && classes.is_empty() {
-        tally.drop_stray_words();
+        if is_numeric != Some(false) {
+            tally.drop_stray_words();
+        }
         if tally.0.is_empty() {
             return Err(Error::data("none of the first rows has a label; check --target, or give --task"));
         }
-        if tally.is_regression(declared_numeric, control) {
+        if is_numeric != Some(false) && tally.is_regression(is_numeric.is_some(), control) {
             control.notice("inferred the task: regression");
             return Ok((Task::Regression, classes));
         }

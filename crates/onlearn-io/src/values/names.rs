@@ -6,6 +6,10 @@ use unicode_normalization::UnicodeNormalization;
 /// In order of preference.
 pub(crate) const TARGET_NAMES: [&str; 4] = ["class", "label", "target", "y"];
 
+pub(crate) fn is_target_name(name: &[u8]) -> bool {
+    TARGET_NAMES.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+}
+
 /// The choice that goes by `name`, in any case.
 pub(crate) fn choose<T: Copy>(what: &str, name: &str, choices: &[(T, &[&str])]) -> Result<T> {
     let found = choices.iter().find(|(_, names)| names.iter().any(|known| known.eq_ignore_ascii_case(name)));

@@ -121,6 +121,11 @@ pub(crate) fn parse_usable(text: &[u8], what: &str) -> Result<f64> {
     }
 }
 
+/// Whether a float may not tell it from its neighbours.
+pub(crate) fn is_inexact(integer: i128) -> bool {
+    integer.unsigned_abs() >= 1 << 53
+}
+
 pub(crate) fn why_unusable(value: f64) -> &'static str {
     if value.is_finite() { "is too large: its square overflows" } else { "is not a finite number" }
 }

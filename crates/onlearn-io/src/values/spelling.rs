@@ -1,7 +1,7 @@
 //! How people spell missing cells and numbers.
 
 use super::names::choose;
-use super::number;
+use super::{date, number};
 use crate::bytes::decode;
 use onlearn_core::{Error, Result};
 
@@ -24,6 +24,33 @@ pub(crate) fn is_none(cell: &[u8]) -> bool {
 
 pub(crate) fn boolean(cell: &[u8]) -> Option<f64> {
     [(&b"false"[..], 0.0), (b"true", 1.0)].iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|word| word.1)
+}
+
+/// An integer that a float would merge with its neighbours. A count of nanoseconds mostly ends in zeros, and is none.
+pub(crate) fn is_long_id(cell: &[u8]) -> bool {
+    let integer = || std::str::from_utf8(cell).ok()?.parse().ok();
+    cell.len() >= 16 && !cell.ends_with(b"000") && integer().is_some_and(number::is_inexact)
+}
+
+/// Such as `SW1A 1AA`, `12345-6789` or `00c0ffee`, and not a date, a quantity with its unit or a misspelt number.
+pub(crate) fn is_code(cell: &[u8]) -> bool {
+    const LONGEST: usize = 40;
+    let has = |test: fn(&u8) -> bool| cell.iter().any(test);
+    if cell.len() > LONGEST
+        || !cell.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_ ".contains(byte))
+        || !has(u8::is_ascii_digit)
+    {
+        return false;
+    }
+    if cell.len() >= 6 && cell.iter().all(u8::is_ascii_hexdigit) {
+        return has(u8::is_ascii_alphabetic);
+    }
+    match Formatted::read(cell) {
+        Some(written) => {
+            written.unit.len() == 1 && cell.len() > 3 && has(u8::is_ascii_uppercase) && !cell.contains(&b' ')
+        }
+        None => (has(u8::is_ascii_alphabetic) || cell[1..].contains(&b'-')) && !date::is_date(cell),
+    }
 }
 
 /// Without blanks at either end, no-break spaces among them.

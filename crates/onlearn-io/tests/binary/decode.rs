@@ -135,3 +135,19 @@ fn archives_and_spreadsheets_are_refused_by_name() {
     assert!(decoded(&compressed(&tar, Compression::Gzip)).unwrap_err().cause().contains("tar archive"));
     assert!(decoded(b"PK\x03\x04\x14\0").unwrap_err().cause().contains(".xlsx"));
 }
+
+#[test]
+fn zeros_may_pad_a_stream_and_any_skippable_frame_may_start_one() {
+    for compression in [Compression::Gzip, Compression::Bzip2, Compression::Xz] {
+        let padded = [compressed(TEXT.as_bytes(), compression), vec![0; 512]].concat();
+        assert_eq!(decoded(&padded).unwrap().0, TEXT.as_bytes());
+        assert!(decoded(&[&padded[..], b"other bytes"].concat()).is_err());
+    }
+    for mark in 0x50..=0x5f {
+        let skippable = [mark, b'*', b'M', 0x18, 2, 0, 0, 0, 7, 7];
+        assert_eq!(
+            decoded(&[&skippable[..], &compressed(TEXT.as_bytes(), Compression::Zstd)].concat()).unwrap().0,
+            TEXT.as_bytes()
+        );
+    }
+}

@@ -20,9 +20,10 @@ fn the_pandas_index_is_never_the_target() {
 }
 
 #[test]
-fn a_nested_column_is_refused_unless_ignored() {
-    let refusal = Job::new().refusal(fixture("nested.parquet"));
-    ["tags", "list", "--ignore"].into_iter().for_each(|part| assert_says(&refusal, part));
+fn a_list_is_read_unless_ignored() {
+    let listed = read(fixture("nested.parquet"));
+    assert_eq!([4, 5, 6].map(|index| listed.schema.feature_name(index)), ["tags=1", "tags=2", "tags=3"]);
+    assert_eq!(listed.batch.indices, [1, 3, 4, 1, 2, 2, 3, 5, 6]);
     let ignoring = Job::with(|options| options.ignore = vec!["tags".into()]);
     assert_eq!(ignoring.read(fixture("nested.parquet")).unwrap().content(), read(fixture("small.csv")).content());
 }

@@ -64,3 +64,21 @@ fn the_declared_type_decides_the_task() {
     assert_eq!(task("integer", "1,1\n1,2\n{0 1}\n"), (Task::Regression, String::new()));
     assert_eq!(task("numeric", "1,1\n1,-1\n"), (Task::Binary, "-1 1".into()));
 }
+
+#[test]
+fn rows_are_read_as_weka_reads_them() {
+    let header =
+        "@relation r\n@attribute a real\n@attribute b real\n@attribute c {Ash,é,'x\\ty'}\n@attribute y {p,q}\n";
+    let rows = data("a", format!("{header} @DATA 1,2,'\\101sh',p\n1 2,'\\351',q\n{{0 1 2 'x\\11y' 3 q}}\n")).read();
+    assert_eq!(rows.rows(), ["p a:1 b:2 c=Ash:1", "q a:1 b:2 c=é:1", "q a:1 c=x\ty:1"]);
+    assert_eq!(rows.places, ["a:6", "a:7", "a:8"]);
+}
+
+#[test]
+fn declared_classes_that_spell_one_number_stay_apart() {
+    let text = "@relation r\n@attribute a real\n@attribute y {1.10,1.1}\n@data\n1,1.1\n2,1.10\n3,1.1\n";
+    let read = data("a", text).read();
+    assert_eq!(read.rows(), ["1.1 a:1", "1.10 a:2", "1.1 a:3"]);
+    let saved = postcard::from_bytes(&postcard::to_stdvec(&read.schema).unwrap()).unwrap();
+    assert_eq!(data("a", text).to(onlearn_io::Purpose::Test, &saved).read().batch, read.batch);
+}

@@ -192,3 +192,42 @@ fn a_name_with_control_characters_stays_text_in_messages() {
     let error = data("a", "\"\u{1b}[31m\nx\",y\n1,0\n2,1\nz,1\n").fails(&["\\u{1b}[31m\\nx"]);
     assert!(!error.to_string().contains(char::is_control));
 }
+
+#[test]
+fn a_backslash_may_escape_a_quote() {
+    let table = |cells: &[&str]| {
+        data("a.csv", "c,y\n".to_owned() + &lines(cells.len(), |row| format!("{},1", cells[row])))
+            .with(|options| options.nominal = strings(&["c"]))
+    };
+    for (written, meant) in [
+        (r#""a \"b\", c""#, r#"a "b", c"#),
+        (r#""5\"""#, r#"5""#),
+        (r#""5\", \\ b""#, r#"5", \ b"#),
+        (r#""C:\a\""#, r"C:\a\"),
+        (r#""x\"", y""#, r#"x\", y"#),
+    ] {
+        assert_eq!(table(&[written, "\"z\""]).rows(), [format!("1 c={meant}:1"), "1 c=z:1".to_owned()]);
+    }
+    let late = [&["z"; 500][..], &[r#""a \"b\", c""#]].concat();
+    assert_eq!(table(&late).in_chunks(100, 2).rows()[500], r#"1 c=a "b", c:1"#);
+}
+
+#[test]
+fn a_quoted_tab_and_line_break_are_one_cell_and_stray_quotes_are_not() {
+    let rows = |text: &str| {
+        data("a.tsv", format!("x\tc\ty\n{text}"))
+            .with(|options| options.nominal = strings(&["c"]))
+            .in_chunks(8, 2)
+            .rows()
+    };
+    assert_eq!(rows("1\t\"a\tb\nc\"\t0\n2\td\t1\n"), ["0 x:1 c=a\tb\nc:1", "1 x:2 c=d:1"]);
+    assert_eq!(rows("1\t\"a\t0\n\n2\tb\"\t1\n"), ["0 x:1 c=\"a:1", "1 x:2 c=b\":1"]);
+}
+
+#[test]
+fn a_tab_among_aligned_numbers_is_one_more_blank() {
+    let aligned = data("a", "1.5   8  307.0\t\"ford torino\"\n2.5   ?  97.00\t\"vw\"\n");
+    let twin = data("a", "1.5,8,307,ford torino\n2.5,?,97,vw\n");
+    let [aligned, twin] = [aligned, twin].map(|data| data.with(|options| options.target = Some("1".into())).rows());
+    assert_eq!(aligned, twin);
+}

@@ -40,3 +40,15 @@ fn a_nested_value_may_be_ignored() {
     let nested = data("a", r#"{"x":1,"meta":{"a":["}"]},"y":0}"#).with(|options| options.ignore = strings(&["meta"]));
     assert_eq!(nested.rows(), ["0 x:1"]);
 }
+
+#[test]
+fn half_of_a_surrogate_pair_is_replaced() {
+    let rows = data("a", r#"{"c":"ok\ud83d","d":"\ud83d\ude42","y":1}"#).rows();
+    assert_has(&rows[0], &["c=ok\u{fffd}", "d=🙂"]);
+}
+
+#[test]
+fn the_first_event_may_lack_its_label() {
+    let text = "{\"a\":1,\"b\":2}\n".to_owned() + &lines(4, |row| format!(r#"{{"a":1,"b":2,"clicked":{}}}"#, row % 2));
+    assert_eq!(data("a", text).rows()[..2], ["? a:1 b:2", "0 a:1 b:2"]);
+}

@@ -78,3 +78,14 @@ fn what_holds_no_rows_is_named() {
 fn column_options_are_not_ignored() {
     data("a", "1 1:1\n").with(|options| options.ignore = strings(&["1"])).fails(&["--ignore", "libsvm"]);
 }
+
+#[test]
+fn another_first_index_than_the_models_gets_a_warning() {
+    let [zero, one] = ["1 0:1 1:2\n0 1:3\n", "1 1:1 2:2\n0 2:3\n"];
+    let said = |model: &str, text: &str| {
+        data("b", text).to(onlearn_io::Purpose::Test, &data("a", model).read().schema).read().said
+    };
+    assert_has(&said(one, zero), &["b:1", "zero-based"]);
+    assert_has(&said(zero, one), &["one-based"]);
+    assert_eq!([said(zero, zero), said(one, one), said(zero, "1 1:1\n")], ["", "", ""]);
+}

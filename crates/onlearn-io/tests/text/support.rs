@@ -10,6 +10,7 @@ pub struct Data {
     model: Option<(Schema, Purpose)>,
     threads: usize,
     chunk_size: Option<usize>,
+    is_folder: bool,
 }
 
 pub struct Outcome {
@@ -24,8 +25,15 @@ pub struct Outcome {
 }
 
 pub fn data(name: &str, bytes: impl AsRef<[u8]>) -> Data {
-    Data { files: Vec::new(), options: ReadOptions::default(), model: None, threads: 1, chunk_size: None }
-        .and(name, bytes)
+    Data {
+        files: Vec::new(),
+        options: ReadOptions::default(),
+        model: None,
+        threads: 1,
+        chunk_size: None,
+        is_folder: false,
+    }
+    .and(name, bytes)
 }
 
 pub fn strings(words: &[&str]) -> Vec<String> {
@@ -44,7 +52,7 @@ pub fn listening(threads: usize) -> (Resources, Arc<Mutex<String>>) {
             log.lock().unwrap().push_str(&format!("{text}\n"));
         }
     });
-    (Resources { threads, max_memory: MemoryLimit(1 << 30), control }, said)
+    (Resources { threads, max_memory: MemoryLimit(4 << 30), control }, said)
 }
 
 #[track_caller]
@@ -65,6 +73,11 @@ impl Data {
         self
     }
 
+    /// Gives the reader the folder that holds the files.
+    pub fn in_folder(self) -> Self {
+        Self { is_folder: true, ..self }
+    }
+
     pub fn skipping(self) -> Self {
         self.with(|options| options.on_error = OnError::Skip)
     }
@@ -83,10 +96,14 @@ impl Data {
     pub fn attempt(self) -> Result<Outcome> {
         let folder = tempfile::tempdir().unwrap();
         let write = |(name, bytes): &(String, Vec<u8>)| {
+            std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
             std::fs::write(folder.path().join(name), bytes).unwrap();
             Input::Path(folder.path().join(name))
         };
-        let inputs: Vec<Input> = self.files.iter().map(write).collect();
+        let mut inputs: Vec<Input> = self.files.iter().map(write).collect();
+        if self.is_folder {
+            inputs = vec![Input::Path(folder.path().into())];
+        }
         let prefix = format!("{}{}", folder.path().display(), std::path::MAIN_SEPARATOR);
         let local = |error: Error| Error::new(error.kind(), error.to_string().replace(&prefix, ""));
         let (resources, said) = listening(self.threads);

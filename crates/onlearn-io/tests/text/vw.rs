@@ -39,7 +39,8 @@ fn what_is_not_a_simple_example_is_refused() {
         ("1:0.5 2:1 | a", "cost-sensitive"),
         ("1,2 | a", "multi-label"),
         ("1 a:1", "no '|'"),
-        ("1 | a:b", "'b'"),
+        ("1 | a:1,5", "'1,5'"),
+        ("1 | a:nan", "finite"),
         ("1 -2 | a", "negative"),
     ] {
         data("a.vw", format!("1 | a\n0 | b\n{line}\n")).fails(&["a.vw:3", cause]);
@@ -51,4 +52,24 @@ fn a_table_separated_by_bars_is_not_mistaken_for_it() {
     for text in ["1|New York|0\n2|Lille|1\n", "1 | New York | 0\n2 | Lille | 1\n"] {
         assert_eq!(data("a", text).rows(), ["0 column 1:1 column 2=New York:1", "1 column 1:2 column 2=Lille:1"]);
     }
+}
+
+#[test]
+fn a_string_value_is_a_category_and_values_without_names_are_numbered() {
+    let text = "1 |f:2 colour:red :5 x :7 |g :3\n0 |f colour=red url:http://a.b\n";
+    assert_eq!(
+        data("a", text).rows(),
+        ["1 f^colour=red:2 f^0:10 f^x:2 f^1:14 g^0:3", "0 f^colour=red:1 f^url=http://a.b:1"]
+    );
+    assert_eq!(data("a", "1 | :5 :7\n0 | :2\n").read().batch, data("a", "1 0:5 1:7\n0 0:2\n").read().batch);
+}
+
+#[test]
+fn it_is_known_by_its_content_under_any_name() {
+    for line in ["|user a |page b |ad", "|user |page b", "\t|f a:1", "\t2\t|f a", "'tag |f a |", "| a |g"] {
+        let text = format!("1 {line}\n0 {line}\n").replace(" \t", "\t");
+        assert_eq!(data("a.txt", &text).rows(), data("a.vw", &text).rows(), "{line}");
+    }
+    assert_eq!(data("a.csv", "1 |f a:2\n0 |f b\n").rows(), ["1 f^a:2", "0 f^b:1"]);
+    assert_eq!(data("a", "1 |New York |0\n2 |Lille    |1\n").read().kinds(), ["numeric", "nominal", "target"]);
 }

@@ -17,6 +17,7 @@ pub(crate) use matrix::place;
 
 use crate::drift::{DriftWatch, FEWEST};
 use crate::model::{ColumnsVersion, State};
+use crate::spikes::Spikes;
 use crate::trained::{Outcome, Trained, horizon};
 use crate::{Detail, Model, PredictOptions};
 use features::{Layout, with_scratch};
@@ -210,6 +211,7 @@ impl State {
     ) -> Result<Vec<Prediction>> {
         let (rows, mut predictions) = (features.rows(), Vec::with_capacity(features.rows()));
         let (is_online, mut done) = (self.trained.settings.algorithm.is_online(), 0);
+        let mut spikes = (rows > 1).then(|| Spikes::of(&self.trained)).flatten();
         scratch.batch.clear();
         for run in features.runs() {
             let is_last = run.end == rows;
@@ -225,6 +227,9 @@ impl State {
                 self.trained.check_targets(&scratch.targets, place)?;
             }
             labels.attach(&scratch.targets, done, &mut scratch.batch);
+            spikes.iter_mut().for_each(|spikes| {
+                spikes.watch(&scratch.batch, &self.schema, |at| place(done + at), features.listener())
+            });
             for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {
                 features.report_progress(done)?;
                 let task = self.trained.task();

@@ -4,6 +4,7 @@ mod delay;
 mod in_memory;
 mod options;
 mod rehearsal;
+mod rescue;
 mod run;
 mod turns;
 
@@ -16,11 +17,13 @@ use crate::files::Output;
 use crate::history::Lag;
 use crate::model::{ColumnsVersion, State};
 use crate::progress::Progress;
+use crate::spikes::Spikes;
 use crate::summary::Pass;
 use crate::trained::Trained;
 use crate::transcript::Transcript;
 use crate::{Dataset, Detail, Model, OutputFormat, Runtime, Source, Summary, files, model_file};
-use onlearn_core::{Error, ErrorKind, Ranges, Result, Scale, Shape, Task, text::quoted};
+use onlearn_core::limits::MAX_CLASSES;
+use onlearn_core::{Error, ErrorKind, Ranges, Result, Scale, Shape, Task};
 use onlearn_io::{Purpose, Schema};
 use run::{Answers, End, Run};
 
@@ -33,7 +36,8 @@ impl Model {
 
     /// Trains with a shuffle, several passes, tuning, late labels, checkpoints or a file of predictions.
     ///
-    /// After an error a new model has still learned nothing, and any other holds the rows before the fault.
+    /// After an error a new model has still learned nothing, and any other holds the rows before the fault. A pipe
+    /// cannot be read again, so its rows are then saved beside the output, and the error says where.
     pub fn train_with(&mut self, source: impl Into<Source>, options: &TrainOptions) -> Result<Summary> {
         let mut source = source.into();
         let lag = self.lag(options.delay, &mut source.options)?;
@@ -57,7 +61,11 @@ impl Model {
         }
         let (transcript, control) = Transcript::of(&self.runtime.control);
         let outer = std::mem::replace(&mut self.runtime.control, control);
-        let summary = self.train_checked(&source, options, lag, transcript);
+        let rows_before = self.rows();
+        let mut summary = self.train_checked(&source, options, lag, transcript);
+        if let Some(output) = options.output.as_ref().filter(|_| !source.is_rereadable() && self.rows() > rows_before) {
+            summary = summary.map_err(|error| self.rescue(error, output));
+        }
         self.runtime.control = outer;
         if is_new && summary.is_err() {
             self.state = None;
@@ -103,21 +111,22 @@ impl Model {
         let is_new = self.state.is_none();
         let (updates_before, clock) = (self.updates().unwrap_or(0), Progress::new(&self.runtime.control));
         let mut run = self.new_run(source, options, lag)?;
+        run.can_restart = is_new && source.is_rereadable() && run.lag.is_none();
         let mut end = if options.shuffle.is_some() || options.tune || !self.settings().algorithm.is_online() {
             self.train_in_memory(source, options, &mut run)?
         } else {
             self.train_on_stream(source, options, &mut run, self.runtime.clone())?
         };
-        if let End::ThirdClass { place, label } = &end {
-            if !is_new || !source.is_rereadable() {
-                let cause = format!("{} is a third class, and the task is binary", quoted(label));
-                return Err(Error::data(format!("{cause}; train from the start with --task multiclass")).at(place));
-            }
-            self.runtime.control.notice(&format!("{place}: a third class, so the run starts again as multiclass"));
+        if let End::Doubt(place) = &end {
+            let mut schema = survey(source, None, None, &self.runtime.muted())?;
+            schema.settle_task(&self.runtime.control);
+            let task = schema.task();
+            self.runtime
+                .control
+                .notice(&format!("{place}: the labels go beyond the first ones, so the run starts again as {task}"));
             self.state = None;
             run = self.new_run(source, options, None)?;
-            end =
-                self.train_on_stream(&source.clone().task(Task::Multiclass), options, &mut run, self.runtime.muted())?;
+            end = self.train_on_stream(&source.clone().task(task), options, &mut run, self.runtime.muted())?;
         }
 
         let State { schema, trained } = self.learned()?;
@@ -184,9 +193,10 @@ impl Model {
         state.schema = data.schema.clone();
         run.skipped_rows = data.skipped_before.len() as u64;
         let (rows, place) = (data.batch().rows(), |at: usize| format!("{}, row {}", data.name(), at + 1));
-        if let Some(at) = run.third_class(&state.trained, &data.schema, rows) {
-            return Ok(End::ThirdClass { place: place(at), label: data.classes()[2].clone() });
-        }
+        run.warn_of_third_class(&state.trained, &data.schema, rows, place);
+        Spikes::of(&state.trained)
+            .iter_mut()
+            .for_each(|spikes| spikes.watch(data.batch(), &data.schema, place, &self.runtime.control));
         state.trained.check_targets(rows.targets(), place)?;
         if run.lag.is_none() {
             state.trained.know_classes(data.classes().len())?;
@@ -216,7 +226,7 @@ impl Model {
             ranges = (is_minmax && self.state.is_none()).then(Ranges::default);
             let known = self.state.as_ref().map(|state| state.schema.clone());
             let mut schema = survey(&source, known, ranges.as_mut(), &runtime)?;
-            if self.state.is_none() && run.lag.is_none() && settle_task(&mut schema, &runtime.control) {
+            if self.state.is_none() && run.lag.is_none() && settle_task(&mut schema, &runtime.control).is_some() {
                 source.options.task = Some(schema.task());
             }
             (run.surveyed, runtime) = (Some(schema), runtime.muted());
@@ -231,6 +241,10 @@ impl Model {
                     let (schema, classes) = (reader.schema().clone(), reader.schema().classes().len());
                     if classes == 0 && schema.task() != Task::Regression {
                         return Err(no_labels(1, 0).at(source.name()));
+                    }
+                    // Learning so many classes is slow, so it is worth finding out first whether there are too many.
+                    if classes > MAX_CLASSES / 10 && source.is_rereadable() {
+                        survey(&source, None, None, &runtime)?;
                     }
                     let shape =
                         Shape { ranges: ranges.take(), ..Shape::new(schema.task(), classes, reader.dimension_hint()) };
@@ -255,9 +269,20 @@ fn survey(
     mut ranges: Option<&mut Ranges>,
     runtime: &Runtime,
 ) -> Result<Schema> {
+    let is_new = known.is_none();
     let mut reader = source.open(known, Purpose::Learn, runtime)?;
-    while let Some(batch) = reader.next_batch()? {
-        ranges.iter_mut().for_each(|ranges| ranges.observe(batch.rows()));
+    loop {
+        match reader.next_batch() {
+            Ok(Some(batch)) => ranges.iter_mut().for_each(|ranges| ranges.observe(batch.rows())),
+            Ok(None) => return Ok(reader.into_schema()),
+            Err(error) => {
+                // Labels that prove to be quantities may well be too many for classes.
+                let schema = reader.into_schema();
+                let is_full =
+                    schema.classes().len() == MAX_CLASSES && schema.task_is_in_doubt() && is_new && ranges.is_none();
+                let are_quantities = is_full && !schema.clone().settle_task(&runtime.control.muted()).is_empty();
+                return if are_quantities { Ok(schema) } else { Err(error) };
+            }
+        }
     }
-    Ok(reader.into_schema())
 }

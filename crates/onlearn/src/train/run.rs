@@ -8,10 +8,11 @@ use crate::files::Output;
 use crate::history::Lag;
 use crate::metrics::Metrics;
 use crate::progress::Progress;
+use crate::spikes::Spikes;
 use crate::table::grouped;
 use crate::trained::{Round, Trained};
 use crate::{Dataset, Detail, Runtime, model_file};
-use onlearn_core::{Batch, Build, ErrorKind, Result, Rows, Task};
+use onlearn_core::{Batch, Build, ErrorKind, Result, Rows, Task, text::quoted};
 use onlearn_io::{Copied, Reader, Schema};
 use onlearn_math::Rng;
 
@@ -20,11 +21,8 @@ use onlearn_math::Rng;
 pub(super) enum End {
     Finished,
     Interrupted,
-    /// A binary task met a third class at this place.
-    ThirdClass {
-        place: String,
-        label: String,
-    },
+    /// A label at this place speaks against the task that was guessed.
+    Doubt(String),
 }
 
 /// Where the answers of the first pass go.
@@ -66,6 +64,8 @@ pub(super) struct Run<'a> {
     /// Whether the model sits out this pass, which is then only rehearsed.
     is_resting: bool,
     keeps_best_pass: bool,
+    /// Whether the run can start again if its task was guessed wrong.
+    pub can_restart: bool,
     pub lag: Option<Lag>,
     pub answers: Vec<Answer>,
     /// The schema after the last row, where the data has been read for a header.
@@ -103,6 +103,7 @@ impl<'a> Run<'a> {
             rehearsal: None,
             is_resting: false,
             keeps_best_pass: false,
+            can_restart: false,
             lag,
             answers: Vec::new(),
             surveyed: None,
@@ -150,6 +151,7 @@ impl<'a> Run<'a> {
     /// One pass over a stream.
     pub fn stream(&mut self, trained: &mut Trained, reader: &mut Reader) -> Result<End> {
         self.begin_pass(trained, reader.schema())?;
+        let mut spikes = Spikes::of(trained).filter(|_| self.pass == 0);
         loop {
             match reader.next_batch() {
                 Ok(Some(_)) => {}
@@ -157,9 +159,16 @@ impl<'a> Run<'a> {
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(End::Interrupted),
                 Err(error) => return Err(error),
             }
-            let (schema, mut rows) = (reader.schema(), reader.batch().rows());
-            let third = self.third_class(trained, schema, rows);
-            rows = rows.slice(0..third.unwrap_or(rows.len()));
+            let (schema, rows) = (reader.schema(), reader.batch().rows());
+            if self.can_restart && schema.task_is_in_doubt() {
+                let newest = (schema.classes().len() - 1) as f64;
+                let at = rows.targets().iter().position(|&class| class == newest);
+                return Ok(End::Doubt(reader.place(at.unwrap_or(0))));
+            }
+            self.warn_of_third_class(trained, schema, rows, |at| reader.place(at));
+            spikes
+                .iter_mut()
+                .for_each(|spikes| spikes.watch(reader.batch(), schema, |at| reader.place(at), &self.runtime.control));
             trained.check_targets(rows.targets(), |at| reader.place(at))?;
             let (mut end, mut done) = (End::Finished, 0);
             for rows in rows.chunks(self.options.answers.rows_a_step()) {
@@ -173,9 +182,7 @@ impl<'a> Run<'a> {
                 learned.map_err(|error| error.at(format_args!("near {}", reader.place(done))))?;
                 done += rows.len();
             }
-            if let Some(at) = third.filter(|_| end == End::Finished) {
-                end = End::ThirdClass { place: reader.place(at), label: schema.classes().names()[2].clone() };
-            }
+
             if self.pass == 0 {
                 self.skipped_rows = reader.skipped_rows();
                 self.write(reader.skipped_before(), schema)?;
@@ -225,10 +232,19 @@ impl<'a> Run<'a> {
         self.end_pass(trained, schema)
     }
 
-    /// The first row that a binary model cannot learn. Under a delay the model grows, since it may not start again.
-    pub fn third_class(&self, trained: &Trained, schema: &Schema, rows: Rows<'_>) -> Option<usize> {
-        let is_possible = trained.task() == Task::Binary && schema.classes().len() > 2 && self.lag.is_none();
-        is_possible.then(|| rows.targets().iter().position(|&class| class >= 2.0))?
+    pub fn warn_of_third_class(
+        &self,
+        trained: &Trained,
+        schema: &Schema,
+        rows: Rows<'_>,
+        place: impl Fn(usize) -> String,
+    ) {
+        if let Some(at) = third_class(trained, schema, rows).filter(|_| self.lag.is_none()) {
+            let label = quoted(&schema.classes().names()[2]);
+            self.runtime
+                .control
+                .warn(&format!("{}: {label} is a third class, so the model is multiclass from here on", place(at)));
+        }
     }
 
     /// Makes the schema that the rows were read with the model's.
@@ -237,6 +253,7 @@ impl<'a> Run<'a> {
             self.class_order = turns.order(&schema);
             turns.translate(trained, &mut schema)?;
         }
+        schema.set_task(trained.task());
         Ok(schema)
     }
 
@@ -324,13 +341,14 @@ impl<'a> Run<'a> {
         while done < rows.len() {
             let until_checkpoint = checkpoint_every.map_or(u64::MAX, |every| every - self.rows_fed % every);
             let run = rows.slice(done..done + until_checkpoint.min((rows.len() - done) as u64) as usize);
+            // The task changes after a third class.
+            let is_online = trained.settings.algorithm.is_online();
+            let run =
+                third_class(trained, step.schema, run).filter(|_| is_online).map_or(run, |at| run.slice(0..at + 1));
             self.learn(trained, step.schema, run, step.copied.get(done..).unwrap_or_default())?;
             self.rows_fed += run.len() as u64;
             if let Some(output) = self.options.output.as_ref().filter(|_| run.len() as u64 == until_checkpoint) {
-                match self.lag {
-                    Some(_) => model_file::save(&self.adopt(trained, step.schema.clone())?, trained, output)?,
-                    None => model_file::save(step.schema, trained, output)?,
-                }
+                model_file::save(&self.adopt(trained, step.schema.clone())?, trained, output)?;
             }
             done += run.len();
         }
@@ -373,6 +391,12 @@ impl<'a> Run<'a> {
         }
         Ok(())
     }
+}
+
+/// The first row that makes a binary model a multiclass one.
+fn third_class(trained: &Trained, schema: &Schema, rows: Rows<'_>) -> Option<usize> {
+    let is_possible = trained.task() == Task::Binary && schema.classes().len() > 2;
+    is_possible.then(|| rows.targets().iter().position(|&class| class >= 2.0))?
 }
 
 /// The order in which [`TrainOptions::shuffle`] takes `rows` rows in a pass, counted from 0. No release changes it.

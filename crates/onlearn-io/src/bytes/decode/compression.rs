@@ -1,8 +1,8 @@
 //! gzip, bzip2, xz and zstd, in both directions.
 
 use crate::bytes::{Head, Source, read_some};
-use bzip2::write::BzEncoder;
-use flate2::write::GzEncoder;
+use bzip2::{bufread::BzDecoder, write::BzEncoder};
+use flate2::{bufread::GzDecoder, write::GzEncoder};
 use lzma_rust2::{Action, Status, XzOptions, XzStream, XzWriter};
 use onlearn_core::{Error, Result};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -47,8 +47,7 @@ impl Compression {
             Some(Self::Gzip)
         } else if head.starts_with(b"\xfd7zXZ")? {
             Some(Self::Xz)
-        // The second mark is the skippable frame that pzstd puts first.
-        } else if head.starts_with(b"\x28\xb5\x2f\xfd")? || head.starts_with(b"P*M\x18")? {
+        } else if head.starts_with(b"\x28\xb5\x2f\xfd")? || starts_with_skippable_frame(head)? {
             Some(Self::Zstd)
         // Text may start with "BZh", so the block size and the first byte of a block or of the trailer must follow.
         } else if head.starts_with(b"BZh")? && matches!(head.first(5)?, [_, _, _, b'1'..=b'9', 0x31 | 0x17]) {
@@ -61,8 +60,8 @@ impl Compression {
     pub(super) fn decompress(self, source: Source) -> Result<Source> {
         let source = BufReader::with_capacity(64 << 10, MarkedSource(source));
         let decoder: Source = match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(source)),
-            Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(source)),
+            Self::Gzip => Members::start(source, GzDecoder::new, GzDecoder::into_inner),
+            Self::Bzip2 => Members::start(source, BzDecoder::new, BzDecoder::into_inner),
             Self::Xz => {
                 let kibibytes = (1 << (WINDOW_BITS - 10)) + 4096;
                 Box::new(Xz { source, stream: XzStream::new_mem_limit(true, kibibytes) })
@@ -82,11 +81,50 @@ impl Compression {
             if error.kind() == io::ErrorKind::UnexpectedEof {
                 Error::data(format!("the {name} data is truncated; copy or download the file again"))
             } else if error.kind() == io::ErrorKind::OutOfMemory || error.to_string().contains("too much memory") {
-                Error::limit(format!("the {name} data needs a window over 128 MiB; pipe it through `{name} -dc`"))
+                let long = if self == Self::Zstd { " --long=31" } else { "" };
+                Error::limit(format!("the {name} data needs a window over 128 MiB; pipe it through `{name} -dc{long}`"))
             } else {
                 Error::data(format!("the {name} data is damaged ({error}); copy or download the file again"))
             }
         })
+    }
+}
+
+/// zstd has sixteen marks for a frame that holds no data, such as pzstd puts first.
+fn starts_with_skippable_frame(head: &mut Head) -> Result<bool> {
+    match *head.first(1)? {
+        [first @ 0x50..=0x5f] => head.starts_with(&[first, b'*', b'M', 0x18]),
+        _ => Ok(false),
+    }
+}
+
+type Buffered = BufReader<MarkedSource>;
+
+/// The members of a gzip or bzip2 stream, without the zeros that pad it to a whole block.
+struct Members<D> {
+    member: Option<D>,
+    open: fn(Buffered) -> D,
+    close: fn(D) -> Buffered,
+}
+
+impl<D: Read + Send + 'static> Members<D> {
+    fn start(source: Buffered, open: fn(Buffered) -> D, close: fn(D) -> Buffered) -> Source {
+        Box::new(Self { member: Some(open(source)), open, close })
+    }
+}
+
+impl<D: Read> Read for Members<D> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let count = self.member.as_mut().map_or(Ok(0), |member| member.read(buffer))?;
+            let Some(mut source) = self.member.take_if(|_| count == 0 && !buffer.is_empty()).map(self.close) else {
+                return Ok(count);
+            };
+            while let zeros @ 1.. = source.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                source.consume(zeros);
+            }
+            self.member = (!source.buffer().is_empty()).then(|| (self.open)(source));
+        }
     }
 }
 
@@ -121,7 +159,7 @@ impl Read for Decompressor {
 
 /// Drives the push decoder. The library's own `Read` fails on a pipe that splits a later member's mark.
 struct Xz {
-    source: BufReader<MarkedSource>,
+    source: Buffered,
     stream: XzStream,
 }
 

@@ -1,15 +1,15 @@
-//! Turns one cell into features. Files, data frames and single records all come through here.
+//! Reads one cell as a number, a label, a weight or text.
 
 use super::profile::Profile;
 use crate::bytes::decode;
-use crate::encoder::{Entries, Factors, Ngrams, RawLabel, RowError, RowResult, Vocabulary};
+use crate::encoder::RawLabel;
 use crate::records::RawCell;
-use crate::schema::{Features, Kind};
+use crate::schema::Kind;
 use crate::values::date::DateOrder;
-use crate::values::{Decimal, Formatted, boolean, date, is_currency, is_missing, is_none, number, words};
+use crate::values::{Decimal, Formatted, boolean, date, is_currency, is_missing, is_none, number};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
-use onlearn_core::{Batch, Error, Result};
+use onlearn_core::{Error, Result};
 use std::borrow::Cow;
 
 /// How one input spells a column.
@@ -61,9 +61,9 @@ impl CellFormat {
             RawCell::Missing => Ok(RawLabel::MISSING),
             RawCell::Number(value) => Ok(RawLabel { value: *value, text: b"" }),
             RawCell::Text(text) | RawCell::Word(text) => Ok(self.spelled_label(text)),
-            RawCell::Nested => {
-                Err(Error::data("the target is a list or an object, and multi-label data is not supported"))
-            }
+            RawCell::Tags(_) | RawCell::Vector(_) | RawCell::Nested => Err(Error::data(
+                "the row has several labels, or a list or an object for one, and multi-label data is not supported",
+            )),
         }
     }
 
@@ -86,7 +86,7 @@ impl CellFormat {
         let value = match cell {
             RawCell::Missing => return Ok(None),
             RawCell::Number(value) => *value,
-            RawCell::Nested => return Err(nested()),
+            RawCell::Tags(_) | RawCell::Vector(_) | RawCell::Nested => return Err(not_plain(cell)),
             RawCell::Text(text) | RawCell::Word(text) if is_missing(text, &self.missing) => return Ok(None),
             RawCell::Text(text) | RawCell::Word(text) => {
                 let value = match kind {
@@ -144,30 +144,26 @@ impl CellFormat {
     }
 }
 
-fn nested() -> Error {
-    Error::data("the value is a list or an object; flatten it, or give its key to --ignore")
+pub(super) fn nested() -> Error {
+    Error::data("the value is an object or a list of lists; flatten it, or give its key to --ignore")
 }
 
-/// The open row, and scratch space.
-#[derive(Default)]
-pub(crate) struct RowBuilder {
-    entries: Entries,
-    /// The nominal and text cells with their columns, if they are kept.
-    pub words: Option<Vec<(usize, String)>>,
-    key: Vec<u8>,
-    ngrams: Ngrams,
-    factors: Factors,
-    /// For each of the schema's columns, the last row that had it.
-    seen: Vec<u64>,
-    rows: u64,
+#[cold]
+fn not_plain(cell: &RawCell<'_>) -> Error {
+    match cell {
+        RawCell::Nested => nested(),
+        _ => Error::data(
+            "the value is a list, and the column's first cells are not; write them alike, or give it to --ignore",
+        ),
+    }
 }
 
 /// The text of a nominal or text cell, in UTF-8; `None` if it is missing.
 #[inline]
-fn text_of<'a>(cell: &'a RawCell<'_>, missing: &[String]) -> Result<Option<Cow<'a, str>>> {
+pub(super) fn text_of<'a>(cell: &'a RawCell<'_>, missing: &[String]) -> Result<Option<Cow<'a, str>>> {
     Ok(match cell {
         RawCell::Missing => None,
-        RawCell::Nested => return Err(nested()),
+        RawCell::Tags(_) | RawCell::Vector(_) | RawCell::Nested => return Err(not_plain(cell)),
         RawCell::Number(value) => (!value.is_nan()).then(|| number::spell(*value).into()),
         RawCell::Text(text) if is_missing(text, missing) => None,
         RawCell::Text(text) | RawCell::Word(text) => Some(decode::text(text)),
@@ -176,7 +172,7 @@ fn text_of<'a>(cell: &'a RawCell<'_>, missing: &[String]) -> Result<Option<Cow<'
 
 /// `3` and `3.0` are one category, as are `true` and `TRUE`.
 #[inline]
-fn canonical(text: &[u8]) -> &[u8] {
+pub(super) fn canonical(text: &[u8]) -> &[u8] {
     if text.ends_with(b"0")
         && let Some(point) = text.iter().rposition(|&byte| byte != b'0').filter(|&at| at > 0 && text[at] == b'.')
         && text[..point].iter().all(|&byte| byte.is_ascii_digit() || byte == b'-')
@@ -186,178 +182,13 @@ fn canonical(text: &[u8]) -> &[u8] {
     boolean(text).map_or(text, |value| if value == 0.0 { b"false" } else { b"true" })
 }
 
-/// The type of a column that has only this cell to go by.
-pub(crate) fn kind_of(cell: &RawCell<'_>, missing: &[String]) -> Kind {
+/// The type of a column that has only this cell to go by, and whether it is a number that may be a code.
+pub(super) fn first_impression(cell: &RawCell<'_>, missing: &[String]) -> (Kind, bool) {
     let mut profile = Profile::default();
     profile.observe(cell, missing, 0);
     // With no other cells, a unit cannot be told from the end of a code.
-    if profile.unit().is_empty() { profile.inference().kind() } else { Kind::Nominal }
-}
-
-impl RowBuilder {
-    pub fn start(&mut self) {
-        self.entries.clear();
-        self.factors.clear();
-        self.rows += 1;
-    }
-
-    /// Notes that the row has `column`, which it may have only once.
-    #[inline]
-    pub fn note(&mut self, column: usize, features: &Features) -> Result<()> {
-        if self.seen.len() <= column {
-            self.seen.resize(column + 1, 0);
-        }
-        if std::mem::replace(&mut self.seen[column], self.rows) == self.rows {
-            return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
-        }
-        Ok(())
-    }
-
-    /// Adds the crosses of the cells so far.
-    #[inline]
-    pub fn cross(&mut self, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        self.factors.multiply(vocabulary, &mut self.entries)
-    }
-
-    /// Moves the row to `batch`. Each of `expected`, a column with its feature, is missing unless it was noted.
-    pub fn finish(&mut self, expected: impl Iterator<Item = (usize, u32)>, batch: &mut Batch) -> Result<()> {
-        for (_, index) in expected.filter(|&(column, _)| self.seen.get(column) != Some(&self.rows)) {
-            self.entries.push_missing(index);
-        }
-        self.entries.flush(batch)
-    }
-
-    #[inline]
-    pub fn scalar(&mut self, index: u32, value: Option<f64>) {
-        match value {
-            Some(value) => self.entries.push(index, value),
-            None => self.entries.push_missing(index),
-        }
-    }
-
-    /// Adds a cell of one of the schema's columns.
-    #[inline]
-    pub fn cell(
-        &mut self,
-        column: usize,
-        style: &CellFormat,
-        cell: &RawCell<'_>,
-        vocabulary: &mut Vocabulary<'_>,
-    ) -> RowResult {
-        self.features_of(column, style, cell, vocabulary).map_err(|halt| match halt {
-            RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
-            RowError::Stale => RowError::Stale,
-        })
-    }
-
-    #[inline]
-    fn features_of(
-        &mut self,
-        column: usize,
-        style: &CellFormat,
-        cell: &RawCell<'_>,
-        vocabulary: &mut Vocabulary<'_>,
-    ) -> RowResult {
-        let about = vocabulary.features().columns[column];
-        if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
-            words.extend(text_of(cell, &style.missing)?.map(|text| (column, text.into_owned())));
-        }
-        match about.kind {
-            Kind::Ignored | Kind::Target | Kind::Weight => {}
-            Kind::Number | Kind::Date(_) => {
-                let value = style.scalar(about.kind, cell)?;
-                self.factors
-                    .note(about.seed, vocabulary.features(), || (about.seed, about.index, value.unwrap_or(0.0)));
-                self.scalar(about.index, value);
-            }
-            Kind::Nominal => {
-                if let Some(text) = text_of(cell, &style.missing)? {
-                    self.category(column, canonical(text.as_bytes()), 1.0, vocabulary)?;
-                }
-            }
-            Kind::Text => {
-                let mut outcome = Ok(());
-                self.ngrams.clear();
-                words::split(&text_of(cell, &style.missing)?.unwrap_or_default(), |word| {
-                    if outcome.is_ok() {
-                        outcome = self.word(column, word.as_bytes(), vocabulary);
-                    }
-                });
-                outcome?;
-            }
-            Kind::Untyped if *cell == RawCell::Nested => return Err(nested().into()),
-            Kind::Untyped => {
-                let kind = kind_of(cell, &style.missing);
-                if kind != Kind::Untyped
-                    && let Some(features) = vocabulary.grow()?
-                {
-                    features.columns[column].kind = kind;
-                    return self.features_of(column, style, cell, vocabulary);
-                }
-                self.entries.push_missing(about.index);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn category(&mut self, column: usize, name: &[u8], value: f64, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        if let Some(index) = vocabulary.category(column, name, &mut self.key)? {
-            let seed = vocabulary.features().columns[column].seed;
-            self.factors.note(seed, vocabulary.features(), || (words::hash(name, seed), index, value));
-            self.entries.push(index, value);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn word(&mut self, column: usize, word: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        let seed = vocabulary.features().columns[column].seed;
-        let (hash, prefix) =
-            (words::hash(word, seed), |features: &Features| [features.names.key(column), b":"].concat());
-        if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
-            self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
-            self.entries.push(index, 1.0);
-        }
-        if vocabulary.features().ngrams > 1 {
-            self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
-        }
-        Ok(())
-    }
-
-    /// Adds a cell under a key that is not among the schema's columns.
-    pub fn new_cell(
-        &mut self,
-        name: &[u8],
-        style: &CellFormat,
-        cell: &RawCell<'_>,
-        vocabulary: &mut Vocabulary<'_>,
-    ) -> RowResult {
-        if vocabulary.features().has_room_for_column(name) {
-            if matches!(vocabulary, Vocabulary::Frozen(_)) {
-                return Ok(());
-            }
-            let kind = kind_of(cell, &style.missing);
-            if kind == Kind::Untyped && *cell != RawCell::Nested {
-                return Ok(());
-            }
-            let Some(features) = vocabulary.grow()? else { return Ok(()) };
-            let column = features.add_column(name, kind, false)?;
-            return self.cell(column, style, cell, vocabulary);
-        }
-        let seed = words::hash(name, 0);
-        let (hash, value) = match style.scalar(Kind::Number, cell) {
-            Ok(value) => (seed, value),
-            Err(error) if !matches!(cell, RawCell::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
-            Err(_) => (words::hash(text_of(cell, &style.missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
-        };
-        if let Some(value) = value
-            && let Some(index) = vocabulary.bucket(hash)?
-        {
-            self.entries.push(index, value);
-        }
-        Ok(())
-    }
+    let kind = if profile.unit().is_empty() { profile.inference().kind() } else { Kind::Nominal };
+    (kind, kind == Kind::Number && profile.may_be_codes())
 }
 
 #[cold]

@@ -100,13 +100,20 @@ impl Table<'_> {
         let (column, why) = match self.named_target(free) {
             Some(column) => (column, "by its name"),
             None => {
-                let in_first_row = |at: &&usize| !self.header.keyed || **at < self.survey.first_keys;
+                let (header, endings) = (self.header, &self.survey.endings);
+                let own_columns =
+                    if header.keyed { self.survey.first_keys } else { header.names.len() - header.partitions };
+                let labelled: usize = endings.iter().sum();
+                // The first events may lack their labels.
+                let ends_most_rows =
+                    |at: &&usize| **at >= own_columns && endings.get(**at).is_some_and(|&rows| 2 * rows > labelled);
                 let last = *free
                     .iter()
-                    .rfind(in_first_row)
+                    .find(ends_most_rows)
+                    .or_else(|| free.iter().rfind(|&&at| at < own_columns))
                     .ok_or_else(|| Error::usage("no column is left to be the target; give --target"))?;
                 let is_text = self.survey.inference(self.header, last) == Inference::Plain(Kind::Text);
-                let text_is_last = self.chosen(false)?.last() == Some(&Some(Kind::Text));
+                let text_is_last = self.chosen(false)?.iter().nth_back(header.partitions) == Some(&Some(Kind::Text));
                 if is_text || text_is_last {
                     (free[0], "the first, since the last is free text")
                 } else {
@@ -158,8 +165,12 @@ impl Table<'_> {
     /// Adds a column to `features`, typed by its cells unless the user has `chosen`.
     pub fn add(&self, column: usize, chosen: Option<Kind>, features: &mut Features) -> Result<usize> {
         let (header, profile) = (self.header, &self.survey.profiles[column]);
+        let chosen = chosen.map(|kind| if kind == Kind::Nominal && profile.has_lists() { Kind::Tags } else { kind });
         let inference = chosen.map_or_else(|| self.survey.inference(header, column), Inference::Plain);
         let name = || header.show(column);
+        let numbers_rows = || {
+            profile.counts_up() && ["id", "index"].iter().any(|end| normalised(&header.names[column]).ends_with(end))
+        };
         match inference {
             Inference::Identifiers => self.control.warn(&format!(
                 "column {} never repeats a value, and is left out as an identifier; --nominal or --text keeps it", name()
@@ -170,6 +181,8 @@ impl Table<'_> {
             Inference::HighCardinality => self.control.warn(&format!(
                 "column {} is taken as nominal, though few of its values repeat; see --ignore and --text", name()
             )),
+            Inference::Codes => self.control.notice(&format!("column {} holds codes, so its numbers are categories", name())),
+            Inference::ListsOfIds => self.control.notice(&format!("the lists of whole numbers in column {} vary in length, so are read as tags", name())),
             Inference::Plain(Kind::Text) if chosen.is_none() => {
                 self.control.notice(&format!("column {} is read as free text; --nominal takes each cell whole", name()));
             }
@@ -178,10 +191,10 @@ impl Table<'_> {
                     self.control.warn(&format!("in column {}, {} and {} count as different values", name(), quoted(a), quoted(b)));
                 }
             }
-            Inference::Plain(Kind::Number) if profile.counts_up() && ["id", "index"].iter().any(|end| normalised(&header.names[column]).ends_with(end)) => {
-self.control.warn(&format!("column {} seems to number the rows, and is a feature; --ignore leaves it out", name()));
-}
-Inference::Plain(_) => {}
+            Inference::Plain(Kind::Number) if numbers_rows() => {
+                self.control.warn(&format!("column {} seems to number the rows, and is a feature; --ignore leaves it out", name()));
+            }
+            Inference::Plain(_) => {}
         }
         let kind = match inference.kind() {
             Kind::Date(_) => Kind::Date(
@@ -191,7 +204,9 @@ Inference::Plain(_) => {}
         };
         // A key that most rows leave out is a sparse feature, whose absence means zero.
         let expected = !header.keyed || 4 * profile.present >= self.survey.rows;
-        features.add_column(header.names[column].as_bytes(), kind, expected)
+        let added = features.add_column(header.names[column].as_bytes(), kind, expected)?;
+        features.columns[added].may_be_codes = kind == Kind::Number && profile.may_be_codes();
+        Ok(added)
     }
 
     pub fn refuse_unsupported(&self, column: usize) -> Result<()> {

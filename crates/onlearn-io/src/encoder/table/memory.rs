@@ -3,10 +3,11 @@
 //! Rows are appended to a batch with no target and a weight of 0, for the caller to fill in. After an error the batch
 //! holds the rows before the bad one.
 
-use super::cells::{CellFormat, RowBuilder, kind_of};
+use super::cells::{CellFormat, first_impression};
 use super::columns::{Table as Surveyed, TargetNeed};
 use super::matching::Role;
 use super::plan::Plan;
+use super::row::RowBuilder;
 use super::survey::Survey;
 use crate::ReadOptions;
 use crate::encoder::{RowError, RowResult, Vocabulary};
@@ -14,6 +15,7 @@ use crate::records::{Header, LOOK_AHEAD_ROWS, RawCell, Record};
 use crate::schema::{Features, Kind, Origin, Schema};
 use crate::values::spelling;
 use onlearn_core::{Batch, Control, Error, Result};
+use std::collections::HashSet;
 use std::ops::Range;
 
 pub use crate::records::ColumnType;
@@ -31,6 +33,10 @@ pub enum Cell<'a> {
     Number(f64),
     /// Read as the same cell of a CSV file is, so it may spell a number or a date.
     Text(&'a str),
+    /// A set of categories.
+    Tags(&'a [String]),
+    /// A number for each place, as in an embedding. NaN is missing.
+    Vector(&'a [f64]),
 }
 
 impl<'a> From<Cell<'a>> for RawCell<'a> {
@@ -40,6 +46,8 @@ impl<'a> From<Cell<'a>> for RawCell<'a> {
             Cell::Missing => Self::Missing,
             Cell::Number(value) => Self::Number(value),
             Cell::Text(text) => Self::Text(spelling::trim(text.as_bytes()).into()),
+            Cell::Tags(tags) => Self::Tags(tags.iter().map(|tag| spelling::trim(tag.as_bytes()).into()).collect()),
+            Cell::Vector(values) => Self::Vector(values.into()),
         }
     }
 }
@@ -64,8 +72,8 @@ impl<'a> Table<'a> {
     fn survey(&self) -> (Header, Survey) {
         let mut survey = Survey::new(self.columns.len(), "row ".to_owned());
         let mut record = Record::default();
-        let is_typed = self.columns.iter().all(|&(_, kind)| kind != ColumnType::Inferred);
-        for row in self.rows.clone().take(if is_typed { 0 } else { LOOK_AHEAD_ROWS }) {
+        let is_typed = !self.columns.iter().any(|(_, kind)| matches!(kind, ColumnType::Inferred | ColumnType::Strings));
+        for row in self.rows.clone().take(if is_typed { 1 } else { LOOK_AHEAD_ROWS }) {
             self.record(row, &mut record);
             survey.observe(&record, &self.options.missing, row as u64);
         }
@@ -73,12 +81,15 @@ impl<'a> Table<'a> {
     }
 
     fn encode(&self, plan: &Plan, mut vocabulary: Vocabulary<'_>, batch: &mut Batch) -> Result<()> {
-        let (mut record, mut builder) = (Record::default(), RowBuilder::default());
+        let (mut record, mut builder, mut told) = (Record::default(), RowBuilder::default(), HashSet::new());
         for row in self.rows.clone() {
             self.control.check()?;
             self.record(row, &mut record);
             let outcome = plan.encode(&record, &mut builder, &mut vocabulary, batch).map(|_| ());
             end_row(outcome, batch).map_err(|error| error.at(format!("row {row}")))?;
+            for warning in builder.warnings.drain(..).filter(|warning| told.insert(warning.clone())) {
+                self.control.warn(&format!("row {row}: {warning}"));
+            }
         }
         Ok(())
     }
@@ -169,11 +180,13 @@ impl Schema {
             if features.names.find(name.as_bytes()).is_none()
                 && (chosen.is_some() || features.has_room_for_column(name.as_bytes()))
             {
-                features.add_column(
-                    name.as_bytes(),
-                    chosen.unwrap_or_else(|| kind_of(&cell.into(), &options.missing)),
-                    expected,
-                )?;
+                let (kind, may_be_codes) = match (chosen, cell) {
+                    (Some(Kind::Nominal), Cell::Tags(_) | Cell::Vector(_)) => (Kind::Tags, false),
+                    (Some(kind), _) => (kind, false),
+                    (None, _) => first_impression(&cell.into(), &options.missing),
+                };
+                let column = features.add_column(name.as_bytes(), kind, expected)?;
+                features.columns[column].may_be_codes = may_be_codes;
             }
         }
         end_row(scratch.encode(&sorted, options, &mut Vocabulary::Growing(features), batch), batch)

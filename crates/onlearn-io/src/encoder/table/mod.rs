@@ -1,7 +1,7 @@
 //! Tables: typed columns, whatever format they come in.
 //!
 //! The first records are profiled (`survey`, `profile`), which gives the columns their types (`columns`) or their
-//! counterparts in a model (`matching`). The `plan` then turns `cells` into features.
+//! counterparts in a model (`matching`). By the `plan`, each `row` then turns its `cells` into features.
 
 mod cells;
 mod columns;
@@ -13,6 +13,7 @@ mod parser;
 mod plain;
 mod plan;
 mod profile;
+mod row;
 mod survey;
 
 pub(crate) use columns::{Table, TargetNeed};

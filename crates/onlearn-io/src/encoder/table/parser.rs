@@ -1,9 +1,9 @@
 //! Makes a block of a table's chunk.
 
-use super::cells::RowBuilder;
 use super::line::Cells;
 use super::plain::Plain;
 use super::plan::Plan;
+use super::row::RowBuilder;
 use crate::bytes::Chunk;
 use crate::encoder::copied::Copier;
 use crate::encoder::{Block, RowError, Vocabulary};
@@ -15,6 +15,8 @@ pub(crate) struct TableParser {
     layout: Box<dyn RecordFormat>,
     plan: Plan,
     plain: Option<Plain>,
+    /// That of the features for which `plain` holds.
+    revision: u32,
     keep_words: bool,
     copier: Option<Copier>,
 }
@@ -31,7 +33,14 @@ struct Pass<'a> {
 
 impl TableParser {
     pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
-        Self { plain: Plain::new(&*layout, &plan, features), layout, plan, keep_words, copier: None }
+        Self {
+            plain: Plain::new(&*layout, &plan, features),
+            layout,
+            plan,
+            revision: features.revision,
+            keep_words,
+            copier: None,
+        }
     }
 
     /// The fast path copies nothing.
@@ -47,7 +56,7 @@ impl TableParser {
         if let Some(plain) = &self.plain {
             fields::for_each_line(chunk, Split::Cells(plain.separator), |line| {
                 // The last record may have taken several lines.
-                if line.span.start < pass.cursor.at {
+                if line.span.start < pass.cursor.at || vocabulary.features().revision != self.revision {
                     return false;
                 }
                 pass.plain_row(plain, line, block).unwrap_or_else(|| {
@@ -95,6 +104,7 @@ impl Pass<'_> {
             block.copied.extend(self.parser.copier.as_ref().map(copy).transpose()?);
             Ok(row)
         });
+        self.row.warnings.drain(..).for_each(|warning| block.warn(line, warning));
         match encoded {
             Ok((label, weight)) => block.end_row(label, weight, line),
             Err(RowError::Stale) => self.is_stale = true,

@@ -1,14 +1,15 @@
 //! The role of each of an input's columns, and the encoding of a record by those roles.
 
-use super::cells::{CellFormat, RowBuilder, in_column};
+use super::cells::{CellFormat, in_column};
 use super::columns::{Table, TargetNeed};
 use super::matching::Role;
 use super::profile::Inference;
+use super::row::RowBuilder;
 use crate::bytes::decode;
 use crate::encoder::{RawLabel, RowResult, Vocabulary};
 use crate::records::Record;
 use crate::schema::{Features, Kind, Schema};
-use crate::values::{Decimal, listed};
+use crate::values::{Decimal, is_target_name, listed};
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
 
@@ -26,6 +27,8 @@ pub(crate) struct Plan {
     pub expected: Vec<(usize, u32)>,
     pub labelled: bool,
     keyed: bool,
+    /// Whether the target is just the last key of the one row that there was to go by.
+    pub guesses_target: bool,
     /// For keys that the look-ahead did not see.
     pub style: CellFormat,
 }
@@ -38,6 +41,13 @@ impl Table<'_> {
             return Ok((0..self.header.names.len()).map(|column| Role::of(&schema.features, column)).collect());
         }
         let mut roles = self.roles(schema)?;
+        for (role, chosen) in roles.iter().zip(self.chosen(false)?) {
+            if let (&Role::Column(column), Some(Kind::Nominal)) = (role, chosen)
+                && schema.features.columns[column].kind == Kind::Number
+            {
+                schema.features.take_as_codes(column);
+            }
+        }
         for (at, role) in roles.iter_mut().enumerate() {
             if let Role::New(chosen) = *role {
                 let column = self.add(at, chosen, &mut schema.features)?;
@@ -117,6 +127,7 @@ impl Table<'_> {
             expected: expected.map(|column| (column, features.columns[column].index)).collect(),
             labelled: self.target == TargetNeed::Required,
             keyed: header.keyed,
+            guesses_target: false,
             style: CellFormat {
                 decimal: options.decimal.or(decimal),
                 date_order: options.date_order,
@@ -167,6 +178,13 @@ impl Plan {
                 return Err(Error::data(cause).into());
             }
             match features.names.find(key.as_bytes()).map(|column| Role::of(features, column)) {
+                None if self.guesses_target && is_target_name(key.as_bytes()) => {
+                    let cause = format!(
+                        "the first row lacked the key {}, so its last key was taken for the target; give --target",
+                        quoted(&*key)
+                    );
+                    return Err(Error::usage(cause).into());
+                }
                 Some(Role::Target) if self.labelled && label.is_none() => label = Some(self.style.label(cell)?),
                 Some(Role::Weight) if self.labelled => weight = Some(self.style.weight(cell)?),
                 Some(Role::Column(column)) => {

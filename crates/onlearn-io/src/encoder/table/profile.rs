@@ -4,7 +4,9 @@ use crate::bytes::decode;
 use crate::records::RawCell;
 use crate::schema::{Dictionary, Kind};
 use crate::values::date::DateSurvey;
-use crate::values::{Decimal, Formatted, boolean, fold, is_currency, is_missing, is_none, number, tokens, words};
+use crate::values::{
+    Decimal, Formatted, boolean, fold, is_code, is_currency, is_long_id, is_missing, is_none, number, tokens, words,
+};
 use std::collections::HashSet;
 
 /// Up to so many distinct numbers may be codes.
@@ -15,6 +17,40 @@ const FEW_WORDS: usize = 3;
 const IDENTIFIERS: usize = 100;
 /// So many distinct words are compared for near misses.
 const COMPARED: usize = 64;
+
+/// Shorter numbers are counts, ages or grades, and not codes.
+const SHORTEST_CODE: usize = 3;
+
+/// What says whether a column's numbers are codes.
+#[derive(Default)]
+struct Codes {
+    /// The cells that are just digits, and the fewest and the most digits among them.
+    numbers: usize,
+    widths: Option<(usize, usize)>,
+    /// The cells such as `SW1A`.
+    words: usize,
+    /// The integers that a float would merge.
+    long_ids: usize,
+}
+
+/// The lists that are not empty.
+#[derive(Default)]
+struct Lists {
+    count: usize,
+    length: usize,
+    are_ragged: bool,
+    have_strings: bool,
+    have_fractions: bool,
+}
+
+impl Lists {
+    fn observe(&mut self, length: usize) {
+        if length > 0 {
+            self.are_ragged |= self.count > 0 && self.length != length;
+            (self.count, self.length) = (self.count + 1, length);
+        }
+    }
+}
 
 /// How many cells allow only one decimal mark.
 #[derive(Clone, Copy, Default)]
@@ -62,6 +98,8 @@ pub(crate) struct Profile {
     spellings: Vec<Vec<u8>>,
     /// Two values that look alike.
     pub near_duplicate: Option<[Vec<u8>; 2]>,
+    codes: Codes,
+    lists: Lists,
 }
 
 /// A column's type, and whether it calls for a warning.
@@ -73,6 +111,10 @@ pub(crate) enum Inference {
     /// Nominal, with few repeats.
     HighCardinality,
     Identifiers,
+    /// Nominal, though most of its cells are numbers.
+    Codes,
+    /// Tags, though they are numbers.
+    ListsOfIds,
 }
 
 impl Profile {
@@ -82,7 +124,20 @@ impl Profile {
         match cell {
             RawCell::Missing | RawCell::Nested => {}
             RawCell::Number(value) if value.is_nan() => {}
-            RawCell::Number(value) => self.number(*value),
+            RawCell::Number(value) => {
+                if *value >= 0.0 && value.fract() == 0.0 {
+                    self.note_digits((*value as u64).checked_ilog10().unwrap_or(0) as usize + 1);
+                }
+                self.number(*value);
+            }
+            RawCell::Tags(tags) => {
+                self.lists.have_strings |= !tags.is_empty();
+                self.lists.observe(tags.len());
+            }
+            RawCell::Vector(values) => {
+                self.lists.have_fractions |= values.iter().any(|value| value.fract().abs() > 0.0);
+                self.lists.observe(values.len());
+            }
             RawCell::Text(text) if is_missing(text, missing) => {}
             RawCell::Text(text) => self.spelled(text, line),
             RawCell::Word(text) => self.text(text),
@@ -133,6 +188,7 @@ impl Profile {
         if let Some(value) = plain.filter(|_| self.is_continuous()) {
             return self.further_number(value);
         }
+        self.note_spelling(text);
         let may_be_thousands = matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= 8;
         if let Some(value) =
             plain.filter(|_| !may_be_thousands || self.ambiguous_point.is_some() || self.marks.points > 0)
@@ -170,13 +226,53 @@ impl Profile {
         self.text(text);
     }
 
+    #[inline]
+    fn note_digits(&mut self, width: usize) {
+        let (fewest, most) = self.codes.widths.unwrap_or((width, width));
+        (self.codes.numbers, self.codes.widths) = (self.codes.numbers + 1, Some((fewest.min(width), most.max(width))));
+    }
+
+    #[inline]
+    fn note_spelling(&mut self, text: &[u8]) {
+        if is_long_id(text) {
+            self.codes.long_ids += 1;
+            self.distinct.insert(fingerprint(text));
+        }
+        if text.iter().all(u8::is_ascii_digit) {
+            self.note_digits(text.len());
+        } else if self.has_only_digits_and_codes() && is_code(text) {
+            self.codes.words += 1;
+        }
+    }
+
+    fn has_only_digits_and_codes(&self) -> bool {
+        self.codes.numbers + self.codes.words + self.nones == self.filled
+    }
+
+    /// Whether a cell such as `SW1A` would show that the numbers are codes, and not be a fault among them.
+    pub fn may_be_codes(&self) -> bool {
+        self.has_only_digits_and_codes()
+            && self.codes.widths.is_some_and(|(fewest, _)| fewest >= SHORTEST_CODE || self.filled == 1)
+    }
+
+    /// Numbers of one width among other codes, or 64-bit ids that repeat.
+    fn are_codes(&self) -> bool {
+        let Codes { widths, words, long_ids, .. } = self.codes;
+        (words > 0 && self.may_be_codes() && widths.is_some_and(|(fewest, most)| fewest == most))
+            || (2 * long_ids > self.numbers && 2 * self.distinct.len() <= long_ids)
+    }
+
+    pub fn has_lists(&self) -> bool {
+        self.lists.count > 0
+    }
+
     fn text(&mut self, text: &[u8]) {
         self.filled += 1;
         self.texts += 1;
         self.gaps += tokens(text).count().saturating_sub(1);
         // Scripts without spaces take three bytes a letter.
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
-        let is_new = self.distinct.insert(u64::from(words::hash(text, 0)) << 32 | u64::from(words::hash(text, 1)));
+        let is_new = self.distinct.insert(fingerprint(text));
         if is_new && self.spellings.len() < COMPARED && text.len() <= COMPARED {
             let at = self.folded.intern(fold(&decode::text(text)).as_bytes());
             match self.spellings.get(at) {
@@ -213,10 +309,18 @@ impl Profile {
         let with_unit = if self.unit().is_empty() { 0 } else { self.with_unit };
         let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);
         let few_words = words <= FEW_WORDS || self.distinct.len() <= FEW_WORDS;
-        if self.filled == self.nones && self.nones <= 1 {
+        if self.has_lists() && self.lists.count >= self.filled {
+            match self.lists {
+                Lists { have_strings: true, .. } => Inference::Plain(Kind::Tags),
+                Lists { are_ragged: true, have_fractions: false, .. } => Inference::ListsOfIds,
+                _ => Inference::Plain(Kind::Vector),
+            }
+        } else if self.filled == self.nones && self.nones <= 1 {
             Inference::Plain(Kind::Untyped)
         } else if 2 * self.dates > self.filled - self.nones {
             Inference::Plain(Kind::Date(None))
+        } else if self.are_codes() {
+            Inference::Codes
         } else if numbers > 0
             && (20 * words < numbers || (words == 1 && numbers > 1) || (few_words && self.has_quantities()))
         {
@@ -256,11 +360,16 @@ impl Profile {
     }
 }
 
+fn fingerprint(text: &[u8]) -> u64 {
+    u64::from(words::hash(text, 0)) << 32 | u64::from(words::hash(text, 1))
+}
+
 impl Inference {
     pub fn kind(self) -> Kind {
         match self {
             Self::Plain(kind) => kind,
-            Self::Mixed | Self::HighCardinality => Kind::Nominal,
+            Self::Mixed | Self::HighCardinality | Self::Codes => Kind::Nominal,
+            Self::ListsOfIds => Kind::Tags,
             Self::Identifiers => Kind::Ignored,
         }
     }

@@ -18,6 +18,8 @@ pub(crate) struct Survey {
     pub keys: Dictionary,
     /// How many of them the first row has.
     pub first_keys: usize,
+    /// For each of them, the rows that it ends with what may be a label.
+    pub endings: Vec<usize>,
     pub rows: usize,
     /// What comes before a line's number in its place.
     input: String,
@@ -33,17 +35,23 @@ impl Survey {
             self.profiles[*column].observe(cell, missing, line);
         }
         for (key, cell) in &record.new_keys {
-            let has_room = self.keys.len() < MOST_NAMES;
-            let Some(column) = self.keys.find(key).or_else(|| has_room.then(|| self.keys.intern(key))) else {
-                continue;
-            };
-            self.profiles.resize_with(self.keys.len(), Profile::default);
-            self.profiles[column].observe(cell, missing, line);
+            if let Some(column) = self.add_key(key) {
+                self.profiles[column].observe(cell, missing, line);
+            }
         }
         if self.rows == 0 {
             self.first_keys = self.keys.len();
         }
         self.rows += 1;
+    }
+
+    /// The column of a key, unless there are too many.
+    pub fn add_key(&mut self, key: &[u8]) -> Option<usize> {
+        let has_room = self.keys.len() < MOST_NAMES;
+        let column = self.keys.find(key).or_else(|| has_room.then(|| self.keys.intern(key)))?;
+        self.profiles.resize_with(self.keys.len(), Profile::default);
+        self.endings.resize(self.keys.len(), 0);
+        Some(column)
     }
 
     /// As `observe`, with no further spellings of a missing cell.
@@ -65,6 +73,7 @@ impl Survey {
             ColumnType::Number | ColumnType::Unsupported(_) => Inference::Plain(Kind::Number),
             ColumnType::Date => Inference::Plain(Kind::Date(None)),
             ColumnType::Nominal => Inference::Plain(Kind::Nominal),
+            ColumnType::Text => Inference::Plain(Kind::Text),
         }
     }
 

@@ -11,7 +11,7 @@ pub(super) const DATA: &str = "data";
 /// LIBOL's row orders, which are not data.
 const ORDERS: &str = "ID_ALL";
 const FEATURES: [&str; 3] = ["X", "fea", "x"];
-const LABELS: [&str; 7] = ["y", "Y", "gnd", "label", "labels", "target", "class"];
+const LABELS: [&str; 8] = ["y", "Y", "gnd", "label", "labels", "target", "class", "targets"];
 
 /// Positions among the file's variables.
 pub(super) struct Choice {
@@ -48,7 +48,9 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
         Some(_) => flagged(&request.options.target)?,
         None => {
             let remembered = request.layout.and_then(|layout| layout.labels.as_deref());
-            remembered.into_iter().chain(LABELS).find_map(find)
+            let in_any_case =
+                |name: &str| variables.iter().rposition(|variable| variable.name.eq_ignore_ascii_case(name));
+            remembered.into_iter().chain(LABELS).find_map(find).or_else(|| LABELS.into_iter().find_map(in_any_case))
         }
     };
     let others = || {
@@ -70,23 +72,34 @@ pub(super) fn choose(variables: &[Variable], request: &Request<'_>) -> Result<Ch
     };
 
     let name = unambiguous(&variables[matrix].name);
-    let fits = |at: usize| variables[at].label_count().is_some_and(|count| count == rows || count == columns);
+    // A matrix of labels is one-hot, and has more examples than classes.
+    let count = |at: usize| variables[at].label_count().or(variables[at].real_size().map(|(a, b)| a.max(b)));
+    let (named_labels, fits) = (labels, |at: usize| count(at).is_some_and(|count| count == rows || count == columns));
     let labels = labels.filter(|&at| fits(at) || name != DATA || request.options.target.is_some());
     if let Some(at) = labels.filter(|&at| !fits(at)) {
         let labels = unambiguous(&variables[at].name);
         return Err(refusal(format!("{labels} is not a vector with one label for each row of {name}")));
     }
-    let transposed = labels.is_some_and(|at| variables[at].label_count() != Some(rows));
+    let transposed = labels.is_some_and(|at| count(at) != Some(rows));
     let examples = if transposed { columns } else { rows };
     if weights.is_some_and(|at| variables[at].real_size().is_none() || variables[at].label_count() != Some(examples)) {
         return Err(refusal(format!("--weight does not name a vector with one number for each row of {name}")));
     }
     let has_column =
         request.options.target.is_some() || request.layout.is_some_and(|layout| layout.columns == columns - 1);
-    if labels.is_none() && !has_column && request.purpose != Purpose::Predict && name != DATA {
-        let could_label =
-            |&at: &usize| at != matrix && Some(at) != weights && variables[at].label_count() == Some(rows);
-        if FEATURES.contains(&&*name) || (rows > 1 && (0..variables.len()).any(|at| could_label(&at))) {
+    if labels.is_none() && !has_column && request.purpose != Purpose::Predict {
+        let could_label = |&at: &usize| {
+            at != matrix
+                && Some(at) != weights
+                && variables[at].name != ORDERS
+                && variables[at].label_count() == Some(rows)
+        };
+        let unused = (0..variables.len()).find(|at| rows > 1 && could_label(at));
+        if name == DATA {
+            if let Some(other) = named_labels.or(unused).map(|at| &variables[at]) {
+                request.resources.control.warn(&format!("the labels are taken from column 1 of {DATA}, and not from {other}; --target picks a variable or a column"));
+            }
+        } else if FEATURES.contains(&&*name) || unused.is_some() {
             let cause = format!("{name} has no `y` beside it: give the labels' variable or column with --target");
             return Err(refusal(cause));
         }

@@ -63,7 +63,7 @@ impl MatSource {
         // A saved workspace may hold LIBOL's matrix and a copy of its labels, which must not become a feature.
         if let Some(at) =
             choice.labels.filter(|&at| name(choice.matrix) == DATA && file.variables()[at].kind == Kind::Real)
-            && vector(file, at, budget)?.into_iter().eq((0..matrix.rows).map(|row| matrix.get(row, 0)))
+            && numeric_labels(file, at, budget)?.into_iter().eq((0..matrix.rows).map(|row| matrix.get(row, 0)))
         {
             choice.labels = None;
         }
@@ -79,7 +79,7 @@ impl MatSource {
         let targets = match choice.labels {
             _ if predicting => Values::Constant(f64::NAN),
             None => Values::Column(layout.target),
-            Some(at) if file.variables()[at].kind == Kind::Real => Values::Vector(vector(file, at, budget)?),
+            Some(at) if file.variables()[at].kind == Kind::Real => Values::Vector(numeric_labels(file, at, budget)?),
             Some(at) => Values::Vector(numbered(file.strings(at, budget)?, &mut label_names)),
         };
         let weights = match (choice.weights, layout.weight.map(in_matrix)) {
@@ -140,6 +140,34 @@ fn vector(file: &dyn Container, at: usize, budget: &mut Budget) -> Result<Vec<f6
     let mut values = budget.vector(matrix.rows)?;
     values.extend((0..matrix.rows).map(|row| matrix.get(row, 0)));
     Ok(values)
+}
+
+/// A vector's values, or for a one-hot matrix the number of each example's class, from 1.
+fn numeric_labels(file: &dyn Container, at: usize, budget: &mut Budget) -> Result<Vec<f64>> {
+    let variable = &file.variables()[at];
+    if variable.label_count().is_some() {
+        return vector(file, at, budget);
+    }
+    let mut matrix = file.matrix(at, budget)?;
+    if matrix.columns > matrix.rows {
+        matrix = matrix.transposed(budget)?;
+    }
+    let mut labels = budget.vector(matrix.rows)?;
+    for row in 0..matrix.rows {
+        let (mut class, mut is_one_hot) = (f64::NAN, true);
+        matrix.for_each_in_row(row, |column, value| match value {
+            1.0 if class.is_nan() => class = (column + 1) as f64,
+            _ => is_one_hot &= value == 0.0 || value == -1.0,
+        });
+        if !is_one_hot {
+            return Err(Error::data(format!(
+                "the labels {variable} are not one-hot for example {}, and several targets are not supported; --target picks another variable or a column",
+                row + 1
+            )));
+        }
+        labels.push(class);
+    }
+    Ok(labels)
 }
 
 /// Each label's position in `names`, to which new ones are added. An empty label is missing.

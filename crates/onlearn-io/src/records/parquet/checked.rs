@@ -71,6 +71,8 @@ impl ChunkReader for CheckedFile {
 pub(super) struct CheckedPages {
     pub pages: Box<dyn PageReader>,
     pub has_dictionary: bool,
+    /// For a column of lists, what each item that its pages declare is counted against.
+    pub items_left: Option<i64>,
 }
 
 impl PageReader for CheckedPages {
@@ -87,6 +89,14 @@ impl PageReader for CheckedPages {
                 Err(external(damaged("a column lacks its dictionary")))
             }
             page => {
+                if let Some((left, page)) =
+                    self.items_left.as_mut().zip(page.as_ref().filter(|page| page.is_data_page()))
+                {
+                    *left = left.saturating_sub(page.num_values().into());
+                    if *left < 0 {
+                        return Err(external(damaged("a column has more values than it declares")));
+                    }
+                }
                 self.has_dictionary |= page.as_ref().is_some_and(Page::is_dictionary_page);
                 Ok(page)
             }

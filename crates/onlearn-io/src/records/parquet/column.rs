@@ -1,14 +1,17 @@
 //! One Parquet column's values, as the numbers or text that the same table gives in CSV.
 
 use super::error::{damaged, explained};
+use super::meaning::Meaning;
+use super::period::Period;
 use crate::bytes::{ColumnChunk, StringList};
 use crate::records::ColumnType;
-use crate::values::date;
+use crate::values::{date, number};
 use onlearn_core::Result;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit, Type};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::{DataType, Int96};
 use parquet::schema::types::ColumnDescriptor;
+use std::convert::identity;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ValueType {
@@ -24,16 +27,53 @@ pub(super) enum ValueType {
     Instant {
         per_second: i64,
     },
+    /// In ticks.
+    Duration {
+        per_second: i64,
+    },
+    Period(Period),
     Text,
     Uuid,
+    /// The type of a column that holds only nulls.
+    Null,
+}
+
+/// A column of the file's own, which is a top-level column or the items of one.
+#[derive(Clone, Copy)]
+pub(super) struct Leaf {
+    pub position: usize,
+    pub value_type: ValueType,
+    /// The definition level of a value that is not null.
+    defined: i16,
+    /// In a list, the level from which there is an item, though it may be null.
+    listed: Option<i16>,
+}
+
+impl Leaf {
+    /// The error says what the column holds instead.
+    pub fn of(position: usize, column: &ColumnDescriptor, meaning: Option<&Meaning>) -> Result<Self, &'static str> {
+        let value_type = match (ValueType::of(column)?, meaning) {
+            (ValueType::Number, Some(&Meaning::Duration { per_second })) => ValueType::Duration { per_second },
+            (ValueType::Number, Some(Meaning::Period(frequency))) => {
+                ValueType::Period(Period::named(frequency).ok_or("a period of an unusual length")?)
+            }
+            (value_type, _) => value_type,
+        };
+        let listed = (column.max_rep_level() > 0).then(|| column.repeated_ancestor_def_level());
+        Ok(Self { position, value_type, defined: column.max_def_level(), listed })
+    }
+
+    pub fn is_list(self) -> bool {
+        self.listed.is_some()
+    }
 }
 
 impl ValueType {
-    /// The error says what the column holds instead.
-    pub fn of(column: &ColumnDescriptor) -> Result<Self, &'static str> {
+    fn of(column: &ColumnDescriptor) -> Result<Self, &'static str> {
         use ConvertedType as Old;
         let ticks = |per_second| Ok(Self::Instant { per_second });
         match (column.physical_type(), column.logical_type_ref(), column.converted_type()) {
+            (_, Some(LogicalType::Unknown), _) => Ok(Self::Null),
             (Type::BOOLEAN, ..) => Ok(Self::Boolean),
             (Type::FLOAT | Type::DOUBLE, ..) => Ok(Self::Number),
             (Type::INT96, ..) => ticks(1_000_000_000),
@@ -59,37 +99,42 @@ impl ValueType {
 
     pub fn column_type(self) -> ColumnType {
         match self {
-            Self::Number | Self::Unsigned | Self::Half | Self::Decimal { .. } => ColumnType::Number,
+            Self::Number | Self::Unsigned | Self::Half | Self::Decimal { .. } | Self::Duration { .. } => {
+                ColumnType::Number
+            }
             Self::Days | Self::Instant { .. } => ColumnType::Date,
-            Self::Boolean | Self::Text | Self::Uuid => ColumnType::Inferred,
+            Self::Boolean | Self::Text | Self::Uuid | Self::Period(_) | Self::Null => ColumnType::Inferred,
         }
     }
 
-    /// The next `rows` cells of a column.
-    pub fn read(self, reader: &mut ColumnReader, rows: usize) -> Result<ColumnChunk> {
-        use ColumnReader::*;
-        Ok(match reader {
-            BoolColumnReader(reader) => texts(cells(reader, rows)?, |value| if value { "true" } else { "false" }),
-            Int32ColumnReader(reader) => {
-                numbers(cells(reader, rows)?, |n| self.of_integer(n.into(), (n as u32).into()))
-            }
-            Int64ColumnReader(reader) => numbers(cells(reader, rows)?, |n| self.of_integer(n, n as u64)),
-            Int96ColumnReader(reader) => numbers(cells(reader, rows)?, old_timestamp),
-            FloatColumnReader(reader) => numbers(cells(reader, rows)?, f64::from),
-            DoubleColumnReader(reader) => numbers(cells(reader, rows)?, f64::from),
-            ByteArrayColumnReader(reader) if self == Self::Text => texts(cells(reader, rows)?, |value| value),
-            ByteArrayColumnReader(reader) => numbers(cells(reader, rows)?, |value| self.of_bytes(value.data())),
-            FixedLenByteArrayColumnReader(reader) if self == Self::Uuid => {
-                texts(cells(reader, rows)?, |id| uuid(id.data()))
-            }
-            FixedLenByteArrayColumnReader(reader) => numbers(cells(reader, rows)?, |value| self.of_bytes(value.data())),
-        })
+    /// Integers that a float would merge are given as their digits.
+    fn integers(self, cells: Vec<Option<i128>>) -> ColumnChunk {
+        let is_whole = matches!(self, Self::Number | Self::Unsigned | Self::Decimal { scale: 0 });
+        match self {
+            Self::Period(period) => texts(cells, |count| period.spell(count as i64)),
+            _ if is_whole && cells.iter().flatten().any(|&n| number::is_inexact(n)) => texts(cells, |n| n.to_string()),
+            _ => numbers(cells, |n| self.of_integer(n)),
+        }
     }
 
-    fn of_integer(self, signed: i64, unsigned: u64) -> f64 {
+    fn of_binary<T: AsRef<[u8]>>(self, cells: Vec<Option<T>>) -> ColumnChunk {
         match self {
-            Self::Unsigned => unsigned as f64,
-            Self::Decimal { scale } => decimal(signed.into(), scale),
+            Self::Text => texts(cells, |text| text),
+            Self::Uuid => texts(cells, |id| uuid(id.as_ref())),
+            Self::Decimal { .. } if cells.iter().flatten().all(|bytes| big_endian(bytes.as_ref()).is_some()) => {
+                self.integers(cells.into_iter().map(|cell| big_endian(cell?.as_ref())).collect())
+            }
+            _ => numbers(cells, |bytes| self.of_bytes(bytes.as_ref())),
+        }
+    }
+
+    #[inline]
+    fn of_integer(self, integer: i128) -> f64 {
+        let signed = integer as i64;
+        match self {
+            Self::Unsigned => integer as u64 as f64,
+            Self::Decimal { scale } => decimal(integer, scale),
+            Self::Duration { per_second } => signed as f64 / (86_400 * per_second) as f64,
             Self::Instant { per_second } => {
                 let nanoseconds = signed.rem_euclid(per_second) * (1_000_000_000 / per_second);
                 date::from_unix(signed.div_euclid(per_second), nanoseconds as u32)
@@ -101,21 +146,75 @@ impl ValueType {
     fn of_bytes(self, bytes: &[u8]) -> f64 {
         match (self, bytes) {
             (Self::Half, &[low, high]) => half::f16::from_le_bytes([low, high]).to_f64(),
+            (Self::Decimal { scale }, _) if let Some(digits) = big_endian(bytes) => decimal(digits, scale),
             (Self::Decimal { scale }, [first, rest @ ..]) => {
-                let shift_in =
-                    |digits: i128, &byte: &u8| digits.checked_mul(256).map(|digits| digits + i128::from(byte));
-                match rest.iter().try_fold(i128::from(*first as i8), shift_in) {
-                    Some(digits) => decimal(digits, scale),
-                    None => {
-                        let digits =
-                            rest.iter().fold(f64::from(*first as i8), |sum, &byte| 256.0 * sum + f64::from(byte));
-                        digits / 10f64.powi(scale)
-                    }
-                }
+                rest.iter().fold(f64::from(*first as i8), |sum, &byte| 256.0 * sum + f64::from(byte))
+                    / 10f64.powi(scale)
             }
             _ => f64::NAN,
         }
     }
+}
+
+impl Leaf {
+    /// The next `rows` cells.
+    pub fn read(self, reader: &mut ColumnReader, rows: usize) -> Result<ColumnChunk> {
+        use ColumnReader::*;
+        let (value_type, ends) = (self.value_type, &mut Vec::new());
+        let is_unsigned = value_type == ValueType::Unsigned;
+        let values = match reader {
+            BoolColumnReader(reader) if self.is_list() => numbers(self.cells(reader, rows, ends, u8::from)?, f64::from),
+            BoolColumnReader(reader) => {
+                texts(self.cells(reader, rows, ends, identity)?, |value| if value { "true" } else { "false" })
+            }
+            Int32ColumnReader(reader) => value_type.integers(
+                self.cells(reader, rows, ends, |n| if is_unsigned { (n as u32).into() } else { n.into() })?,
+            ),
+            Int64ColumnReader(reader) => value_type.integers(
+                self.cells(reader, rows, ends, |n| if is_unsigned { (n as u64).into() } else { n.into() })?,
+            ),
+            Int96ColumnReader(reader) => numbers(self.cells(reader, rows, ends, identity)?, old_timestamp),
+            FloatColumnReader(reader) => numbers(self.cells(reader, rows, ends, identity)?, f64::from),
+            DoubleColumnReader(reader) => numbers(self.cells(reader, rows, ends, identity)?, identity),
+            ByteArrayColumnReader(reader) => value_type.of_binary(self.cells(reader, rows, ends, identity)?),
+            FixedLenByteArrayColumnReader(reader) => value_type.of_binary(self.cells(reader, rows, ends, identity)?),
+        };
+        Ok(if self.is_list() { ColumnChunk::Lists(std::mem::take(ends), values.into()) } else { values })
+    }
+
+    /// The values of the next `rows` rows, with `None` for a null. `ends` gets where each row's list ends among them.
+    fn cells<T: DataType, V>(
+        self,
+        reader: &mut ColumnReaderImpl<T>,
+        rows: usize,
+        ends: &mut Vec<usize>,
+        convert: impl Fn(T::T) -> V,
+    ) -> Result<Vec<Option<V>>> {
+        let (mut values, mut levels, mut repeats) = (Vec::with_capacity(rows), Vec::with_capacity(rows), Vec::new());
+        let read = reader.read_records(rows, Some(&mut levels), Some(&mut repeats), &mut values).map_err(explained)?;
+        if let Some(listed) = self.listed {
+            let mut items = 0;
+            for (at, &level) in levels.iter().enumerate() {
+                items += usize::from(level >= listed);
+                ends.extend(repeats.get(at + 1).is_none_or(|&next| next == 0).then_some(items));
+            }
+            levels.retain(|&level| level >= listed);
+        } else {
+            // A column that cannot hold nulls has no levels.
+            levels.resize(rows, self.defined);
+        }
+        if read.0 != rows || (self.is_list() && ends.len() != rows) {
+            return Err(damaged("a column has fewer values than the file has rows"));
+        }
+        let mut values = values.into_iter().map(convert);
+        Ok(levels.into_iter().map(|level| if level == self.defined { values.next() } else { None }).collect())
+    }
+}
+
+/// Two's complement, if it fits.
+fn big_endian(bytes: &[u8]) -> Option<i128> {
+    let (first, rest) = bytes.split_first()?;
+    rest.iter().try_fold(i128::from(*first as i8), |digits, &byte| Some(digits.checked_mul(256)? + i128::from(byte)))
 }
 
 /// The float nearest to `digits / 10^scale`.
@@ -141,24 +240,12 @@ fn uuid(bytes: &[u8]) -> String {
     bytes.iter().enumerate().map(spelled).collect()
 }
 
-/// The next `rows` values, with `None` for a null.
-fn cells<T: DataType>(reader: &mut ColumnReaderImpl<T>, rows: usize) -> Result<impl Iterator<Item = Option<T::T>>> {
-    let (mut values, mut levels) = (Vec::with_capacity(rows), Vec::with_capacity(rows));
-    if reader.read_records(rows, Some(&mut levels), None, &mut values).map_err(explained)?.0 != rows {
-        return Err(damaged("a column has fewer values than the file has rows"));
-    }
-    // A column that cannot hold nulls has no levels.
-    levels.resize(rows, 1);
-    let mut values = values.into_iter();
-    Ok(levels.into_iter().map(move |level| if level == 1 { values.next() } else { None }))
+fn numbers<T>(cells: Vec<Option<T>>, number: impl Fn(T) -> f64) -> ColumnChunk {
+    ColumnChunk::Numbers(cells.into_iter().map(|cell| cell.map_or(f64::NAN, &number)).collect())
 }
 
-fn numbers<T>(cells: impl Iterator<Item = Option<T>>, number: impl Fn(T) -> f64) -> ColumnChunk {
-    ColumnChunk::Numbers(cells.map(|cell| cell.map_or(f64::NAN, &number)).collect())
-}
-
-fn texts<T, S: AsRef<[u8]>>(cells: impl Iterator<Item = Option<T>>, text: impl Fn(T) -> S) -> ColumnChunk {
+fn texts<T, S: AsRef<[u8]>>(cells: Vec<Option<T>>, text: impl Fn(T) -> S) -> ColumnChunk {
     let mut texts = StringList::default();
-    cells.for_each(|cell| texts.push(cell.map(&text).as_ref().map_or(&[], S::as_ref)));
+    cells.into_iter().for_each(|cell| texts.push(cell.map(&text).as_ref().map_or(&[], S::as_ref)));
     ColumnChunk::Texts(texts)
 }

@@ -3,43 +3,53 @@
 mod checked;
 mod column;
 mod error;
+mod meaning;
+mod period;
 
+use super::context::Declaration;
 use super::record::{ColumnType, Cursor, Header, RawCell, Record, RecordFormat};
 use super::source::{Payload, catch_panic};
 use crate::bytes::{Chunk, ColumnChunk};
 use crate::records::cache::scratch_file;
-use crate::values::trim;
+use crate::values::{number, trim};
 use checked::{CheckedFile, CheckedPages};
-use column::ValueType;
+use column::{Leaf, ValueType};
 use error::{damaged, explained};
+use meaning::{Meaning, Notes};
 use onlearn_core::text::quoted;
-use onlearn_core::{Error, Result};
+use onlearn_core::{Error, MemoryLimit, Result};
 use parquet::basic::Compression;
 use parquet::column::reader::{ColumnReader, get_column_reader};
-use parquet::file::metadata::FileMetaData;
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::statistics::Statistics;
 
 /// About this many cells are delivered at once.
 const CELLS: usize = 32 << 10;
+/// What an item of a list takes while it is read.
+const BYTES_AN_ITEM: f64 = 64.0;
 
 struct Column {
     name: String,
-    /// Its position among the file's leaves and what its values mean, or what it is if it cannot be read.
-    reading: Result<(usize, ValueType), &'static str>,
+    declared: ColumnType,
+    /// `None` if it cannot be read.
+    leaf: Option<Leaf>,
 }
 
 pub(crate) struct ParquetSource {
     file: SerializedFileReader<CheckedFile>,
     columns: Vec<Column>,
     /// For each column, its reader in the open row group.
-    open: Vec<Option<(ValueType, ColumnReader)>>,
+    open: Vec<Option<(Leaf, ColumnReader)>>,
+    limit: MemoryLimit,
+    rows_at_once: u64,
     next_group: usize,
     left_in_group: u64,
     delivered: u64,
 }
 
 impl ParquetSource {
-    pub fn open(payload: Payload, limit: onlearn_core::MemoryLimit) -> Result<Self> {
+    pub fn open(payload: Payload, limit: MemoryLimit) -> Result<Self> {
         let file = match payload {
             Payload::File(file) => file,
             // The description of a Parquet file is at its end.
@@ -57,19 +67,25 @@ impl ParquetSource {
             if grouped != metadata.file_metadata().num_rows().into() {
                 return Err(damaged("its row groups do not add up to its rows"));
             }
-            let columns = columns(metadata.file_metadata());
-            if columns.iter().all(|column| column.reading.is_err()) {
+            let columns = columns(metadata);
+            if columns.iter().all(|column| column.leaf.is_none()) {
                 return Err(Error::data("the Parquet file has no flat column of numbers, text or dates; flatten it"));
             }
-            Ok(Self { file, columns, open: Vec::new(), next_group: 0, left_in_group: 0, delivered: 0 })
+            Ok(Self {
+                file,
+                columns,
+                open: Vec::new(),
+                limit,
+                rows_at_once: 0,
+                next_group: 0,
+                left_in_group: 0,
+                delivered: 0,
+            })
         })
     }
 
     pub fn header(&self) -> Header {
-        let kind = |column: &Column| {
-            column.reading.map_or_else(ColumnType::Unsupported, |(_, value_type)| value_type.column_type())
-        };
-        Header::named(self.columns.iter().map(|column| (column.name.clone(), kind(column))))
+        Header::named(self.columns.iter().map(|column| (column.name.clone(), column.declared)))
     }
 
     pub fn row_groups(&self) -> usize {
@@ -86,8 +102,8 @@ impl ParquetSource {
     fn open_group(&mut self) -> Result<()> {
         let group = self.file.get_row_group(self.next_group).map_err(explained)?;
         let values = |column: &Column| {
-            let Ok((leaf, value_type)) = column.reading else { return Ok(None) };
-            let chunk = group.metadata().column(leaf);
+            let Some(leaf) = column.leaf else { return Ok(None) };
+            let chunk = group.metadata().column(leaf.position);
             if matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO) {
                 return Err(Error::data(format!(
                     "the column {} is compressed with Brotli or LZO; save the file with snappy, zstd, gzip or LZ4",
@@ -97,12 +113,21 @@ impl ParquetSource {
             if chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset()).min(chunk.compressed_size()) < 0 {
                 return Err(damaged("a column has a negative position or size"));
             }
-            let pages =
-                CheckedPages { pages: group.get_column_page_reader(leaf).map_err(explained)?, has_dictionary: false };
-            Ok(Some((value_type, get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))))
+            let (pages, items_left) = (
+                group.get_column_page_reader(leaf.position).map_err(explained)?,
+                leaf.is_list().then(|| chunk.num_values()),
+            );
+            let pages = CheckedPages { pages, has_dictionary: false, items_left };
+            Ok(Some((leaf, get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))))
         };
         self.open = self.columns.iter().map(values).collect::<Result<_>>()?;
         self.left_in_group = group.metadata().num_rows().try_into().map_err(damaged)?;
+        let lists = self.columns.iter().filter_map(|column| column.leaf).filter(|leaf| leaf.is_list());
+        let items: f64 = lists.map(|leaf| group.metadata().column(leaf.position).num_values() as f64).sum();
+        let cells_a_row = self.columns.len() as f64 + items / self.left_in_group.max(1) as f64;
+        self.rows_at_once = ((CELLS as f64 / cells_a_row) as u64).clamp(16, 4096);
+        let bytes = BYTES_AN_ITEM * items * (self.rows_at_once as f64 / self.left_in_group.max(1) as f64).min(1.0);
+        self.limit.check(bytes, "reading the lists of the Parquet file", "save it with shorter lists")?;
         self.next_group += 1;
         Ok(())
     }
@@ -114,9 +139,9 @@ impl ParquetSource {
             }
             self.open_group()?;
         }
-        let rows = self.left_in_group.min((CELLS / self.columns.len()).clamp(16, 4096) as u64);
-        let read = |open: &mut Option<(ValueType, ColumnReader)>| {
-            open.as_mut().map_or(Ok(ColumnChunk::Absent), |(value_type, reader)| value_type.read(reader, rows as usize))
+        let rows = self.left_in_group.min(self.rows_at_once);
+        let read = |open: &mut Option<(Leaf, ColumnReader)>| {
+            open.as_mut().map_or(Ok(ColumnChunk::Absent), |(leaf, reader)| leaf.read(reader, rows as usize))
         };
         *chunks = self.open.iter_mut().map(read).collect::<Result<_>>()?;
         self.left_in_group -= rows;
@@ -126,31 +151,54 @@ impl ParquetSource {
 }
 
 /// The top-level columns, in the order in which pandas would write them to CSV.
-fn columns(metadata: &FileMetaData) -> Vec<Column> {
-    let schema = metadata.schema_descr();
-    let nested = |name: &str| Column { name: name.to_owned(), reading: Err("a list, map or struct") };
-    let mut columns: Vec<Column> = schema.root_schema().get_fields().iter().map(|field| nested(field.name())).collect();
-    for (leaf, column) in schema.columns().iter().enumerate() {
-        if schema.get_column_root(leaf).is_primitive() && column.max_rep_level() == 0 {
-            columns[schema.get_column_root_idx(leaf)].reading =
-                ValueType::of(column).map(|value_type| (leaf, value_type));
+fn columns(metadata: &ParquetMetaData) -> Vec<Column> {
+    let (schema, notes) = (metadata.file_metadata().schema_descr(), Notes::of(metadata.file_metadata()));
+    let refused =
+        |name: &str, what| Column { name: name.to_owned(), declared: ColumnType::Unsupported(what), leaf: None };
+    let fields = schema.root_schema().get_fields();
+    let mut columns: Vec<Column> =
+        fields.iter().map(|field| refused(field.name(), "a map, a struct or a list of lists")).collect();
+    for (position, described) in schema.columns().iter().enumerate() {
+        let root = schema.get_column_root_idx(position);
+        let shares_root = |other: usize| other < schema.num_columns() && schema.get_column_root_idx(other) == root;
+        let is_list =
+            described.max_rep_level() == 1 && !shares_root(position + 1) && !shares_root(position.wrapping_sub(1));
+        if !is_list && !fields[root].is_primitive() {
+            continue;
         }
+        let (name, meaning) = (fields[root].name(), notes.meanings.get(fields[root].name()));
+        columns[root] = match Leaf::of(position, described, meaning) {
+            Err(what) => refused(name, what),
+            Ok(leaf) => {
+                let declared = match leaf.value_type.column_type() {
+                    _ if is_list => ColumnType::Inferred,
+                    ColumnType::Number | ColumnType::Inferred if meaning == Some(&Meaning::Category) => {
+                        ColumnType::Nominal
+                    }
+                    ColumnType::Number if may_hold_ids(leaf, metadata) => ColumnType::Inferred,
+                    declared => declared,
+                };
+                Column { name: name.to_owned(), declared, leaf: Some(leaf) }
+            }
+        };
     }
     // pandas stores its index last, where it would be taken for the target. One with no name is not data.
-    let index = pandas_index(metadata).unwrap_or_default();
     columns.retain(|column| !column.name.starts_with("__index_level_") && column.name != "__null_dask_index__");
-    columns.sort_by_key(|column| !index.iter().any(|name| *name == column.name.as_str()));
+    columns.sort_by_key(|column| !notes.index.contains(&column.name));
     columns
 }
 
-fn pandas_index(metadata: &FileMetaData) -> Option<Vec<serde_json::Value>> {
-    let entry = metadata.key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
-    let description: serde_json::Value = serde_json::from_str(entry.value.as_ref()?).ok()?;
-    description.get("index_columns")?.as_array().cloned()
+/// Whether it has integers that a float does not hold exactly.
+fn may_hold_ids(leaf: Leaf, metadata: &ParquetMetaData) -> bool {
+    let mut statistics = metadata.row_groups().iter().filter_map(|group| group.column(leaf.position).statistics());
+    let is_long = |bound: Option<&i64>| bound.is_some_and(|&bound| number::is_inexact(bound.into()));
+    matches!(leaf.value_type, ValueType::Number | ValueType::Unsigned)
+        && statistics
+            .any(|all| matches!(all, Statistics::Int64(range) if is_long(range.min_opt()) || is_long(range.max_opt())))
 }
 
 /// Rows that come as typed columns.
-pub(crate) struct Columnar;
+pub(crate) struct Columnar(pub Vec<ColumnType>);
 
 impl RecordFormat for Columnar {
     fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
@@ -158,9 +206,21 @@ impl RecordFormat for Columnar {
             ColumnChunk::Absent => RawCell::Missing,
             ColumnChunk::Numbers(numbers) => RawCell::Number(numbers[cursor.at]),
             ColumnChunk::Texts(texts) => RawCell::Text(trim(texts.get(cursor.at)).into()),
+            ColumnChunk::Lists(ends, items) => {
+                let row = cursor.at.checked_sub(1).map_or(0, |before| ends[before])..ends[cursor.at];
+                match &**items {
+                    ColumnChunk::Numbers(numbers) => RawCell::Vector(numbers[row].into()),
+                    ColumnChunk::Texts(texts) => RawCell::Tags(row.map(|at| trim(texts.get(at)).into()).collect()),
+                    _ => RawCell::Nested,
+                }
+            }
         };
         record.cells.extend(chunk.columns.iter().map(cell).enumerate());
         (cursor.at, cursor.line) = (cursor.at + 1, cursor.line + 1);
         Ok(true)
+    }
+
+    fn declaration(&self, column: usize) -> Result<Declaration> {
+        Ok(if self.0[column] == ColumnType::Nominal { Declaration::Nominal } else { Declaration::Nothing })
     }
 }

@@ -1,0 +1,303 @@
+//! Turns a row's cells into features. Files, data frames and single records all come through here.
+
+use super::cells::{CellFormat, canonical, first_impression, in_column, nested, text_of};
+use crate::bytes::decode;
+use crate::encoder::{Entries, Factors, Ngrams, RowError, RowResult, Vocabulary};
+use crate::records::RawCell;
+use crate::schema::{Column, Features, Kind};
+use crate::values::{is_code, number, words};
+use onlearn_core::text::quoted;
+use onlearn_core::{Batch, Error, Result};
+use std::borrow::Cow;
+
+/// The open row, and scratch space.
+#[derive(Default)]
+pub(crate) struct RowBuilder {
+    entries: Entries,
+    /// The nominal and text cells with their columns, if they are kept.
+    pub words: Option<Vec<(usize, String)>>,
+    /// What the user should be told of the row.
+    pub warnings: Vec<String>,
+    key: Vec<u8>,
+    ngrams: Ngrams,
+    factors: Factors,
+    /// For each of the schema's columns, the last row that had it.
+    seen: Vec<u64>,
+    rows: u64,
+}
+
+impl RowBuilder {
+    pub fn start(&mut self) {
+        self.entries.clear();
+        self.factors.clear();
+        self.warnings.clear();
+        self.rows += 1;
+    }
+
+    /// Notes that the row has `column`, which it may have only once.
+    #[inline]
+    pub fn note(&mut self, column: usize, features: &Features) -> Result<()> {
+        if self.seen.len() <= column {
+            self.seen.resize(column + 1, 0);
+        }
+        if std::mem::replace(&mut self.seen[column], self.rows) == self.rows {
+            return Err(Error::data(format!("the key {} is repeated", quoted(features.names.key(column)))));
+        }
+        Ok(())
+    }
+
+    /// Adds the crosses of the cells so far.
+    #[inline]
+    pub fn cross(&mut self, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        self.factors.multiply(vocabulary, &mut self.entries)
+    }
+
+    /// Moves the row to `batch`. Each of `expected`, a column with its feature, is missing unless it was noted.
+    pub fn finish(&mut self, expected: impl Iterator<Item = (usize, u32)>, batch: &mut Batch) -> Result<()> {
+        for (_, index) in expected.filter(|&(column, _)| self.seen.get(column) != Some(&self.rows)) {
+            self.entries.push_missing(index);
+        }
+        self.entries.flush(batch)
+    }
+
+    #[inline]
+    pub fn scalar(&mut self, index: u32, value: Option<f64>) {
+        match value {
+            Some(value) => self.entries.push(index, value),
+            None => self.entries.push_missing(index),
+        }
+    }
+
+    /// Adds a cell of one of the schema's columns.
+    #[inline]
+    pub fn cell(
+        &mut self,
+        column: usize,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        self.features_of(column, style, cell, vocabulary).map_err(|halt| match halt {
+            RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
+            RowError::Stale => RowError::Stale,
+        })
+    }
+
+    #[inline]
+    fn features_of(
+        &mut self,
+        column: usize,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        let about = vocabulary.features().columns[column];
+        if let Some(words) = self.words.as_mut().filter(|_| matches!(about.kind, Kind::Nominal | Kind::Text)) {
+            words.extend(text_of(cell, &style.missing)?.map(|text| (column, text.into_owned())));
+        }
+        match about.kind {
+            Kind::Ignored | Kind::Target | Kind::Weight => {}
+            Kind::Number | Kind::Date(_) => match style.scalar(about.kind, cell) {
+                Ok(value) => {
+                    self.factors
+                        .note(about.seed, vocabulary.features(), || (about.seed, about.index, value.unwrap_or(0.0)));
+                    self.scalar(about.index, value);
+                }
+                Err(error) => return self.odd_number(column, error, style, cell, vocabulary),
+            },
+            Kind::Nominal | Kind::Tags | Kind::Text if matches!(cell, RawCell::Tags(_) | RawCell::Vector(_)) => {
+                self.tags(column, cell, vocabulary)?;
+            }
+            Kind::Nominal | Kind::Tags => {
+                let text = text_of(cell, &style.missing)?;
+                if about.may_be_codes {
+                    let is_number = |_: &f64| !text.as_ref().is_some_and(|text| is_code(text.as_bytes()));
+                    self.scalar(about.index, style.scalar(Kind::Number, cell).ok().flatten().filter(is_number));
+                }
+                if let Some(text) = text {
+                    self.category(column, canonical(text.as_bytes()), 1.0, vocabulary)?;
+                }
+            }
+            Kind::Text => self.text(column, &text_of(cell, &style.missing)?.unwrap_or_default(), vocabulary)?,
+            Kind::Vector => self.vector(column, style, cell, vocabulary)?,
+            Kind::Untyped if *cell == RawCell::Nested => return Err(nested().into()),
+            Kind::Untyped => {
+                let (kind, may_be_codes) = first_impression(cell, &style.missing);
+                if kind != Kind::Untyped
+                    && let Some(features) = vocabulary.grow()?
+                {
+                    features.columns[column] = Column { kind, may_be_codes, ..about };
+                    return self.features_of(column, style, cell, vocabulary);
+                }
+                self.entries.push_missing(about.index);
+            }
+        }
+        Ok(())
+    }
+
+    /// A cell of a numeric column that is no number. If it is a code, the numbers may have been codes all along.
+    #[cold]
+    fn odd_number(
+        &mut self,
+        column: usize,
+        error: Error,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        let about = vocabulary.features().columns[column];
+        // The words of the earlier rows were not kept, so a table that is being converted cannot change its mind.
+        let may_change = about.may_be_codes && self.words.is_none();
+        if !may_change || !matches!(cell, RawCell::Text(text) if is_code(text)) {
+            return Err(error.into());
+        }
+        let Some(features) = vocabulary.grow()? else {
+            self.entries.push_missing(about.index);
+            self.warn(column, "a code stands where the model has numbers, and counts as missing", vocabulary);
+            return Ok(());
+        };
+        features.take_as_codes(column);
+        let code = quoted(&*text_of(cell, &[])?.unwrap_or_default());
+        self.warn(
+            column,
+            &format!(
+                "{code} is a code, so the numbers are categories too from here on; --nominal says so from the start"
+            ),
+            vocabulary,
+        );
+        self.features_of(column, style, cell, vocabulary)
+    }
+
+    fn warn(&mut self, column: usize, warning: &str, vocabulary: &Vocabulary<'_>) {
+        self.warnings.push(format!("in column {}, {warning}", quoted(vocabulary.features().names.key(column))));
+    }
+
+    /// A list as a set of categories, or in a column of text as words.
+    fn tags(&mut self, column: usize, cell: &RawCell<'_>, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        let mut tags: Vec<Cow<'_, str>> = match cell {
+            RawCell::Tags(tags) => tags.iter().filter(|tag| !tag.is_empty()).map(|tag| decode::text(tag)).collect(),
+            RawCell::Vector(ids) => ids.iter().filter(|id| !id.is_nan()).map(|&id| number::spell(id).into()).collect(),
+            _ => Vec::new(),
+        };
+        if vocabulary.features().columns[column].kind == Kind::Text {
+            return self.text(column, &tags.join(" "), vocabulary);
+        }
+        tags.sort_unstable_by(|a, b| canonical(a.as_bytes()).cmp(canonical(b.as_bytes())));
+        tags.dedup_by(|a, b| canonical(a.as_bytes()) == canonical(b.as_bytes()));
+        tags.iter().try_for_each(|tag| self.category(column, canonical(tag.as_bytes()), 1.0, vocabulary))
+    }
+
+    fn vector(
+        &mut self,
+        column: usize,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        let values: &[f64] = match cell {
+            RawCell::Vector(values) => values,
+            RawCell::Tags(tags) if tags.is_empty() => &[],
+            _ if matches!(text_of(cell, &style.missing), Ok(None)) => &[],
+            _ => {
+                return Err(Error::data(
+                    "the value is not a list of numbers, as the first cells are; --nominal reads lists as tags",
+                )
+                .into());
+            }
+        };
+        let features = vocabulary.features();
+        let (known, are_all_known) =
+            (features.columns[column].categories as usize, features.has_room_for_category(column));
+        if are_all_known && known.min(values.len()) > 0 && values.len() != known {
+            self.warn(column, "the lists differ in length, and each place is a feature; if they hold ids, --nominal reads them as tags", vocabulary);
+        }
+        for place in 0..values.len().max(known) {
+            let key = (place as u32).to_le_bytes();
+            match values
+                .get(place)
+                .map(|&value| style.scalar(Kind::Number, &RawCell::Number(value)))
+                .transpose()?
+                .flatten()
+            {
+                Some(value) => self.category(column, &key, value, vocabulary)?,
+                None => vocabulary
+                    .category(column, &key, &mut self.key)?
+                    .into_iter()
+                    .for_each(|index| self.entries.push_missing(index)),
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn text(&mut self, column: usize, text: &str, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        let mut outcome = Ok(());
+        self.ngrams.clear();
+        words::split(text, |word| {
+            if outcome.is_ok() {
+                outcome = self.word(column, word.as_bytes(), vocabulary);
+            }
+        });
+        outcome
+    }
+
+    #[inline]
+    fn category(&mut self, column: usize, name: &[u8], value: f64, vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        if let Some(index) = vocabulary.category(column, name, &mut self.key)? {
+            let seed = vocabulary.features().columns[column].seed;
+            self.factors.note(seed, vocabulary.features(), || (words::hash(name, seed), index, value));
+            self.entries.push(index, value);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn word(&mut self, column: usize, word: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult {
+        let seed = vocabulary.features().columns[column].seed;
+        let (hash, prefix) =
+            (words::hash(word, seed), |features: &Features| [features.names.key(column), b":"].concat());
+        if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
+            self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
+            self.entries.push(index, 1.0);
+        }
+        if vocabulary.features().ngrams > 1 {
+            self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
+        }
+        Ok(())
+    }
+
+    /// Adds a cell under a key that is not among the schema's columns.
+    pub fn new_cell(
+        &mut self,
+        name: &[u8],
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        if vocabulary.features().has_room_for_column(name) {
+            if matches!(vocabulary, Vocabulary::Frozen(_)) {
+                return Ok(());
+            }
+            let (kind, may_be_codes) = first_impression(cell, &style.missing);
+            if kind == Kind::Untyped && *cell != RawCell::Nested {
+                return Ok(());
+            }
+            let Some(features) = vocabulary.grow()? else { return Ok(()) };
+            let column = features.add_column(name, kind, false)?;
+            features.columns[column].may_be_codes = may_be_codes;
+            return self.cell(column, style, cell, vocabulary);
+        }
+        let seed = words::hash(name, 0);
+        let (hash, value) = match style.scalar(Kind::Number, cell) {
+            Ok(value) => (seed, value),
+            Err(error) if !matches!(cell, RawCell::Text(_)) => return Err(in_column(&quoted(name), &error).into()),
+            Err(_) => (words::hash(text_of(cell, &style.missing)?.unwrap_or_default().as_bytes(), seed), Some(1.0)),
+        };
+        if let Some(value) = value
+            && let Some(index) = vocabulary.bucket(hash)?
+        {
+            self.entries.push(index, value);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! Hive partitions: the folders above a part, such as `year=2024/country=FR`, are columns of its rows.
+
+use super::context::{Context, Declaration};
+use super::folder::is_named_as_part;
+use super::record::{ColumnType, Cursor, Header, RawCell, Record, RecordFormat};
+use crate::Format;
+use crate::bytes::Chunk;
+use crate::values::date;
+use onlearn_core::Result;
+use percent_encoding::percent_decode_str;
+use std::ffi::OsStr;
+
+const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+
+pub(super) fn key_and_value(folder: &OsStr) -> Option<(String, String)> {
+    let (key, value) = folder.to_str()?.split_once('=').filter(|(key, _)| !key.is_empty())?;
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    Some((decoded(key), if value == NULL { String::new() } else { decoded(value) }))
+}
+
+/// A format's records, each with the cells of its file's partition.
+pub(crate) struct Partitioned<F> {
+    pub format: F,
+    cells: Vec<(String, String)>,
+    /// The column of the first of them, unless records name their cells.
+    first: Option<usize>,
+}
+
+impl<F> Partitioned<F> {
+    /// Adds the partition's columns to `header`. A lone text file under a name of its own is in no partition.
+    pub fn new(format: F, name: Format, header: &mut Header, context: &Context<'_>) -> Self {
+        let is_part = |path: &_| name == Format::Parquet || context.is_one_of_several || is_named_as_part(path);
+        let path = context.input.path().filter(|path| is_part(path)).and_then(|path| std::path::absolute(path).ok());
+        let folders = path.iter().flat_map(|path| path.iter().rev().skip(1));
+        let mut cells: Vec<(String, String)> = Vec::new();
+        for (key, value) in folders.map_while(key_and_value) {
+            if !header.names.contains(&key) && cells.iter().all(|(other, _)| *other != key) {
+                cells.insert(0, (key, value));
+            }
+        }
+        let first = (!header.keyed).then_some(header.names.len());
+        for (key, value) in cells.iter().filter(|_| !header.keyed) {
+            // pandas and Dask make categories of them all, but no later day would be among those.
+            let may_be_date = value.is_empty() || date::is_date(value.as_bytes());
+            header.names.push(key.clone());
+            header.declared.push(if may_be_date { ColumnType::Inferred } else { ColumnType::Nominal });
+            header.partitions += 1;
+        }
+        Self { format, cells, first }
+    }
+}
+
+impl<F: RecordFormat> RecordFormat for Partitioned<F> {
+    fn record<'a>(&'a self, chunk: &'a Chunk, cursor: &mut Cursor, record: &mut Record<'a>) -> Result<bool> {
+        let cell = |value: &'a String| RawCell::Text(value.as_bytes().into());
+        if self.first.is_none() {
+            record.new_keys.extend(self.cells.iter().map(|(key, value)| (key.as_bytes().into(), cell(value))));
+        }
+        let is_row = self.format.record(chunk, cursor, record)?;
+        if let Some(first) = self.first {
+            record.cells.extend(self.cells.iter().zip(first..).map(|((_, value), column)| (column, cell(value))));
+        }
+        Ok(is_row)
+    }
+
+    fn plain_separator(&self) -> Option<u8> {
+        self.format.plain_separator().filter(|_| self.cells.is_empty())
+    }
+
+    #[inline]
+    fn is_plain(&self, column: usize, cell: &[u8]) -> bool {
+        self.format.is_plain(column, cell)
+    }
+
+    fn declaration(&self, column: usize) -> Result<Declaration> {
+        match self.first {
+            Some(first) if column >= first => Ok(Declaration::Nothing),
+            _ => self.format.declaration(column),
+        }
+    }
+}

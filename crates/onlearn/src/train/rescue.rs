@@ -1,0 +1,36 @@
+//! Saves what a run has learned from a pipe, when the run must stop.
+
+use crate::table::grouped;
+use crate::{Model, files};
+use onlearn_core::{Error, ErrorKind};
+use std::io;
+use std::path::{Path, PathBuf};
+
+impl Model {
+    /// Saves the model beside `output`, which stays as it was, and adds to `error` where it is.
+    pub(super) fn rescue(&self, error: Error, output: &Path) -> Error {
+        let Some(path) = free_name(output).filter(|_| files::can_be_replaced(output)) else { return error };
+        let outcome = match self.save(&path) {
+            Ok(()) => format!(
+                "the model so far, which holds {} rows, is saved in {}",
+                grouped(self.rows()),
+                files::shown(&path)
+            ),
+            Err(failure) => format!("the model so far could not be saved: {failure}"),
+        };
+        // A closed pipe is otherwise a quiet exit.
+        let is_closed_pipe = error.kind() == ErrorKind::Io(io::ErrorKind::BrokenPipe);
+        let kind = if is_closed_pipe { ErrorKind::Io(io::ErrorKind::Other) } else { error.kind() };
+        error.place().into_iter().fold(Error::new(kind, format!("{}; {outcome}", error.cause())), Error::at)
+    }
+}
+
+/// For `model.ol` it is `model.partial.ol`, or `model.partial-2.ol` if an earlier run has left that.
+fn free_name(output: &Path) -> Option<PathBuf> {
+    let numbered = |number: u32| {
+        let mut name = output.file_stem().unwrap_or_default().to_owned();
+        name.push(if number == 1 { ".partial".to_owned() } else { format!(".partial-{number}") });
+        output.with_file_name(name).with_added_extension(output.extension().unwrap_or_default())
+    };
+    (1..=u32::MAX).map(numbered).find(|path| !path.exists())
+}
