@@ -19,6 +19,7 @@ PICKS = np.random.default_rng(0).integers(4, size=200)
 Y = PICKS % 2
 IDS = [2**60 + number for number in range(4)]
 PERIODS = ["2021-01-05 03:04", "1968-05-20 17:00", "2023-07-09 00:00", "2024-12-31 23:59"]
+UNITS = ["Y", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h", "min"]
 COLUMNS = {
     "integer categories": pd.Categorical([10, 11, 12, 13]),
     "categories of digits": pd.Categorical(["10", "11", "12", "13"]),
@@ -32,7 +33,7 @@ COLUMNS = {
     "vectors": [[1.0, 0.25], [None, 0.5], None, [0.0, 1.0]],
     "arrays": list(np.eye(4, dtype=np.float32)),
     "lists of ids": [[7], [7, 9], [], [9, 11, 12]],
-    **{f"periods of {unit}": pd.PeriodIndex(PERIODS, freq=unit) for unit in ["Y", "Q", "Q-MAR", "M", "W", "W-WED", "D", "h", "min"]},
+    **{f"periods of {unit}": pd.PeriodIndex(PERIODS, freq=unit) for unit in UNITS},
 }
 
 

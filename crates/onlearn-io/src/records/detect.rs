@@ -107,7 +107,10 @@ fn is_libffm(line: &[u8]) -> bool {
         [field, index, value] => parse_index(field).and(parse_index(index)).is_some() && is_label(value),
         _ => false,
     };
-    let entries = tokens(line).skip(usize::from(tokens(line).next().is_some_and(is_label))).take(20);
+    let entries = tokens(line)
+        .skip(usize::from(tokens(line).next().is_some_and(is_label)))
+        .take_while(|word| word[0] != b'#')
+        .take(20);
     entries.clone().all(is_entry) && !entries.clone().all(date::is_date)
 }
 

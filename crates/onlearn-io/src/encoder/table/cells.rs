@@ -153,7 +153,7 @@ fn not_plain(cell: &RawCell<'_>) -> Error {
     match cell {
         RawCell::Nested => nested(),
         _ => Error::data(
-            "the value is a list, and the column's first cells are not; write them alike, or give it to --ignore",
+            "the first cells are single values and not lists, as this one is; write them alike, or give the column to --ignore",
         ),
     }
 }

@@ -193,7 +193,7 @@ impl Profile {
         if let Some(value) =
             plain.filter(|_| !may_be_thousands || self.ambiguous_point.is_some() || self.marks.points > 0)
         {
-            self.marks.points += usize::from(!may_be_thousands && (value.fract() != 0.0 || text.contains(&b'.')));
+            self.marks.points += usize::from(!may_be_thousands && (value.fract().abs() > 0.0 || text.contains(&b'.')));
             return self.number(value);
         }
         if let Some(value) = boolean(text) {
@@ -309,7 +309,7 @@ impl Profile {
         let with_unit = if self.unit().is_empty() { 0 } else { self.with_unit };
         let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);
         let few_words = words <= FEW_WORDS || self.distinct.len() <= FEW_WORDS;
-        if self.has_lists() && self.lists.count >= self.filled {
+        if self.lists.count > self.filled {
             match self.lists {
                 Lists { have_strings: true, .. } => Inference::Plain(Kind::Tags),
                 Lists { are_ragged: true, have_fractions: false, .. } => Inference::ListsOfIds,

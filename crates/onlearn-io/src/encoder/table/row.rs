@@ -197,6 +197,7 @@ impl RowBuilder {
         let values: &[f64] = match cell {
             RawCell::Vector(values) => values,
             RawCell::Tags(tags) if tags.is_empty() => &[],
+            RawCell::Nested => return Err(nested().into()),
             _ if matches!(text_of(cell, &style.missing), Ok(None)) => &[],
             _ => {
                 return Err(Error::data(

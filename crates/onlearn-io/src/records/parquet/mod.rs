@@ -191,7 +191,9 @@ fn columns(metadata: &ParquetMetaData) -> Vec<Column> {
 /// Whether it has integers that a float does not hold exactly.
 fn may_hold_ids(leaf: Leaf, metadata: &ParquetMetaData) -> bool {
     let mut statistics = metadata.row_groups().iter().filter_map(|group| group.column(leaf.position).statistics());
-    let is_long = |bound: Option<&i64>| bound.is_some_and(|&bound| number::is_inexact(bound.into()));
+    let widened =
+        |&bound: &i64| if leaf.value_type == ValueType::Unsigned { (bound as u64).into() } else { bound.into() };
+    let is_long = |bound: Option<&i64>| bound.map(widened).is_some_and(number::is_inexact);
     matches!(leaf.value_type, ValueType::Number | ValueType::Unsigned)
         && statistics
             .any(|all| matches!(all, Statistics::Int64(range) if is_long(range.min_opt()) || is_long(range.max_opt())))
