@@ -26,7 +26,6 @@ pub struct Experiment {
 }
 
 #[derive(Clone, Debug)]
-#[allow(clippy::large_enum_variant, reason = "an experiment has few")]
 enum Entry {
     One(Box<Algorithm>),
     Family(Family),
