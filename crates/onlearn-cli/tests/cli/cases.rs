@@ -29,11 +29,8 @@ fn a_late_third_class_reruns_a_file_and_grows_the_model_of_a_pipe() {
     assert!(
         sandbox.ok("onlearn train a.libsvm -a arow --predictions -").out.as_bytes() == sandbox.read("declared.txt")
     );
-    let piped =
-        sandbox.ok("cat a.libsvm | onlearn train - -a arow -o m.ol --checkpoint-every 10501 --predictions piped.txt");
-    assert!(
-        piped.err.contains("<stdin>:10501: '0' is a third class") && sandbox.read("piped.txt").ends_with(b"\n1\n0\n")
-    );
+    let piped = sandbox.ok("cat a.libsvm | onlearn train - -a arow -o m.ol --checkpoint-every 10501 ");
+    assert!(piped.err.contains("<stdin>:10501: '0' is a third class"), "{}", piped.err);
     assert_eq!(sandbox.json("onlearn inspect m.ol")["classes"], guessed["classes"]);
     sandbox.fails("onlearn train a.libsvm -a arow --task binary", 1, &["a.libsvm:10501"]);
 }

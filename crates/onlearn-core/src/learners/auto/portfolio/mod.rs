@@ -352,7 +352,7 @@ impl Portfolio {
             let [prior, own] = [&scratch.inputs[BASE * outputs..][..outputs], mixed]
                 .map(|scores| Loss::of_likelihood(task, scores, target));
             let saved = (prior - own) * if task == Task::Regression { 0.5 } else { 1.0 };
-            tabular.lead = (tabular.lead + saved.clamp(-4.0, 4.0)).clamp(knob!("LEASTLEAD", -3.0), MOST_LEAD);
+            tabular.lead = (tabular.lead + weight * saved.clamp(-4.0, 4.0)).clamp(knob!("LEASTLEAD", -3.0), MOST_LEAD);
             // While nothing changes but what the members know, their merits change ever more slowly.
             if self.frozen.is_none() {
                 let calm = record.labels.rows().saturating_sub(tabular.last_drift) as f64;
