@@ -157,11 +157,7 @@ impl Track {
         }
         let stored = stored as u64;
         // Small fits are cheap, and the tuner needs many to find its way.
-        let wait = if stored < knob!("FEWROWS", 4096.0) as u64 {
-            stored / 4
-        } else {
-            (knob!("GROWTH", 0.5) * stored as f64) as u64
-        };
+        let wait = if stored < knob!("FEWROWS", 4096.0) as u64 { stored / 4 } else { (knob!("GROWTH", 0.5) * stored as f64) as u64 };
         let is_due = self.waiting >= wait || self.surprises >= (stored / 32).max(32);
         self.job.is_none() && stored >= FIRST_FIT && is_due
     }
