@@ -5,7 +5,7 @@ use crate::model::State;
 use crate::table::rounded;
 use onlearn_core::text::quoted;
 use onlearn_core::{ColumnKind, Control, Rows};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// Fewer rows or values than this prove nothing.
 pub(crate) const FEWEST: usize = 20;
@@ -62,7 +62,7 @@ impl DriftWatch {
         if old_rows.min(new_rows) < FEWEST as f64 {
             return Vec::new();
         }
-        let mut columns: BTreeMap<u32, [Profile; 2]> = BTreeMap::new();
+        let mut columns: HashMap<u32, [Profile; 2]> = HashMap::new();
         for (side, sample) in samples.into_iter().enumerate() {
             for (index, value) in sample.rows().iter().flat_map(|row| row.entries()) {
                 let Some(source) = schema.source_of(index) else { continue };
@@ -88,14 +88,16 @@ impl DriftWatch {
                     percent(was_missing)
                 ))
             } else if schema.source_kind(source) == ColumnKind::Number {
-                [&mut old, &mut new].into_iter().for_each(|profile| profile.values.sort_by(f64::total_cmp));
+                [&mut old, &mut new].into_iter().for_each(|profile| profile.values.sort_unstable_by(f64::total_cmp));
                 shift(&old.values, &new.values)
             } else {
                 None
             };
             Some((source, cause?))
         };
-        columns.into_iter().filter_map(drift).collect()
+        let mut drifts: Vec<_> = columns.into_iter().filter_map(drift).collect();
+        drifts.sort_unstable();
+        drifts
     }
 }
 

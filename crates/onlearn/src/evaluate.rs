@@ -56,7 +56,7 @@ impl Model {
                 .warn(&format!("the model never saw the label {}{others}; such rows count as mistakes", quoted(first)));
         }
         drift.warn(state, &control);
-        metrics.warn_if_worse_than_baseline(trained, &control);
+        metrics.warn_if_worse_than_baseline(trained, false, &control);
         let pass = Pass { skipped_rows, seconds: progress.seconds(), transcript, ..Pass::default() };
         Ok(Summary::new(trained, reader.schema(), &metrics, &pass))
     }
@@ -100,26 +100,26 @@ impl Model {
                 state.classes().join(", ")
             ));
         }
-        let (mut progress, mut drift, mut answers, mut done) =
-            (Progress::new(control), DriftWatch::default(), Vec::new(), 0);
+        let (mut progress, mut drift, mut done, classes) =
+            (Progress::new(control), DriftWatch::default(), 0, state.classes());
         while reader.next_batch()?.is_some() {
             let rows = reader.batch().rows().with_columns(schema).at_horizon(horizon);
             drift.observe(rows);
             if !source.is_rereadable() {
                 drift.warn_now_and_then(state, control);
             }
-            answers.clear();
-            for step in rows.chunks(options.rows_a_step()) {
+            writer.begin(reader.skipped_before());
+            for (number, step) in rows.chunks(options.rows_a_step()).enumerate() {
                 control.check()?;
-                let copied = reader.copied().get(answers.len()..).unwrap_or_default();
-                answerer.predict((trained, schema), step, copied, &mut answers)?;
+                let copied = reader.copied().get(number * options.rows_a_step()..).unwrap_or_default();
+                answerer.predict((trained, schema), step, copied, |answer| writer.push(&answer, classes))?;
                 done += step.len() as u64;
                 progress.show(reader.fraction(), done, None);
             }
-            writer.write(&answers, reader.skipped_before(), state.classes(), control)?;
+            writer.flush(classes, control)?;
         }
         drift.warn(state, control);
-        writer.finish(state.classes())?;
+        writer.finish(classes)?;
         Ok(done)
     }
 }

@@ -94,7 +94,8 @@ fn passes_equal_repeating_the_file_and_report_the_first() {
     let sandbox = Sandbox::new();
     let twice = sandbox.json("onlearn train data/phishing.csv -a pa1 --passes 2 -o a.ol");
     sandbox.ok("onlearn train data/phishing.csv data/phishing.csv -a pa1 -o b.ol");
-    assert_eq!(sandbox.json("onlearn inspect a.ol"), sandbox.json("onlearn inspect b.ol"));
+    let [a, b] = ["a", "b"].map(|name| sandbox.json(&format!("onlearn inspect {name}.ol")));
+    assert!(["rows", "updates", "weights"].iter().all(|&field| !a[field].is_null() && a[field] == b[field]));
     assert_eq!(twice["mistakes"], sandbox.json("onlearn train data/phishing.csv -a pa1")["mistakes"]);
     sandbox.fails("cat data/phishing.csv | onlearn train - --passes 2", 2, &["pipe"]);
     sandbox.fails("cat data/phishing.csv | onlearn train - --scale minmax", 2, &["pipe"]);

@@ -44,7 +44,7 @@ fn the_baseline_uses_only_labels_that_are_due_and_a_worse_run_is_warned_of() {
     for (flags, baseline) in [
         ("", "running mean"),
         ("--time at", "a day before"),
-        ("--time at --delay 1d", "a day before"),
+        ("--time at --delay 23h", "a day before"),
         ("--time at --delay 25h", "a week before"),
     ] {
         let summary = run(flags);
@@ -103,9 +103,9 @@ fn auto_keeps_the_best_pass_and_a_named_learner_is_warned() {
     });
     assert_eq!(sandbox.json("onlearn train wide.csv --passes 10 -o many.ol")["passes"], 1);
     sandbox.ok("onlearn train wide.csv -o one.ol && cmp one.ol many.ol");
-    let overfitted = sandbox.json("onlearn train wide.csv -a ftrl --passes 30 -o many.ol");
-    assert!(warns(&overfitted, "later passes hurt") && overfitted["passes"] == 30, "{overfitted}");
-    assert_eq!(sandbox.json("onlearn inspect many.ol --top 0")["rows"], 9000);
+    let overfitted = sandbox.json("onlearn train wide.csv -a krls --passes 8 -o many.ol");
+    assert!(warns(&overfitted, "later passes hurt") && overfitted["passes"] == 8, "{overfitted}");
+    assert_eq!(sandbox.json("onlearn inspect many.ol --top 0")["rows"], 2400);
     assert!(!warns(&sandbox.json("onlearn train data/digits.libsvm -a pa1 --passes 3"), "later passes"));
 }
 

@@ -135,7 +135,7 @@ impl Answerer<'_> {
     }
 
     /// All that follows from the outcome alone.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, task: Task, outcome: &Outcome<'_>, copied: Option<&Copied>) -> Answer {
         let mut answer = if self.ids.is_empty() { Answer::default() } else { self.blank(copied) };
         answer.prediction = Some(Prediction::of(task, outcome.prediction));
@@ -178,13 +178,13 @@ impl Answerer<'_> {
         Ok(())
     }
 
-    /// Appends the answer to each row. `copied` goes with the rows, or is empty.
+    /// Answers each row. `copied` goes with the rows, or is empty.
     pub fn predict(
         &self,
         model @ (trained, _): (&Trained, &Schema),
         rows: Rows<'_>,
         copied: &[Copied],
-        answers: &mut Vec<Answer>,
+        mut each: impl FnMut(Answer),
     ) -> Result<()> {
         let mut explained = Ok(());
         trained.predict(rows, self.options.needed_detail(), |at, outcome| {
@@ -195,7 +195,7 @@ impl Answerer<'_> {
                 self.add_interval(&mut answer, trained, rows.horizon(), outcome);
                 explained = self.add_explanation(&mut answer, model, rows.slice(at..at + 1), outcome, copied.get(at));
             }
-            answers.push(answer);
+            each(answer);
         });
         explained
     }

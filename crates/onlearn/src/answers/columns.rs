@@ -42,9 +42,9 @@ pub fn columns(options: &PredictOptions, schema: &Schema, ids: &[String]) -> Res
             (Detail::Probabilities, _) => {
                 all.push(number(format!("probability_{name}"), move |answer| answer.probabilities.get(class).copied()));
             }
-            (Detail::Scores, Some(at)) => {
-                all.push(number(format!("score_{name}"), move |answer| answer.scores.get(at).copied()))
-            }
+            (Detail::Scores, Some(at)) => all.push(number(format!("score_{name}"), move |answer| {
+                answer.scores.get(if answer.scores.len() == 1 { at } else { class }).copied()
+            })),
             _ => {}
         }
     }

@@ -28,6 +28,10 @@ pub(crate) struct Writer {
     columns: Vec<Column>,
     /// How many classes have a column, until a further one has been warned of.
     classes_in_header: Option<usize>,
+    /// The answers of this batch so far, and the positions of its skipped rows that are still to come, last first.
+    done: usize,
+    gaps: Vec<usize>,
+    failure: Result<()>,
 }
 
 impl Writer {
@@ -57,17 +61,30 @@ impl Writer {
             }
         };
         let classes_in_header = (is_table && options.detail != Detail::Label).then(|| schema.classes().len());
-        Ok(Self { sink, columns, classes_in_header })
+        Ok(Self { sink, columns, classes_in_header, done: 0, gaps: Vec::new(), failure: Ok(()) })
     }
 
-    /// Each skipped row gets an empty answer at its position in `skipped_before`, so that lines and rows stay in step.
-    pub fn write(
-        &mut self,
-        answers: &[Answer],
-        skipped_before: &[usize],
-        classes: &[String],
-        control: &Control,
-    ) -> Result<()> {
+    /// Begins a batch. Each skipped row gets an empty answer at its position, so that lines and rows stay in step.
+    pub fn begin(&mut self, skipped_before: &[usize]) {
+        (self.done, self.gaps) = (0, skipped_before.iter().rev().copied().collect());
+    }
+
+    /// A failure is kept for the end of the batch.
+    #[inline(always)]
+    pub fn push(&mut self, answer: &Answer, classes: &[String]) {
+        if !self.gaps.is_empty() {
+            self.push_gaps(self.done, classes);
+        }
+        self.done += 1;
+        match &mut self.sink {
+            Sink::Plain(_, lines) => push_plain(lines, answer, classes),
+            _ if self.failure.is_ok() => self.failure = self.push_any(answer, classes),
+            _ => {}
+        }
+    }
+
+    /// Ends a batch.
+    pub fn flush(&mut self, classes: &[String], control: &Control) -> Result<()> {
         if let Some(class) = self.classes_in_header.and_then(|count| classes.get(count)) {
             control.warn(&format!(
                 "the class {} came after the header, so it has no column; declare it with --classes",
@@ -75,13 +92,8 @@ impl Writer {
             ));
             self.classes_in_header = None;
         }
-        let mut done = 0;
-        for &gap in skipped_before {
-            let gap = gap.min(answers.len());
-            answers[done..gap].iter().chain([&Answer::default()]).try_for_each(|answer| self.push(answer, classes))?;
-            done = gap;
-        }
-        answers[done..].iter().try_for_each(|answer| self.push(answer, classes))?;
+        self.push_gaps(usize::MAX, classes);
+        self.failure.clone()?;
         Ok(match &mut self.sink {
             Sink::Plain(output, lines) => {
                 output.write_all(lines.drain(..).as_str().as_bytes()).and_then(|()| output.flush())
@@ -104,8 +116,13 @@ impl Writer {
         .commit()
     }
 
-    #[inline]
-    fn push(&mut self, answer: &Answer, classes: &[String]) -> Result<()> {
+    fn push_gaps(&mut self, before: usize, classes: &[String]) {
+        while self.gaps.pop_if(|gap| *gap <= before).is_some() && self.failure.is_ok() {
+            self.failure = self.push_any(&Answer::default(), classes);
+        }
+    }
+
+    fn push_any(&mut self, answer: &Answer, classes: &[String]) -> Result<()> {
         match &mut self.sink {
             Sink::Plain(_, lines) => push_plain(lines, answer, classes),
             Sink::Jsonl(output) => writeln!(output, "{}", answer.to_json(classes))?,
@@ -123,6 +140,7 @@ impl Writer {
     }
 }
 
+#[inline]
 fn push_plain(lines: &mut String, answer: &Answer, classes: &[String]) {
     match answer.prediction {
         Some(Prediction::Class(class)) => lines.push_str(&printable(&classes[class])),

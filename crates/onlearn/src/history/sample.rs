@@ -5,8 +5,10 @@ use onlearn_math::Rng;
 use serde::{Deserialize, Serialize};
 
 const MOST_ROWS: usize = 128;
-/// Wide rows make the sample smaller, and a row that would take a quarter of it is left out.
-const MOST_ENTRIES: usize = 1 << 15;
+/// Wide rows make the sample smaller, down to a few rows, and the widest are left out.
+const MOST_ENTRIES: usize = 1 << 14;
+const FEWEST_ROWS: usize = 4;
+const WIDEST_ROW: usize = 1 << 13;
 const SEED: u64 = 0x5a3b1e;
 
 /// The features of one row, apart from any batch.
@@ -80,14 +82,14 @@ impl Sample {
     #[cold]
     fn take(&mut self, rows: Rows<'_>, at: usize) {
         let (row, mut rng) = (KeptRow::of(rows, at), Rng::new(SEED, self.next));
-        if row.len() <= MOST_ENTRIES / 4 {
+        if row.len() <= WIDEST_ROW {
             if self.rows.len() < self.capacity {
                 self.rows.push(row);
             } else {
                 self.rows[rng.below(self.capacity)] = row;
             }
         }
-        while self.rows.iter().map(KeptRow::len).sum::<usize>() > MOST_ENTRIES {
+        while self.rows.len() > FEWEST_ROWS && self.rows.iter().map(KeptRow::len).sum::<usize>() > MOST_ENTRIES {
             self.rows.swap_remove(rng.below(self.rows.len()));
             self.capacity = self.rows.len();
         }
@@ -100,7 +102,7 @@ impl Sample {
     pub fn is_valid(&self) -> bool {
         (self.rows.len().max(1)..=MOST_ROWS).contains(&self.capacity)
             && self.seen <= self.next.min(u64::MAX / 2)
-            && self.rows.iter().all(|row| row.len() <= MOST_ENTRIES / 4 && row.to_batch(0.0, 1.0).validate().is_ok())
+            && self.rows.iter().all(|row| row.len() <= WIDEST_ROW && row.to_batch(0.0, 1.0).validate().is_ok())
     }
 }
 

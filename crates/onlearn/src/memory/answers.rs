@@ -18,7 +18,8 @@ impl Model {
         answerer.check(trained, horizon(features.fresh), features.listener())?;
         let (copied, mut answers) = (features.copied(schema)?, Vec::with_capacity(features.rows()));
         self.each_step(&features, options.rows_a_step().min(super::ROWS_A_STEP), |rows| {
-            answerer.predict((trained, schema), rows, copied.get(answers.len()..).unwrap_or_default(), &mut answers)
+            let copied = copied.get(answers.len()..).unwrap_or_default();
+            answerer.predict((trained, schema), rows, copied, |answer| answers.push(answer))
         })?;
         Ok(answers)
     }

@@ -8,6 +8,9 @@ use onlearn_core::Task;
 const MOST_CLASSES_IN_MATRIX: usize = 100;
 /// The probability that the log loss takes for a class that the model did not know.
 const LEAST_PROBABILITY: f64 = 1e-15;
+/// To save time, the later rows of a long run are only sampled for [`Reliability`].
+const ALL_CALIBRATED: u64 = 1 << 16;
+const LATER_STRIDE: u64 = 17;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct ClassCounts {
@@ -73,12 +76,20 @@ impl Classification {
         if task == Task::Binary {
             self.auc.record(outcome.scores[0], actual == 1);
         }
-        let claimed = if task == Task::Binary { 1 } else { predicted };
-        let probability = outcome.probabilities.get(claimed).copied().unwrap_or(0.0);
-        let [rows, sum, hits] = &mut self.reliability[((10.0 * probability) as u8).min(9) as usize];
-        (*rows, *sum, *hits) = (*rows + 1.0, *sum + probability, *hits + f64::from(u8::from(actual == claimed)));
+        if self.rows < ALL_CALIBRATED || self.rows.is_multiple_of(LATER_STRIDE) {
+            self.record_claim(task, outcome, actual);
+        }
         self.label_changes += u64::from(self.last_label != Some(actual));
         self.last_label = Some(actual);
+    }
+
+    fn record_claim(&mut self, task: Task, outcome: &Outcome<'_>, actual: usize) {
+        let weight = if self.rows < ALL_CALIBRATED { 1.0 } else { LATER_STRIDE as f64 };
+        let claimed = if task == Task::Binary { 1 } else { outcome.prediction as usize };
+        let probability = outcome.probabilities.get(claimed).copied().unwrap_or(0.0);
+        let [rows, sum, hits] = &mut self.reliability[((10.0 * probability) as u8).min(9) as usize];
+        (*rows, *sum, *hits) =
+            (*rows + weight, *sum + weight * probability, *hits + weight * f64::from(u8::from(actual == claimed)));
     }
 
     pub fn mistakes(&self) -> u64 {

@@ -95,7 +95,7 @@ impl Metrics {
         (name, total / self.curve.rows() as f64)
     }
 
-    pub fn warn_if_worse_than_baseline(&self, trained: &Trained, control: &Control) {
+    pub fn warn_if_worse_than_baseline(&self, trained: &Trained, is_training: bool, control: &Control) {
         // These aim at something else than the error that the baseline is measured by.
         let aims_elsewhere =
             trained.settings.balance || trained.loss.is_some_and(|loss| matches!(loss, Loss::Quantile(_)));
@@ -118,7 +118,9 @@ impl Metrics {
                 }
                 _ => format!("{:.2}% mistakes against {:.2}%", 100.0 * error, 100.0 * baseline),
             };
-            control.warn(&format!("the model did worse than the baseline ({name}): {figures}"));
+            let has_edge = !is_training && !matches!(name, "majority class" | "running mean");
+            let edge = if has_edge { "; the baseline uses each label as it comes, and a test does not" } else { "" };
+            control.warn(&format!("the model did worse than the baseline ({name}): {figures}{edge}"));
         }
     }
 }

@@ -68,10 +68,10 @@ impl Rehearsal {
         self.passes >= self.best.0 + PATIENCE
     }
 
-    /// The loss after the last pass over that after the best, if the difference is more than chance and matters.
-    pub fn harm(&self) -> Option<f64> {
-        let ratio = self.latest.iter().sum::<f64>() / self.best.1.iter().sum::<f64>();
-        (ratio > 1.05 && is_worse(&self.latest, &self.best.1, 2.0)).then_some(ratio)
+    /// Whether the last pass did worse than the best, by more than chance and by enough to matter.
+    pub fn shows_harm(&self) -> bool {
+        let total = |losses: &[f64]| losses.iter().sum::<f64>();
+        total(&self.latest) > 1.05 * total(&self.best.1) && is_worse(&self.latest, &self.best.1, 1.5)
     }
 
     fn loss(&self, outcome: &Outcome<'_>, target: f64) -> f64 {

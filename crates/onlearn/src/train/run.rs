@@ -140,7 +140,7 @@ impl<'a> Run<'a> {
             for number in 1..best {
                 end = if end == End::Finished { read(self, number, false)? } else { end };
             }
-        } else if rehearsal.harm().is_some() {
+        } else if rehearsal.shows_harm() {
             control.warn(&format!(
                 "later passes hurt: held-out rows fared better after {best} than after {asked}; use --passes {best}"
             ));
@@ -170,6 +170,9 @@ impl<'a> Run<'a> {
                 .iter_mut()
                 .for_each(|spikes| spikes.watch(reader.batch(), schema, |at| reader.place(at), &self.runtime.control));
             trained.check_targets(rows.targets(), |at| reader.place(at))?;
+            if let Some(writer) = self.writer() {
+                writer.begin(reader.skipped_before());
+            }
             let (mut end, mut done) = (End::Finished, 0);
             for rows in rows.chunks(self.options.answers.rows_a_step()) {
                 if self.runtime.control.is_stopped() {
@@ -185,8 +188,8 @@ impl<'a> Run<'a> {
 
             if self.pass == 0 {
                 self.skipped_rows = reader.skipped_rows();
-                self.write(reader.skipped_before(), schema)?;
             }
+            self.flush(schema)?;
             if end != End::Finished {
                 return Ok(end);
             }
@@ -227,7 +230,11 @@ impl<'a> Run<'a> {
             let mut answers: Vec<(usize, Answer)> = order.into_iter().zip(std::mem::take(&mut self.answers)).collect();
             answers.sort_unstable_by_key(|answer| answer.0);
             self.answers = answers.into_iter().map(|answer| answer.1).collect();
-            self.write(&data.skipped_before, schema)?;
+            if let Answers::Written(writer) = &mut self.destination {
+                writer.begin(&data.skipped_before);
+                self.answers.drain(..).for_each(|answer| writer.push(&answer, schema.classes().names()));
+            }
+            self.flush(schema)?;
         }
         self.end_pass(trained, schema)
     }
@@ -266,7 +273,7 @@ impl<'a> Run<'a> {
                 grouped(self.metrics.unanswered_rows)
             ));
         }
-        self.metrics.warn_if_worse_than_baseline(trained, control);
+        self.metrics.warn_if_worse_than_baseline(trained, true, control);
     }
 
     /// `schema` is the model's.
@@ -345,7 +352,7 @@ impl<'a> Run<'a> {
             let is_online = trained.settings.algorithm.is_online();
             let run =
                 third_class(trained, step.schema, run).filter(|_| is_online).map_or(run, |at| run.slice(0..at + 1));
-            self.learn(trained, step.schema, run, step.copied.get(done..).unwrap_or_default())?;
+            self.learn(trained, step, run, step.copied.get(done..).unwrap_or_default())?;
             self.rows_fed += run.len() as u64;
             if let Some(output) = self.options.output.as_ref().filter(|_| run.len() as u64 == until_checkpoint) {
                 model_file::save(&self.adopt(trained, step.schema.clone())?, trained, output)?;
@@ -362,34 +369,43 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn learn(&mut self, trained: &mut Trained, schema: &Schema, rows: Rows<'_>, copied: &[Copied]) -> Result<()> {
+    fn learn(&mut self, trained: &mut Trained, step: &Step<'_>, rows: Rows<'_>, copied: &[Copied]) -> Result<()> {
         if self.pass > 0 {
             return trained.learn_in(Round::Repeat, rows, Detail::Label, |_, _| ());
         }
         let (wants_answers, task, targets) = (self.wants_answers(), trained.task(), rows.targets());
         let answerer = Answerer { options: &self.options.answers, ids: &self.ids, references: None };
+        let (schema, classes) = (step.schema, step.schema.classes().names());
+        let mut emit = |answer: Answer| match &mut self.destination {
+            Answers::Written(writer) if step.positions.is_none() => writer.push(&answer, classes),
+            Answers::Dropped => {}
+            _ => self.answers.push(answer),
+        };
         let Some(turns) = &mut self.turns else {
             return trained.learn(rows, Detail::Probabilities, |at, outcome| {
                 self.metrics.record(task, outcome, targets[at], copied.get(at));
                 if wants_answers {
-                    self.answers.push(answerer.of(task, outcome, copied.get(at)));
+                    emit(answerer.of(task, outcome, copied.get(at)));
                 }
             });
         };
         let parties = &mut Parties { trained, schema, metrics: &mut self.metrics };
         for (at, row) in rows.chunks(1).enumerate() {
-            let answer = turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?;
-            self.answers.extend(wants_answers.then_some(answer));
+            emit(turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?);
         }
         Ok(())
     }
 
-    fn write(&mut self, skipped_before: &[usize], schema: &Schema) -> Result<()> {
-        if let Answers::Written(writer) = &mut self.destination {
-            writer.write(&self.answers, skipped_before, schema.classes().names(), &self.runtime.control)?;
-            self.answers.clear();
+    fn writer(&mut self) -> Option<&mut Writer> {
+        match &mut self.destination {
+            Answers::Written(writer) if self.pass == 0 => Some(writer),
+            _ => None,
         }
-        Ok(())
+    }
+
+    fn flush(&mut self, schema: &Schema) -> Result<()> {
+        let control = self.runtime.control.clone();
+        self.writer().map_or(Ok(()), |writer| writer.flush(schema.classes().names(), &control))
     }
 }
 
