@@ -20,8 +20,10 @@ fn a_label_changes_nothing_before_it_is_due() {
     let sandbox = Sandbox::new();
     let amount = |row: usize| format!("{:.3}", 5.0 + (row as f64 / 9.0).sin() + noise(row, 0));
     let name = |row: usize| class(row).to_owned();
-    let cases: [(&dyn Fn(usize) -> String, &str, &[&str]); 2] =
-        [(&amount, "-7000.5", &["auto", "rls"]), (&name, "a new class", &["auto", "arow --scale standard"])];
+    let cases = [
+        (amount as fn(usize) -> String, "-7000.5", ["auto", "rls"]),
+        (name, "a new class", ["auto", "arow --scale standard"]),
+    ];
     for (label, changed, algorithms) in cases {
         sandbox.table("same.csv", HEADER, 0..420, |row| line(row, &label(row)));
         sandbox.table("other.csv", HEADER, 0..420, |row| {
