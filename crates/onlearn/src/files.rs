@@ -1,6 +1,6 @@
 //! Finding the parts of a table, and writing files so that a failure leaves the earlier file whole.
 
-use atomic_write_file::AtomicWriteFile;
+use crate::staged::Staged;
 use onlearn_core::{Control, Error, Result, text::printable};
 use onlearn_io::Input;
 use std::fs::File;
@@ -69,7 +69,7 @@ pub(crate) struct Output {
 }
 
 enum Target {
-    Atomic(BufWriter<AtomicWriteFile>),
+    Atomic(BufWriter<Staged>),
     InPlace(BufWriter<Box<dyn Write + Send>>),
 }
 
@@ -82,10 +82,7 @@ impl Output {
             in_place(Box::new(io::stdout()))
         } else if atomic && can_be_replaced(path) {
             // A symbolic link is followed, not replaced.
-            Target::Atomic(BufWriter::with_capacity(
-                BUFFER,
-                AtomicWriteFile::open(resolved(path)).map_err(failure(path))?,
-            ))
+            Target::Atomic(BufWriter::with_capacity(BUFFER, Staged::create(resolved(path)).map_err(failure(path))?))
         } else {
             in_place(Box::new(File::create(path).map_err(failure(path))?))
         };

@@ -38,6 +38,7 @@ mod source;
 mod sparse;
 mod spelling;
 mod spikes;
+mod staged;
 mod summary;
 mod table;
 mod train;

@@ -100,3 +100,15 @@ fn a_full_disk_leaves_the_earlier_file_whole() {
     assert_eq!(sandbox.read("m.ol"), earlier);
     assert_eq!(sandbox.ok("ls -A").out, "data\nm.ol\n");
 }
+
+#[test]
+fn what_a_kill_left_is_removed_and_what_is_being_written_is_not() {
+    let sandbox = Sandbox::new();
+    let names = ["..onlearn-unfinished-1.a1B2c3", ".onlearn-unfinished-2", ".m.ol.backup"];
+    names.iter().for_each(|name| _ = sandbox.write(name, "x"));
+    let in_use = std::fs::File::open(sandbox.path(names[1])).unwrap();
+    in_use.lock().unwrap();
+    sandbox.ok("touch m.ol; chmod 640 m.ol; onlearn train data/phishing.csv -a pa -o m.ol");
+    assert_eq!(names.map(|name| sandbox.path(name).exists()), [false, true, true]);
+    assert!(sandbox.ok("ls -l m.ol").out.starts_with("-rw-r-----"));
+}

@@ -103,17 +103,22 @@ impl Labeller {
     fn new_class(&mut self, label: Label<'_>, is_word: bool, spelled: &str, schema: &mut Schema) -> Result<usize> {
         let classes = schema.classes();
         let mut warning = None;
-        let is_misspelt =
-            || matches!(label, Label::Text(text) if classes.names().iter().any(|name| fold(name) == fold(text)));
-        // A third class cannot be taken back, so a model that cannot start again takes none that may be a bad label.
-        let is_closed = || !schema.task_is_guessed() || (!self.can_restart && (self.skips || is_misspelt()));
+        let misspelt = misspelt(label, classes);
+        // A class cannot be taken back, so a model that cannot start again takes none that may be a bad label.
+        let is_closed = !schema.task_is_guessed() || (!self.can_restart && (self.skips || misspelt.is_some()));
         if self.purpose == Purpose::Test || self.is_multiclass {
             // In a test it counts as a mistake, which the caller reports.
-        } else if schema.task() == Task::Binary && classes.len() == 2 && is_closed() {
+        } else if schema.task() == Task::Binary && classes.len() == 2 && is_closed {
             return Err(Error::data(format!(
                 "the label {spelled} is a third class, after {}, and the task is binary; for more classes, train with --task multiclass",
                 classes.listed()
             )));
+        } else if let Some(class) = misspelt.map(quoted) {
+            let cause = format!("the label {spelled} is nearly the class {class}");
+            if self.skips && !self.can_restart {
+                return Err(Error::data(format!("{cause}; if it is one of its own, give --task multiclass")));
+            }
+            warning = Some(format!("{cause}, and counts as another"));
         } else if schema.task_is_guessed() && classes.len() >= 2 && classes.are_numbers() {
             if classes.len() == FEW_INTEGERS && !is_word {
                 self.control.warn(&format!("the labels have grown to over {FEW_INTEGERS} different numbers, so may be quantities; --task regression or --task multiclass settles it"));
@@ -139,6 +144,14 @@ impl Labeller {
         }
         Ok(class)
     }
+}
+
+/// The class that `label` differs from only by case or the like. Single letters are often codes that do.
+fn misspelt<'a>(label: Label<'_>, classes: &'a Classes) -> Option<&'a String> {
+    const MOST_COMPARED: usize = 200;
+    let Label::Text(text) = label else { return None };
+    let folded = (text.len() > 1 && classes.len() <= MOST_COMPARED).then(|| fold(text))?;
+    classes.names().iter().find(|name| fold(name) == folded)
 }
 
 fn is_fraction(value: f64) -> bool {

@@ -10,5 +10,5 @@ pub mod words;
 pub(crate) use names::{TARGET_NAMES, choose, fold, is_target_name, listed, normalised};
 pub(crate) use number::{POWERS, parse_index, parse_weight};
 pub use spelling::Decimal;
-pub(crate) use spelling::{Formatted, boolean, is_code, is_currency, is_long_id, is_missing, is_none, trim};
+pub(crate) use spelling::{Formatted, boolean, duration, is_code, is_currency, is_long_id, is_missing, is_none, trim};
 pub(crate) use tokens::{line_end, tokens};

@@ -1,6 +1,7 @@
 //! How people spell missing cells and numbers.
 
 use super::names::choose;
+use super::tokens::tokens;
 use super::{date, number};
 use crate::bytes::decode;
 use onlearn_core::{Error, Result};
@@ -24,6 +25,14 @@ pub(crate) fn is_none(cell: &[u8]) -> bool {
 
 pub(crate) fn boolean(cell: &[u8]) -> Option<f64> {
     [(&b"false"[..], 0.0), (b"true", 1.0)].iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|word| word.1)
+}
+
+/// The days of a duration as pandas and Python write it: `2 days 01:30:00`, `-1 days +23:00:00` or `1 day, 1:30:00`.
+pub(crate) fn duration(cell: &[u8]) -> Option<f64> {
+    let mut words = tokens(cell);
+    let (days, unit) = (number::parse(words.next()?)?, words.next()?);
+    let clock = words.next().filter(|_| matches!(unit, b"days" | b"days," | b"day,") && words.next().is_none())?;
+    Some(days + date::parse(clock.strip_prefix(b"+").unwrap_or(clock), None).filter(|part| (0.0..1.0).contains(part))?)
 }
 
 /// An integer that a float would merge with its neighbours. A count of nanoseconds mostly ends in zeros, and is none.

@@ -83,3 +83,11 @@ fn too_many_classes_name_the_ways_out() {
     let error = labelled(&joined(0..10_001)).skipping().fails(&[":10001: ", "--task regression", "--target"]);
     assert_eq!(error.kind(), ErrorKind::Limit);
 }
+
+#[test]
+fn a_misspelt_class_for_a_model_is_warned_of_or_skipped() {
+    let model = data("a", "oak 1:1\nelm 1:2\nash 1:3\n").read().schema;
+    let later = || data("b", "Oak 1:1\nyew 1:2\n").to(onlearn_io::Purpose::Learn, &model);
+    assert_has(&later().read().said, &["'Oak' is nearly the class 'oak'"]);
+    assert_eq!(later().skipping().rows(), ["yew 1:2"]);
+}

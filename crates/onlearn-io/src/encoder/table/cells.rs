@@ -6,7 +6,7 @@ use crate::encoder::RawLabel;
 use crate::records::RawCell;
 use crate::schema::Kind;
 use crate::values::date::DateOrder;
-use crate::values::{Decimal, Formatted, boolean, date, is_currency, is_missing, is_none, number};
+use crate::values::{Decimal, Formatted, boolean, date, duration, is_currency, is_missing, is_none, number};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
@@ -91,7 +91,7 @@ impl CellFormat {
             RawCell::Text(text) | RawCell::Word(text) => {
                 let value = match kind {
                     Kind::Date(known) => date::parse(text, self.date_order.or(known)),
-                    _ => self.number(text).or_else(|| boolean(text)),
+                    _ => self.number(text).or_else(|| boolean(text)).or_else(|| duration(text)),
                 };
                 match value {
                     Some(value) => value,

@@ -172,6 +172,9 @@ impl Table<'_> {
             profile.counts_up() && ["id", "index"].iter().any(|end| normalised(&header.names[column]).ends_with(end))
         };
         match inference {
+            _ if chosen.is_none() && profile.has_spelled_vectors => self.control.warn(&format!(
+                "column {} holds lists of numbers as text, so they are not read as numbers; save it as Parquet or JSON Lines", name()
+            )),
             Inference::Identifiers => self.control.warn(&format!(
                 "column {} never repeats a value, and is left out as an identifier; --nominal or --text keeps it", name()
             )),

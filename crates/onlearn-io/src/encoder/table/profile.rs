@@ -5,7 +5,8 @@ use crate::records::RawCell;
 use crate::schema::{Dictionary, Kind};
 use crate::values::date::DateSurvey;
 use crate::values::{
-    Decimal, Formatted, boolean, fold, is_code, is_currency, is_long_id, is_missing, is_none, number, tokens, words,
+    Decimal, Formatted, boolean, duration, fold, is_code, is_currency, is_long_id, is_missing, is_none, number, tokens,
+    words,
 };
 use std::collections::HashSet;
 
@@ -98,6 +99,8 @@ pub(crate) struct Profile {
     spellings: Vec<Vec<u8>>,
     /// Two values that look alike.
     pub near_duplicate: Option<[Vec<u8>; 2]>,
+    /// Whether a cell is such as `[0.5, 0.1, 0.2]`.
+    pub has_spelled_vectors: bool,
     codes: Codes,
     lists: Lists,
 }
@@ -196,7 +199,7 @@ impl Profile {
             self.marks.points += usize::from(!may_be_thousands && (value.fract().abs() > 0.0 || text.contains(&b'.')));
             return self.number(value);
         }
-        if let Some(value) = boolean(text) {
+        if let Some(value) = boolean(text).or_else(|| duration(text)) {
             return self.number(value);
         }
         if plain.is_none() && self.date_survey.observe(text) {
@@ -269,6 +272,7 @@ impl Profile {
     fn text(&mut self, text: &[u8]) {
         self.filled += 1;
         self.texts += 1;
+        self.has_spelled_vectors |= matches!(text, [b'[', inside @ .., b']'] if inside.contains(&b'.') && inside.iter().all(|byte| b"0123456789.,+-eE \n".contains(byte)) && tokens(inside).nth(2).is_some());
         self.gaps += tokens(text).count().saturating_sub(1);
         // Scripts without spaces take three bytes a letter.
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
