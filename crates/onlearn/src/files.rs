@@ -1,10 +1,17 @@
-//! Writing files, such as reports, so that a failure leaves the earlier file whole.
+//! Finding the parts of a table, and writing files so that a failure leaves the earlier file whole.
 
-use atomic_write_file::AtomicWriteFile;
-use onlearn_core::{Error, Result, text::printable};
+use crate::staged::Staged;
+use onlearn_core::{Control, Error, Result, text::printable};
+use onlearn_io::Input;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+
+/// The files that are read for `path`, in order: those of a folder of parts, or else `path` itself.
+pub fn parts(path: &Path, control: &Control) -> Result<Vec<PathBuf>> {
+    let parts = Input::Path(path.to_owned()).parts(control)?;
+    Ok(parts.into_iter().filter_map(|part| if let Input::Path(path) = part { Some(path) } else { None }).collect())
+}
 
 /// A path as messages show it.
 pub(crate) fn shown(path: &Path) -> String {
@@ -62,7 +69,7 @@ pub(crate) struct Output {
 }
 
 enum Target {
-    Atomic(BufWriter<AtomicWriteFile>),
+    Atomic(BufWriter<Staged>),
     InPlace(BufWriter<Box<dyn Write + Send>>),
 }
 
@@ -75,10 +82,7 @@ impl Output {
             in_place(Box::new(io::stdout()))
         } else if atomic && can_be_replaced(path) {
             // A symbolic link is followed, not replaced.
-            Target::Atomic(BufWriter::with_capacity(
-                BUFFER,
-                AtomicWriteFile::open(resolved(path)).map_err(failure(path))?,
-            ))
+            Target::Atomic(BufWriter::with_capacity(BUFFER, Staged::create(resolved(path)).map_err(failure(path))?))
         } else {
             in_place(Box::new(File::create(path).map_err(failure(path))?))
         };

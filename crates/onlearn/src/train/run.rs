@@ -8,10 +8,11 @@ use crate::files::Output;
 use crate::history::Lag;
 use crate::metrics::Metrics;
 use crate::progress::Progress;
+use crate::spikes::Spikes;
 use crate::table::grouped;
 use crate::trained::{Round, Trained};
 use crate::{Dataset, Detail, Runtime, model_file};
-use onlearn_core::{Batch, Build, ErrorKind, Result, Rows, Task};
+use onlearn_core::{Batch, Build, ErrorKind, Result, Rows, Task, text::quoted};
 use onlearn_io::{Copied, Reader, Schema};
 use onlearn_math::Rng;
 
@@ -20,11 +21,8 @@ use onlearn_math::Rng;
 pub(super) enum End {
     Finished,
     Interrupted,
-    /// A binary task met a third class at this place.
-    ThirdClass {
-        place: String,
-        label: String,
-    },
+    /// A label at this place speaks against the task that was guessed.
+    Doubt(String),
 }
 
 /// Where the answers of the first pass go.
@@ -66,6 +64,8 @@ pub(super) struct Run<'a> {
     /// Whether the model sits out this pass, which is then only rehearsed.
     is_resting: bool,
     keeps_best_pass: bool,
+    /// Whether the run can start again if its task was guessed wrong.
+    pub can_restart: bool,
     pub lag: Option<Lag>,
     pub answers: Vec<Answer>,
     /// The schema after the last row, where the data has been read for a header.
@@ -103,6 +103,7 @@ impl<'a> Run<'a> {
             rehearsal: None,
             is_resting: false,
             keeps_best_pass: false,
+            can_restart: false,
             lag,
             answers: Vec::new(),
             surveyed: None,
@@ -139,7 +140,7 @@ impl<'a> Run<'a> {
             for number in 1..best {
                 end = if end == End::Finished { read(self, number, false)? } else { end };
             }
-        } else if rehearsal.harm().is_some() {
+        } else if rehearsal.shows_harm() {
             control.warn(&format!(
                 "later passes hurt: held-out rows fared better after {best} than after {asked}; use --passes {best}"
             ));
@@ -150,6 +151,7 @@ impl<'a> Run<'a> {
     /// One pass over a stream.
     pub fn stream(&mut self, trained: &mut Trained, reader: &mut Reader) -> Result<End> {
         self.begin_pass(trained, reader.schema())?;
+        let mut spikes = Spikes::of(trained).filter(|_| self.pass == 0);
         loop {
             match reader.next_batch() {
                 Ok(Some(_)) => {}
@@ -157,10 +159,20 @@ impl<'a> Run<'a> {
                 Err(error) if error.kind() == ErrorKind::Interrupted => return Ok(End::Interrupted),
                 Err(error) => return Err(error),
             }
-            let (schema, mut rows) = (reader.schema(), reader.batch().rows());
-            let third = self.third_class(trained, schema, rows);
-            rows = rows.slice(0..third.unwrap_or(rows.len()));
+            let (schema, rows) = (reader.schema(), reader.batch().rows());
+            if self.can_restart && schema.task_is_in_doubt() {
+                let newest = (schema.classes().len() - 1) as f64;
+                let at = rows.targets().iter().position(|&class| class == newest);
+                return Ok(End::Doubt(reader.place(at.unwrap_or(0))));
+            }
+            self.warn_of_third_class(trained, schema, rows, |at| reader.place(at));
+            spikes
+                .iter_mut()
+                .for_each(|spikes| spikes.watch(reader.batch(), schema, |at| reader.place(at), &self.runtime.control));
             trained.check_targets(rows.targets(), |at| reader.place(at))?;
+            if let Some(writer) = self.writer() {
+                writer.begin(reader.skipped_before());
+            }
             let (mut end, mut done) = (End::Finished, 0);
             for rows in rows.chunks(self.options.answers.rows_a_step()) {
                 if self.runtime.control.is_stopped() {
@@ -173,13 +185,11 @@ impl<'a> Run<'a> {
                 learned.map_err(|error| error.at(format_args!("near {}", reader.place(done))))?;
                 done += rows.len();
             }
-            if let Some(at) = third.filter(|_| end == End::Finished) {
-                end = End::ThirdClass { place: reader.place(at), label: schema.classes().names()[2].clone() };
-            }
+
             if self.pass == 0 {
                 self.skipped_rows = reader.skipped_rows();
-                self.write(reader.skipped_before(), schema)?;
             }
+            self.flush(schema)?;
             if end != End::Finished {
                 return Ok(end);
             }
@@ -220,15 +230,28 @@ impl<'a> Run<'a> {
             let mut answers: Vec<(usize, Answer)> = order.into_iter().zip(std::mem::take(&mut self.answers)).collect();
             answers.sort_unstable_by_key(|answer| answer.0);
             self.answers = answers.into_iter().map(|answer| answer.1).collect();
-            self.write(&data.skipped_before, schema)?;
+            if let Answers::Written(writer) = &mut self.destination {
+                writer.begin(&data.skipped_before);
+                self.answers.drain(..).for_each(|answer| writer.push(&answer, schema.classes().names()));
+            }
+            self.flush(schema)?;
         }
         self.end_pass(trained, schema)
     }
 
-    /// The first row that a binary model cannot learn. Under a delay the model grows, since it may not start again.
-    pub fn third_class(&self, trained: &Trained, schema: &Schema, rows: Rows<'_>) -> Option<usize> {
-        let is_possible = trained.task() == Task::Binary && schema.classes().len() > 2 && self.lag.is_none();
-        is_possible.then(|| rows.targets().iter().position(|&class| class >= 2.0))?
+    pub fn warn_of_third_class(
+        &self,
+        trained: &Trained,
+        schema: &Schema,
+        rows: Rows<'_>,
+        place: impl Fn(usize) -> String,
+    ) {
+        if let Some(at) = third_class(trained, schema, rows).filter(|_| self.lag.is_none()) {
+            let label = quoted(&schema.classes().names()[2]);
+            self.runtime
+                .control
+                .warn(&format!("{}: {label} is a third class, so the model is multiclass from here on", place(at)));
+        }
     }
 
     /// Makes the schema that the rows were read with the model's.
@@ -237,6 +260,7 @@ impl<'a> Run<'a> {
             self.class_order = turns.order(&schema);
             turns.translate(trained, &mut schema)?;
         }
+        schema.set_task(trained.task());
         Ok(schema)
     }
 
@@ -249,7 +273,7 @@ impl<'a> Run<'a> {
                 grouped(self.metrics.unanswered_rows)
             ));
         }
-        self.metrics.warn_if_worse_than_baseline(trained, control);
+        self.metrics.warn_if_worse_than_baseline(trained, true, control);
     }
 
     /// `schema` is the model's.
@@ -324,13 +348,14 @@ impl<'a> Run<'a> {
         while done < rows.len() {
             let until_checkpoint = checkpoint_every.map_or(u64::MAX, |every| every - self.rows_fed % every);
             let run = rows.slice(done..done + until_checkpoint.min((rows.len() - done) as u64) as usize);
-            self.learn(trained, step.schema, run, step.copied.get(done..).unwrap_or_default())?;
+            // The task changes after a third class.
+            let is_online = trained.settings.algorithm.is_online();
+            let run =
+                third_class(trained, step.schema, run).filter(|_| is_online).map_or(run, |at| run.slice(0..at + 1));
+            self.learn(trained, step, run, step.copied.get(done..).unwrap_or_default())?;
             self.rows_fed += run.len() as u64;
             if let Some(output) = self.options.output.as_ref().filter(|_| run.len() as u64 == until_checkpoint) {
-                match self.lag {
-                    Some(_) => model_file::save(&self.adopt(trained, step.schema.clone())?, trained, output)?,
-                    None => model_file::save(step.schema, trained, output)?,
-                }
+                model_file::save(&self.adopt(trained, step.schema.clone())?, trained, output)?;
             }
             done += run.len();
         }
@@ -344,35 +369,50 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn learn(&mut self, trained: &mut Trained, schema: &Schema, rows: Rows<'_>, copied: &[Copied]) -> Result<()> {
+    fn learn(&mut self, trained: &mut Trained, step: &Step<'_>, rows: Rows<'_>, copied: &[Copied]) -> Result<()> {
         if self.pass > 0 {
             return trained.learn_in(Round::Repeat, rows, Detail::Label, |_, _| ());
         }
         let (wants_answers, task, targets) = (self.wants_answers(), trained.task(), rows.targets());
         let answerer = Answerer { options: &self.options.answers, ids: &self.ids, references: None };
+        let (schema, classes) = (step.schema, step.schema.classes().names());
+        let mut emit = |answer: Answer| match &mut self.destination {
+            Answers::Written(writer) if step.positions.is_none() => writer.push(&answer, classes),
+            Answers::Dropped => {}
+            _ => self.answers.push(answer),
+        };
         let Some(turns) = &mut self.turns else {
             return trained.learn(rows, Detail::Probabilities, |at, outcome| {
                 self.metrics.record(task, outcome, targets[at], copied.get(at));
                 if wants_answers {
-                    self.answers.push(answerer.of(task, outcome, copied.get(at)));
+                    emit(answerer.of(task, outcome, copied.get(at)));
                 }
             });
         };
         let parties = &mut Parties { trained, schema, metrics: &mut self.metrics };
         for (at, row) in rows.chunks(1).enumerate() {
-            let answer = turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?;
-            self.answers.extend(wants_answers.then_some(answer));
+            emit(turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?);
         }
         Ok(())
     }
 
-    fn write(&mut self, skipped_before: &[usize], schema: &Schema) -> Result<()> {
-        if let Answers::Written(writer) = &mut self.destination {
-            writer.write(&self.answers, skipped_before, schema.classes().names(), &self.runtime.control)?;
-            self.answers.clear();
+    fn writer(&mut self) -> Option<&mut Writer> {
+        match &mut self.destination {
+            Answers::Written(writer) if self.pass == 0 => Some(writer),
+            _ => None,
         }
-        Ok(())
     }
+
+    fn flush(&mut self, schema: &Schema) -> Result<()> {
+        let control = self.runtime.control.clone();
+        self.writer().map_or(Ok(()), |writer| writer.flush(schema.classes().names(), &control))
+    }
+}
+
+/// The first row that makes a binary model a multiclass one.
+fn third_class(trained: &Trained, schema: &Schema, rows: Rows<'_>) -> Option<usize> {
+    let is_possible = trained.task() == Task::Binary && schema.classes().len() > 2;
+    is_possible.then(|| rows.targets().iter().position(|&class| class >= 2.0))?
 }
 
 /// The order in which [`TrainOptions::shuffle`] takes `rows` rows in a pass, counted from 0. No release changes it.
