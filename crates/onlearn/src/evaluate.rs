@@ -112,7 +112,7 @@ impl Model {
             for (number, step) in rows.chunks(options.rows_a_step()).enumerate() {
                 control.check()?;
                 let copied = reader.copied().get(number * options.rows_a_step()..).unwrap_or_default();
-                answerer.predict((trained, schema), step, copied, |answer| writer.push(&answer, classes))?;
+                answerer.predict((trained, schema), step, copied, |answer| writer.push(answer, classes))?;
                 done += step.len() as u64;
                 progress.show(reader.fraction(), done, None);
             }

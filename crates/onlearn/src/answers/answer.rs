@@ -128,26 +128,26 @@ impl Answerer<'_> {
         }
     }
 
-    /// The ids alone.
-    pub fn blank(&self, copied: Option<&Copied>) -> Answer {
+    pub fn add_ids(&self, answer: &mut Answer, copied: Option<&Copied>) {
         let cells = copied.iter().flat_map(|copied| copied.ids.iter().cloned());
-        Answer { id: self.ids.iter().cloned().zip(cells).collect(), ..Answer::default() }
+        answer.id = self.ids.iter().cloned().zip(cells).collect();
     }
 
-    /// All that follows from the outcome alone.
+    /// Sets all that follows from the outcome alone. `answer` is empty, or that of an earlier row.
     #[inline(always)]
-    pub fn of(&self, task: Task, outcome: &Outcome<'_>, copied: Option<&Copied>) -> Answer {
-        let mut answer = if self.ids.is_empty() { Answer::default() } else { self.blank(copied) };
+    pub fn fill(&self, answer: &mut Answer, task: Task, outcome: &Outcome<'_>, copied: Option<&Copied>) {
+        if !self.ids.is_empty() {
+            self.add_ids(answer, copied);
+        }
         answer.prediction = Some(Prediction::of(task, outcome.prediction));
         match self.options.detail {
-            Detail::Probabilities => answer.probabilities = outcome.probabilities.to_vec(),
-            Detail::Scores if task != Task::Regression => answer.scores = outcome.scores.to_vec(),
+            Detail::Probabilities => outcome.probabilities.clone_into(&mut answer.probabilities),
+            Detail::Scores if task != Task::Regression => outcome.scores.clone_into(&mut answer.scores),
             _ => {}
         }
         if let Some(count) = self.options.top {
             answer.top = ranked(outcome).take(count).collect();
         }
-        answer
     }
 
     pub fn add_interval(&self, answer: &mut Answer, trained: &Trained, horizon: Horizon, outcome: &Outcome<'_>) {
@@ -178,24 +178,24 @@ impl Answerer<'_> {
         Ok(())
     }
 
-    /// Answers each row. `copied` goes with the rows, or is empty.
+    /// Answers each row, and `each` may take the answer. `copied` goes with the rows, or is empty.
     pub fn predict(
         &self,
         model @ (trained, _): (&Trained, &Schema),
         rows: Rows<'_>,
         copied: &[Copied],
-        mut each: impl FnMut(Answer),
+        mut each: impl FnMut(&mut Answer),
     ) -> Result<()> {
-        let mut explained = Ok(());
+        let (mut answer, mut explained) = (Answer::default(), Ok(()));
         trained.predict(rows, self.options.needed_detail(), |at, outcome| {
             let probabilities = if trained.known_classes == 1 { &[1.0] } else { outcome.probabilities };
             let outcome = &Outcome { probabilities, ..*outcome };
-            let mut answer = self.of(trained.task(), outcome, copied.get(at));
+            self.fill(&mut answer, trained.task(), outcome, copied.get(at));
             if self.options.consults_history() && explained.is_ok() {
                 self.add_interval(&mut answer, trained, rows.horizon(), outcome);
                 explained = self.add_explanation(&mut answer, model, rows.slice(at..at + 1), outcome, copied.get(at));
             }
-            each(answer);
+            each(&mut answer);
         });
         explained
     }

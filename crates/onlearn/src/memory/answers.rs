@@ -19,7 +19,7 @@ impl Model {
         let (copied, mut answers) = (features.copied(schema)?, Vec::with_capacity(features.rows()));
         self.each_step(&features, options.rows_a_step().min(super::ROWS_A_STEP), |rows| {
             let copied = copied.get(answers.len()..).unwrap_or_default();
-            answerer.predict((trained, schema), rows, copied, |answer| answers.push(answer))
+            answerer.predict((trained, schema), rows, copied, |answer| answers.push(std::mem::take(answer)))
         })?;
         Ok(answers)
     }

@@ -376,22 +376,24 @@ impl<'a> Run<'a> {
         let (wants_answers, task, targets) = (self.wants_answers(), trained.task(), rows.targets());
         let answerer = Answerer { options: &self.options.answers, ids: &self.ids, references: None };
         let (schema, classes) = (step.schema, step.schema.classes().names());
-        let mut emit = |answer: Answer| match &mut self.destination {
-            Answers::Written(writer) if step.positions.is_none() => writer.push(&answer, classes),
+        let mut emit = |answer: &mut Answer| match &mut self.destination {
+            Answers::Written(writer) if step.positions.is_none() => writer.push(answer, classes),
             Answers::Dropped => {}
-            _ => self.answers.push(answer),
+            _ => self.answers.push(std::mem::take(answer)),
         };
         let Some(turns) = &mut self.turns else {
+            let answer = &mut Answer::default();
             return trained.learn(rows, Detail::Probabilities, |at, outcome| {
                 self.metrics.record(task, outcome, targets[at], copied.get(at));
                 if wants_answers {
-                    emit(answerer.of(task, outcome, copied.get(at)));
+                    answerer.fill(answer, task, outcome, copied.get(at));
+                    emit(answer);
                 }
             });
         };
         let parties = &mut Parties { trained, schema, metrics: &mut self.metrics };
         for (at, row) in rows.chunks(1).enumerate() {
-            emit(turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?);
+            emit(&mut turns.take(parties, row, copied.get(at), &answerer, &self.runtime)?);
         }
         Ok(())
     }

@@ -128,10 +128,11 @@ impl Turns {
         moment: Option<(i64, u32)>,
     ) -> Result<(Answer, Option<[f64; 2]>)> {
         let (trained, schema, target) = (&*parties.trained, parties.schema, row.targets()[0]);
-        let mut answered = Ok((answerer.blank(copied), None));
+        let (mut answer, mut pair) = (Answer::default(), Ok(None));
         if trained.lacks_classes() {
             parties.metrics.score(trained.task(), None, target, moment);
-            return answered;
+            answerer.add_ids(&mut answer, copied);
+            return Ok((answer, None));
         }
         let (row, classes) = (row.with_columns(schema).at_horizon(Horizon::Fresh), schema.classes().len());
         trained.predict(row, Detail::Probabilities, |_, own| {
@@ -151,14 +152,12 @@ impl Turns {
             let prediction = self.order.get(own.prediction as usize).map_or(own.prediction, |&class| class as f64);
             let outcome = Outcome { prediction, scores: &scores, probabilities: &probabilities };
             parties.metrics.score(task, Some(&outcome), target, moment);
-            let mut answer = answerer.of(task, &outcome, copied);
+            answerer.fill(&mut answer, task, &outcome, copied);
             answerer.add_interval(&mut answer, trained, Horizon::Fresh, &outcome);
-            let pair = errors::pair(prediction, &probabilities, target);
-            answered = answerer
-                .add_explanation(&mut answer, (trained, schema), row, own, copied)
-                .map(|()| (answer, Some(pair)));
+            let explained = answerer.add_explanation(&mut answer, (trained, schema), row, own, copied);
+            pair = explained.map(|()| Some(errors::pair(prediction, &probabilities, target)));
         });
-        answered
+        Ok((answer, pair?))
     }
 
     fn learn_due(&mut self, parties: &mut Parties<'_>, clock: i64) -> Result<()> {
