@@ -154,24 +154,24 @@ def river_forest(table: Table, model: Any, rows: list[dict[str, Any]]) -> tuple[
     return table.losses(np.array(online)).mean(), table.losses(np.array(frozen), table.cut).mean()
 
 
-def adaptive_random_forest(table: Table) -> tuple[float, float] | None:
-    """A regressor's leaves predict their means, since its default linear leaves take no categories."""
-    kind = forest.ARFClassifier if table.classes else partial(forest.ARFRegressor, leaf_prediction="mean")
-    model = kind(nominal_attributes=list(table.columns.select_dtypes("category")), seed=0)
-    return None if table.text is not None else river_forest(table, model, list(records(table)))
-
-
-def mondrian_forest(table: Table) -> tuple[float, float] | None:
-    """It takes only numbers, and none that is missing."""
-    model = (forest.AMFClassifier if table.classes else forest.AMFRegressor)(seed=0)
+def best_river_forest(table: Table) -> tuple[float, float] | None:
+    """The better of the adaptive random forest and the aggregated Mondrian forest, in hindsight."""
+    if table.text is not None:
+        return None
+    # The regressor's default linear leaves take no categories.
+    adaptive = forest.ARFClassifier if table.classes else partial(forest.ARFRegressor, leaf_prediction="mean")
+    nominal = list(table.columns.select_dtypes("category"))
+    first = river_forest(table, adaptive(nominal_attributes=nominal, seed=0), list(records(table)))
+    # The Mondrian forest takes only numbers, and none that is missing.
+    mondrian = forest.AMFClassifier if table.classes else forest.AMFRegressor
     codes = table.columns.apply(lambda cells: cells.cat.codes if cells.dtype == "category" else cells)
-    return None if table.text is not None else river_forest(table, model, codes.fillna(-1.0).to_dict("records"))
+    second = river_forest(table, mondrian(seed=0), codes.fillna(-1.0).to_dict("records"))
+    return min(first[0], second[0]), min(first[1], second[1])
 
 
 #: Each gives its loss online and frozen, or None for a table that it does not suit.
 PEERS: dict[str, Callable[[Table], tuple[float, float] | None]] = {
     "lightgbm": retrained_lightgbm,
     "vw": vowpal_wabbit,
-    "river-arf": adaptive_random_forest,
-    "river-amf": mondrian_forest,
+    "river": best_river_forest,
 }

@@ -4,14 +4,6 @@
 //!
 //! This crate is internal and may change in any release. Depend on `onlearn`.
 
-macro_rules! knob {
-    ($name:literal, $default:expr) => {{
-        static VALUE: std::sync::LazyLock<f64> =
-            std::sync::LazyLock::new(|| std::env::var($name).map_or($default, |v| v.parse().unwrap()));
-        *VALUE
-    }};
-}
-
 mod base;
 mod contract;
 mod data;

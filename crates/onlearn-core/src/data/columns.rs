@@ -10,7 +10,7 @@ pub enum ColumnKind {
     Time,
     /// A feature for each value, of which a row has at most one.
     Category,
-    /// Hashed features, such as words. All of them count as one column.
+    /// Hashed features, such as words. All of them count as one column, but for [`Column::RUNS_OF_WORDS`].
     Text,
 }
 
@@ -22,6 +22,9 @@ pub struct Column {
 }
 
 impl Column {
+    /// The hashed features that stand for two words or more.
+    pub const RUNS_OF_WORDS: Self = Self { id: u32::MAX - 1, kind: ColumnKind::Text };
+
     pub fn number(index: u32) -> Self {
         Self { id: index, kind: ColumnKind::Number }
     }

@@ -1,7 +1,7 @@
 //! What trees and statistics of categories find in a table.
 
 use crate::{FIRST_CATEGORY, Run, WITH_TREES, dense, past_and_future, table};
-use onlearn_core::Batch;
+use onlearn_core::{Batch, Column, ColumnKind, Columns};
 use onlearn_math::Rng;
 
 fn assert_frozen_loss(names: &[&str], classes: usize, data: &Batch, most: f64) {
@@ -122,4 +122,28 @@ fn a_full_store_stops_growing() {
         run.saved().len()
     });
     assert!(sizes[1] < sizes[0] * 3 / 2, "{sizes:?}");
+}
+
+#[test]
+fn runs_of_words_help_where_words_say_nothing_and_do_no_harm_where_they_are_noise() {
+    /// Odd features are runs.
+    #[derive(Debug)]
+    struct Text;
+    impl Columns for Text {
+        fn column_of(&self, index: u32) -> Column {
+            if index % 2 == 1 { Column::RUNS_OF_WORDS } else { Column { id: 0, kind: ColumnKind::Text } }
+        }
+    }
+    let mistakes = |telling: u32, others: usize| {
+        let data = table(3000, 11, |at, rng| {
+            let class = Rng::new(at as u64, 2).below(2);
+            let mut features =
+                std::collections::BTreeSet::from([2 * (1 + 40 * class + rng.below(40)) as u32 + telling]);
+            features.extend((0..others).map(|_| 2 * (100 + rng.below(20_000)) as u32 + 1 - telling));
+            (features.into_iter().map(|index| (index, 1.0)).collect(), class as f64)
+        });
+        Run::new("auto", 2).train(data.rows().with_columns(&Text))
+    };
+    let [plain, among_runs, by_runs] = [mistakes(0, 0), mistakes(0, 40), mistakes(1, 3)];
+    assert!(among_runs < plain + 0.02 && by_runs < 0.1, "{plain}, {among_runs}, {by_runs}");
 }

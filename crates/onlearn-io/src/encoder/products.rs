@@ -39,7 +39,7 @@ impl Ngrams {
         for &earlier in self.starts.iter().rev().take(vocabulary.features().ngrams as usize - 1) {
             let run = &self.text[earlier..];
             let name = |features: &Features| [&prefix(features), run].concat();
-            if let Some(index) = vocabulary.named_bucket(words::hash(run, seed), name)? {
+            if let Some(index) = vocabulary.run_bucket(words::hash(run, seed), name)? {
                 entries.push(index, 1.0);
             }
         }

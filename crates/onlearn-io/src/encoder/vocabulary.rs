@@ -75,7 +75,17 @@ impl Vocabulary<'_> {
     /// The feature of a hash, which takes `name` if it is the first there and there is room.
     #[inline]
     pub fn named_bucket(&mut self, hash: u32, name: impl FnOnce(&Features) -> Vec<u8>) -> RowResult<Option<u32>> {
-        let Some(bucket) = self.bucket(hash)? else { return Ok(None) };
+        self.bucket(hash)?.map(|bucket| self.named(bucket, name)).transpose()
+    }
+
+    /// The same for a run of words.
+    #[inline]
+    pub fn run_bucket(&mut self, hash: u32, name: impl FnOnce(&Features) -> Vec<u8>) -> RowResult<Option<u32>> {
+        self.bucket(hash)?.map(|bucket| self.named(bucket + 1, name)).transpose()
+    }
+
+    #[inline]
+    fn named(&mut self, bucket: u32, name: impl FnOnce(&Features) -> Vec<u8>) -> RowResult<u32> {
         if !matches!(self, Self::Frozen(_))
             && self.features().wants_name(bucket)
             && let Some(features) = self.grow()?
@@ -83,6 +93,6 @@ impl Vocabulary<'_> {
             let name = name(features);
             features.name_bucket(bucket, &name);
         }
-        Ok(Some(bucket))
+        Ok(bucket)
     }
 }

@@ -280,10 +280,10 @@ impl Features {
         self.hash_bits.unwrap_or(if is_wide { WIDE_HASH_BITS } else { DEFAULT_HASH_BITS })
     }
 
-    /// The feature of a hash, if the hashed range exists.
+    /// The feature of a hash, if the hashed range exists. Where there are runs of words, the odd buckets are theirs.
     #[inline]
     pub fn bucket(&self, hash: u32) -> Option<u32> {
-        Some(self.hash_start? + (hash & ((1 << self.bits()) - 1)))
+        Some(self.hash_start? + (hash & ((1 << self.bits()) - 1) & !u32::from(self.ngrams > 1)))
     }
 
     /// Makes the hashed range if need be, and returns its start. Written indices leave no index free, so share it.

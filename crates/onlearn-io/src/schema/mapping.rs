@@ -46,7 +46,8 @@ impl Features {
                 self.reserve_hashes()?;
             }
             for offset in 0..1 << other.bits() {
-                let Some(ours) = self.bucket(offset) else { break };
+                let is_run = self.ngrams.min(other.ngrams) > 1 && offset % 2 == 1;
+                let Some(ours) = self.bucket(offset).map(|bucket| bucket + u32::from(is_run)) else { break };
                 map[(theirs + offset) as usize] = ours;
                 if let Some(name) = other.bucket_name(theirs + offset).filter(|_| grow) {
                     self.name_bucket(ours, name);

@@ -87,9 +87,12 @@ impl Schema {
     pub fn words_of(&self, source: u32, text: &str) -> Vec<(String, u32)> {
         let (seed, mut all) = (self.features.columns[source as usize].seed, Vec::new());
         words::split(text, |word| all.push(word.to_owned()));
-        let runs = (1..=self.features.ngrams as usize).flat_map(|length| all.windows(length)).map(|run| run.join(" "));
-        runs.filter_map(|run| self.features.bucket(words::hash(run.as_bytes(), seed)).map(|index| (run, index)))
-            .collect()
+        let named = |run: &[String]| {
+            let name = run.join(" ");
+            let bucket = self.features.bucket(words::hash(name.as_bytes(), seed))?;
+            Some((name, bucket + u32::from(run.len() > 1)))
+        };
+        (1..=self.features.ngrams as usize).flat_map(|length| all.windows(length)).filter_map(named).collect()
     }
 
     /// The name of the column that the user gave by its name, or by its position from 1.

@@ -14,6 +14,8 @@ pub const VETERAN: usize = 3;
 
 /// The rows of the first fit.
 const FIRST_FIT: usize = 4;
+/// More would be a pause.
+const CAUGHT_UP_ROWS: usize = 16;
 /// The most that stays after the last fit.
 const SAMPLE_ROWS: usize = 1024;
 const SAMPLE_BYTES: usize = 1 << 20;
@@ -128,7 +130,7 @@ impl Fitted {
     fn catch_up(&mut self, shape: &Shape, fitted_rows: usize) {
         let (rows, mut work, mut scores) = (self.kept.rows(), Work::default(), vec![0.0; shape.outputs()]);
         for member in self.members[..VETERAN].iter_mut().flatten() {
-            for at in fitted_rows.max(rows.len().saturating_sub(knob!("CATCHUP", 16.0) as usize))..rows.len() {
+            for at in fitted_rows.max(rows.len().saturating_sub(CAUGHT_UP_ROWS))..rows.len() {
                 member.score(rows, at, &mut work, &mut scores);
                 member.learn(shape.task, rows.row(at), &mut work, &scores);
             }

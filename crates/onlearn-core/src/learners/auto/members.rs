@@ -2,6 +2,7 @@
 
 use super::bayes::Bayes;
 use crate::learners::{boost, gradient, linear};
+use crate::stages::Renumbered;
 use crate::{Algorithm, Capabilities, Error, Family, Learner, Params, Result, Setup, Task, Values};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
@@ -27,7 +28,7 @@ pub fn roster(setup: &Setup, is_linear: bool) -> Vec<(Member, f64)> {
     let (task, has_room) = (setup.shape.task, !is_linear && setup.max_memory.0 >= ROOM);
     let has_table = has_room && setup.shape.classes <= MOST_CLASSES_OF_TREES;
     let arow = |r| [("covariance", "diagonal"), ("r", r)];
-    let (prior, interaction) = (knob!("FMPRIOR", 0.1).to_string(), knob!("FMINT", 0.2).to_string());
+    let cautious = [("prior", "0.1")];
     let members = [
         (true, Member::new("adaptive linear", "adaptive", &[], Scaled, First), [0.3, 0.05]),
         (true, Member::new("pa1", "pa1", &[("C", "0.1")], Scaled, FirstAndAfterDrift), [0.05, 0.0]),
@@ -38,27 +39,19 @@ pub fn roster(setup: &Setup, is_linear: bool) -> Vec<(Member, f64)> {
             Member::new("diagonal arow on pairs", "arow", &arow("1"), Pairs, First),
             [0.05, 0.02],
         ),
-        (
-            has_table,
-            Member::new("boosted trees", "boost", &[("words", "none")], Input, First),
-            [knob!("TREESHARE", 0.3), 1.0],
-        ),
+        (has_table, Member::new("boosted trees", "boost", &[("words", "none")], Input, First), [0.3, 1.0]),
         (
             has_table && task != Task::Multiclass,
-            Member::new(
-                "factorisation machine",
-                "fm",
-                &[("prior", &prior), ("interaction", &interaction)],
-                Tokens,
-                First,
-            ),
+            Member::new("factorisation machine", "fm", &[cautious[0], ("interaction", "0.2")], Tokens, First),
             [0.05, 0.05],
         ),
         (
             has_table && task == Task::Multiclass,
-            Member::new("logistic on binned columns", "logistic", &[("prior", &prior)], Tokens, First),
+            Member::new("logistic on binned columns", "logistic", &cautious, Tokens, First),
             [0.05, 0.05],
         ),
+        (has_table, Member::new("adaptive linear on word pairs", "adaptive", &[], Phrases, WithPhrases), [0.0, 0.0]),
+        (has_table, Member::new("naive Bayes on word pairs", "bayes", &[], Phrases, WithPhrases), [0.0, 0.0]),
         (true, Member::new("adaptive linear, restarted", "adaptive", &[], Scaled, AfterDrift), [0.0, 0.0]),
     ];
     let wanted = members.into_iter().filter(|(is_wanted, member, _)| *is_wanted && member.does(task));
@@ -77,11 +70,14 @@ pub enum View {
     Tokens,
     /// The portfolio's own input, with its columns.
     Input,
+    /// The words of its text and their runs. The other members see no runs, which would drown their words.
+    Phrases,
 }
 
 impl View {
+    /// Whether it is made from the input's columns, and not from the slots.
     pub fn is_tabular(self) -> bool {
-        matches!(self, Self::Tokens | Self::Input)
+        matches!(self, Self::Tokens | Self::Input | Self::Phrases)
     }
 }
 
@@ -92,6 +88,8 @@ pub enum Starts {
     FirstAndAfterDrift,
     /// Afresh at every change of concept.
     AfterDrift,
+    /// At the first run of words.
+    WithPhrases,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -152,7 +150,8 @@ impl Member {
         let algorithm = self.algorithm(task).ok_or_else(unknown)?;
         let declared: Vec<_> = algorithm.params().iter().filter(|param| param.applies_to(task)).cloned().collect();
         let params = Params::resolve(algorithm.name(), &declared, &self.params).map_err(|_| unknown())?;
-        self.learner = Some(algorithm.build_bare(&Setup { params, ..setup.clone() })?);
+        let learner = algorithm.build_bare(&Setup { params, ..setup.clone() })?;
+        self.learner = Some(if self.view == View::Phrases { Box::new(Renumbered::new(learner)) } else { learner });
         Ok(())
     }
 }

@@ -42,7 +42,7 @@ pub struct Mixer {
     weights: Vec<f64>,
     covariance: Vec<Vec<f64>>,
     /// The recent mistake rate or squared error of each input, and of the mixture.
-    pub losses: Vec<f64>,
+    losses: Vec<f64>,
     loss: f64,
     rows: u64,
 }

@@ -7,7 +7,8 @@ use crate::data::fields::{Cell, Fields};
 use crate::data::tallies::channels;
 use crate::stages::{Pairs, Policy, RowMap, Standard, UNHASHED_PAIRS};
 use crate::state::require;
-use crate::{Affine, Alignment, Batch, Learner, Result, Rows, Setup, Shard, StateReader, StateWriter, Task, Weights};
+use crate::{Affine, Alignment, Batch, Learner, Result, Rows, Setup, Shard, StateReader, StateWriter, Task};
+use crate::{ColumnKind, Weights};
 
 /// A classifier's scales follow every row at first, and later only a sample, which saves a fifth of the time.
 fn sample_bits(rows: u64) -> u32 {
@@ -30,6 +31,7 @@ pub struct Views {
     paired: Batch,
     pub cells: Vec<Cell>,
     tokens: Batch,
+    phrases: Batch,
 }
 
 impl Views {
@@ -37,6 +39,7 @@ impl Views {
         match view {
             View::Input => input,
             View::Tokens => self.tokens.rows(),
+            View::Phrases => self.phrases.rows(),
             View::Raw => self.raw.rows(),
             View::Pairs => self.paired.rows(),
             View::Scaled => self.scaled.rows(),
@@ -62,7 +65,7 @@ impl Streaming {
     pub fn new(setup: &Setup, mut members: Vec<Member>) -> Result<Self> {
         members
             .iter_mut()
-            .filter(|member| member.starts != Starts::AfterDrift)
+            .filter(|member| matches!(member.starts, Starts::First | Starts::FirstAndAfterDrift))
             .try_for_each(|first| first.start(setup))?;
         Ok(Self {
             fields: members.iter().any(|member| member.view.is_tabular()).then(|| new_fields(setup)),
@@ -149,8 +152,8 @@ impl Streaming {
     }
 
     #[inline]
-    fn look(&self, row: Rows<'_>, views: &mut Views) {
-        let Views { raw, scaled, factors, paired, tokens, .. } = views;
+    fn look(&self, [input, row]: [Rows<'_>; 2], views: &mut Views) {
+        let Views { raw, scaled, factors, paired, tokens, phrases, .. } = views;
         if !tokens.is_empty() {
             (tokens.targets[0], tokens.weights[0]) = (self.scaler.map_target(row.targets()[0]), row.weights()[0]);
         }
@@ -169,6 +172,14 @@ impl Streaming {
             paired.clear();
             Pairs::default().push_row(factors.rows(), 0, paired);
         }
+        if is_wanted(View::Phrases) {
+            phrases.clear();
+            phrases.push(0, 1.0);
+            let text =
+                input.row(0).entries().filter(|&(index, _)| input.column_of(index as u32).kind == ColumnKind::Text);
+            text.for_each(|(index, _)| phrases.push(index as u32, 1.0));
+            phrases.end_row(self.scaler.map_target(row.targets()[0]), row.weights()[0]);
+        }
         if is_wanted(View::Raw) {
             raw.clear();
             raw.push(0, self.constant);
@@ -180,7 +191,7 @@ impl Streaming {
 
     /// Writes each member's scores into `inputs`. `row` is the one row of `input` by its slots.
     pub fn predict(&self, [input, row]: [Rows<'_>; 2], views: &mut Views, inputs: &mut [f64], outputs: usize) {
-        self.look(row, views);
+        self.look([input, row], views);
         for (at, view, learner) in self.active() {
             learner.predict(views.of(view, input), &mut inputs[at * outputs..][..outputs]);
         }
@@ -196,7 +207,7 @@ impl Streaming {
         inputs: &mut [f64],
         outputs: usize,
     ) -> Result<()> {
-        self.look(row, views);
+        self.look([input, row], views);
         for (at, member) in (STREAMING..).zip(&mut self.members) {
             let (rows, scores) = (views.of(member.view, input), &mut inputs[at * outputs..][..outputs]);
             match &mut member.learner {
@@ -242,7 +253,12 @@ impl Streaming {
             fields.merge((their_fields, base.and_then(|base| base.fields.as_ref())), tasks, index, class);
         let scales = [theirs.scaler.target_scale(), self.scaler.target_scale()];
         let tokens = Alignment { indices, constant: Some(0), ..alignment.rescaled(Default::default(), scales) };
-        self.merge_members(theirs, base, &[(View::Input, alignment), (View::Tokens, &tokens)])
+        let phrases = Alignment { indices: alignment.indices.clone(), ..tokens.clone() };
+        self.merge_members(
+            theirs,
+            base,
+            &[(View::Input, alignment), (View::Tokens, &tokens), (View::Phrases, &phrases)],
+        )
     }
 
     /// Merges the others. `alignment` is between the slots. Pairs are of different features, so they stay as they are.

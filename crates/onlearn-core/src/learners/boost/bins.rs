@@ -7,6 +7,9 @@ use std::sync::Arc;
 
 /// The values that the edges are chosen from.
 const SAMPLE: usize = 8192;
+/// The categories that get bins, and the rows that each needs.
+const MOST_CATEGORIES: usize = 64;
+const FEWEST_OF_A_CATEGORY: usize = 20;
 
 /// How a fit is to treat an attribute.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +41,7 @@ impl Bins {
         let (edges, categories) = match treatment {
             Treatment::SplitAt(edges) => (edges.iter().rev().take(254).rev().copied().collect(), None),
             Treatment::Number => {
-                let most = (knob!("BINS", 1.0) * (ranks.len() as f64).sqrt()).clamp(16.0, 254.0) as usize;
+                let most = ranks.len().isqrt().clamp(16, 254);
                 // An odd stride does not fall in step with cycles of the day or the week.
                 let stride = [1, 3, 5, 11, 13, 17].into_iter().find(|stride| stride * SAMPLE >= ranks.len());
                 (quantiles(cells(stride.unwrap_or(31)).filter(|cell| !cell.is_nan()).collect(), most), None)
@@ -101,10 +104,10 @@ fn by_mean_rank(cells: impl Iterator<Item = (f32, f32)>, rows: usize) -> (Vec<f3
         (*count, *sum) = (*count + 1, *sum + rank);
     }
     // Among many rare categories, the order of the means would only remember the labels.
-    let fewest = if tallies.len() <= 16 { 2 } else { knob!("CATMIN", 20.0) as usize }.max(rows / 2000);
+    let fewest = if tallies.len() <= 16 { 2 } else { FEWEST_OF_A_CATEGORY }.max(rows / 2000);
     let mut common: Vec<_> = tallies.into_iter().filter(|(_, (count, _))| *count >= fewest).collect();
     common.sort_unstable_by_key(|&(category, (count, _))| (usize::MAX - count, category));
-    common.truncate(knob!("CATMAX", 64.0) as usize);
+    common.truncate(MOST_CATEGORIES);
     let mean = |&(_, (count, sum)): &(u32, (usize, f32))| sum / (count as f32 + 10.0);
     common.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
     let bins: BTreeMap<u32, u8> = common.iter().map(|entry| entry.0).zip(1..=254).collect();

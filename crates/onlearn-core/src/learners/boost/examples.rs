@@ -7,6 +7,10 @@ use crate::{Shape, Task};
 use onlearn_math::simd::vectorised;
 use onlearn_math::{Rng, exp_f32};
 
+/// About so many rows choose a tree's splits. Each has the chance of its residual plus this part of the mean one.
+const SAMPLED_ROWS: f32 = 20_000.0;
+const FLOOR: f32 = 0.5;
+
 /// Scores, residuals and curvatures are by output.
 pub struct Examples {
     task: Task,
@@ -138,8 +142,7 @@ impl Examples {
         grower.gradients.resize(count, [0.0; W]);
         grower.rows.resize(count, 0);
         let (sizes, seed) = (&mut self.spare, rng.next_u64() as u32);
-        let share = (knob!("SHARE", 0.5) as f32).min(knob!("SAMPLEROWS", 20000.0) as f32 / count as f32).max(0.2);
-        let floor = knob!("FLOOR", 0.5) as f32;
+        let share = (SAMPLED_ROWS / count as f32).clamp(0.2, 0.5);
         let (curvature, kept) = vectorised(
             #[inline(always)]
             || {
@@ -148,9 +151,9 @@ impl Examples {
                     sizes.iter_mut().zip(residuals).for_each(|(size, residual)| *size += residual.abs())
                 });
                 let mean = (total(sizes) / count as f32).max(1e-20);
-                let chance_of = share / (mean * (1.0 + floor));
+                let chance_of = share / (mean * (1.0 + FLOOR));
                 for (row, size) in (0u32..).zip(sizes.iter_mut()) {
-                    let chance = ((*size + floor * mean) * chance_of).min(1.0);
+                    let chance = ((*size + FLOOR * mean) * chance_of).min(1.0);
                     let mixed = (row ^ seed).wrapping_mul(0x9e37_79b1);
                     let draw = ((mixed ^ mixed >> 15).wrapping_mul(0x85eb_ca6b) >> 8) as i32 as f32 / (1 << 24) as f32;
                     *size = if draw < chance { 1.0 / chance } else { 0.0 };

@@ -16,6 +16,10 @@ use std::sync::Arc;
 
 /// The rows whose leaves are found together, within the fastest cache.
 const BLOCK: usize = 4096;
+/// What is added to the curvature of a leaf, and the rows that it needs.
+const RIDGE_OF_NUMBERS: f32 = 5.0;
+const RIDGE_OF_CLASSES: f32 = 2.0;
+const FEWEST_ROWS: f32 = 10.0;
 
 #[derive(Serialize, Deserialize)]
 pub struct Fit {
@@ -130,10 +134,10 @@ impl Fit {
         let (mut rng, mut grower) = (Rng::new(self.seed, self.rows), Grower::<W>::default());
         let (count, outputs) = (rows.scores[0].len(), rows.scores.len());
         let is_regression = self.shape.task == Task::Regression;
-        let ridge = if is_regression { knob!("RIDGER", 5.0) } else { knob!("RIDGEC", 2.0) } as f32;
+        let ridge = if is_regression { RIDGE_OF_NUMBERS } else { RIDGE_OF_CLASSES };
         // A leaf needs more rows for a quantile that is far out.
         let tail = forest.objective.level().map_or(0.5, |level| level.min(1.0 - level));
-        let fewest_rows = (knob!("MINROWS", 10.0) as f32).max(knob!("TAILROWS", 2.0) as f32 / tail);
+        let fewest_rows = FEWEST_ROWS.max(2.0 / tail);
         let mut leaves = vec![0; count];
         for stage in 1..=self.plan.stages {
             while (forest.trees() as f64 + 0.5) * self.plan.rate() < length(stage) {

@@ -143,13 +143,12 @@ impl Forest {
 
     /// A Newton step for each leaf that the last row reached. `pulls` has each output's residual and curvature.
     pub fn learn(&mut self, path: &Path, pulls: &[(f32, f32)]) {
-        let rate = self.rate * knob!("LEAFRATE", 1.0) as f32;
         for &leaf in &path.leaves {
             let first = leaf as usize * pulls.len();
             let cells = self.values[first..][..pulls.len()].iter_mut().zip(&mut self.curvatures[first..]);
             for ((value, curvature), &(residual, added)) in cells.zip(pulls) {
                 *curvature += added;
-                *value += rate * residual / *curvature;
+                *value += self.rate * residual / *curvature;
             }
         }
     }

@@ -308,7 +308,17 @@ impl Learner for Boost {
         let (state, store) = (&self.state, Store::default());
         let (encoder, labels, recent) = (state.encoder.clone(), state.labels.clone(), Recent::default());
         let (changes, frozen) = (state.changes.clone(), state.frozen.snapshot());
-        let state = State { encoder, store, labels, recent, changes, shrink: ShrinkDetector::default(), frozen, fresh: None, ..*state };
+        let state = State {
+            encoder,
+            store,
+            labels,
+            recent,
+            changes,
+            shrink: ShrinkDetector::default(),
+            frozen,
+            fresh: None,
+            ..*state
+        };
         let (setup, fields, blanks) = (self.setup.clone(), self.fields.clone(), self.blanks.clone());
         Some(Box::new(Self { setup, fields, state, blanks, loss: self.loss, trials: Trials::default(), scratch: None }))
     }

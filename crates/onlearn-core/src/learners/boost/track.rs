@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 /// The rows of the first fit.
 const FIRST_FIT: u64 = 16;
+const FEW_ROWS: u64 = 4096;
 /// The closing fit leaves out at most one in so many of the stored rows.
 const CLOSING_LAG: u64 = 32;
 
@@ -157,11 +158,7 @@ impl Track {
         }
         let stored = stored as u64;
         // Small fits are cheap, and the tuner needs many to find its way.
-        let wait = if stored < knob!("FEWROWS", 4096.0) as u64 {
-            stored / 4
-        } else {
-            (knob!("GROWTH", 0.5) * stored as f64) as u64
-        };
+        let wait = stored / if stored < FEW_ROWS { 4 } else { 2 };
         let is_due = self.waiting >= wait || self.surprises >= (stored / 32).max(32);
         self.job.is_none() && stored >= FIRST_FIT && is_due
     }

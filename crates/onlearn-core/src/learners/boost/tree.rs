@@ -11,6 +11,12 @@ pub type Sums<const W: usize> = [f32; W];
 /// The rows that go into histograms between two looks at the pace.
 const ROWS_AT_ONCE: usize = 8192;
 const HISTOGRAM_BYTES: usize = 24 << 20;
+/// An attribute's merit is 1 on average. It starts high, so that each is soon tried.
+const FIRST_MERIT: f32 = 2.0;
+const LEAST_MERIT: f32 = 0.1;
+const MERIT_RATE: f32 = 0.3;
+/// The most by which chance lowers a gain.
+const NOISE: f32 = 0.3;
 
 /// The bins of all rows, both ways round: histograms read rows, and splits read attributes.
 pub struct Binned {
@@ -110,8 +116,7 @@ impl<const W: usize> Grower<W> {
         }
         let total = gains.iter().sum::<f32>().max(1e-30) / self.chosen.len() as f32;
         for attribute in self.chosen.iter().map(|chosen| chosen.0 as usize) {
-            self.merits[attribute] +=
-                knob!("MERITRATE", 0.3) as f32 * (gains[attribute] / total - self.merits[attribute]);
+            self.merits[attribute] += MERIT_RATE * (gains[attribute] / total - self.merits[attribute]);
         }
         self.spare_histograms.extend(leaves.into_iter().map(|leaf| leaf.histogram));
         splits
@@ -120,13 +125,9 @@ impl<const W: usize> Grower<W> {
     /// Draws attributes by their merits, so that a few strong ones are seldom left out and many idle ones cost little.
     fn choose_attributes(&mut self, data: &Binned, leaves: usize, rng: &mut Rng) {
         let all = data.shapes.len();
-        let wanted = ((knob!("COLS", 0.5) * all as f64).ceil() as usize)
-            .clamp(knob!("COLMIN", 4.0) as usize, knob!("COLMAX", 64.0) as usize);
-        self.merits.resize(all, knob!("MERIT0", 2.0) as f32);
-        let wait = |&merit: &f32| {
-            -libm::log(1.0 - rng.uniform())
-                / libm::pow(f64::from(merit) + knob!("MERITFLOOR", 0.1), knob!("MERITPOW", 1.0))
-        };
+        let wanted = all.div_ceil(2).clamp(4, 64);
+        self.merits.resize(all, FIRST_MERIT);
+        let wait = |&merit: &f32| -libm::log(1.0 - rng.uniform()) / f64::from(merit + LEAST_MERIT);
         let (waits, mut attributes): (Vec<f64>, Vec<usize>) =
             (self.merits.iter().map(wait).collect(), (0..all).collect());
         attributes.sort_by(|&a, &b| waits[a].total_cmp(&waits[b]));
@@ -190,7 +191,7 @@ impl<const W: usize> Grower<W> {
                     let found = best_split(&histogram[first as usize..][..bins], is_category, limits, lefts);
                     // Noise in the choice of the attribute makes the trees differ, which steadies their sum.
                     noise = noise.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
-                    let luck = 1.0 - knob!("LUCK", 0.3) as f32 * (noise >> 40) as f32 / (1 << 24) as f32;
+                    let luck = 1.0 - NOISE * (noise >> 40) as f32 / (1 << 24) as f32;
                     if found.0 * luck > gain {
                         (gain, split) = (found.0 * luck, Split { attribute: attribute as usize, ..found.1 });
                     }

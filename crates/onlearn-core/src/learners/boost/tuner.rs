@@ -5,6 +5,14 @@
 use serde::{Deserialize, Serialize};
 
 pub const MOST_STAGES: usize = 16;
+/// Lengths of forests, in stages.
+const SHORT: usize = 7;
+const LONG: usize = 11;
+const LONGEST: usize = 14;
+const USUAL_TREES: f64 = 120.0;
+const FEWEST_LEAVES: usize = 8;
+/// The rows for each leaf that a tree needs before it may double.
+const ROWS_A_LEAF: usize = 64;
 
 /// The sum of the trees' learning rates by the end of a stage, counted from 1.
 pub fn length(stage: usize) -> f64 {
@@ -19,7 +27,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn rate(self) -> f64 {
-        (length(self.stages) / knob!("TREES", 120.0)).clamp(knob!("RATEMIN", 0.06), knob!("RATEMAX", 0.15))
+        (length(self.stages) / USUAL_TREES).clamp(0.06, 0.15)
     }
 
     pub fn is_valid(self) -> bool {
@@ -38,7 +46,7 @@ pub struct Tuner {
 impl Tuner {
     pub fn new(leaves: Option<usize>) -> Self {
         let savings = std::array::from_fn(|stage| if stage < 6 { 0.01 } else { 0.0 });
-        Self { savings, plan: Plan { stages: 7, leaves: leaves.unwrap_or(8) } }
+        Self { savings, plan: Plan { stages: SHORT, leaves: leaves.unwrap_or(FEWEST_LEAVES) } }
     }
 
     /// The number of stages that has done best, of the first `most`.
@@ -66,19 +74,12 @@ impl Tuner {
         let (best, Plan { leaves, stages }) = (self.best(self.plan.stages), self.plan);
         let (leaves, best) = match best {
             _ if has_fixed_leaves => (leaves, best),
-            _ if best >= knob!("UP", 11.0) as usize
-                && leaves < 256
-                && leaves * knob!("LEAFROWS", 64.0) as usize <= rows =>
-            {
-                (2 * leaves, best - 1)
-            }
-            _ if best <= knob!("DOWN", 7.0) as usize && leaves > knob!("LEAFMIN", 8.0) as usize => {
-                (leaves / 2, best + 1)
-            }
+            _ if best >= LONG && leaves < 256 && leaves * ROWS_A_LEAF <= rows => (2 * leaves, best - 1),
+            _ if best <= SHORT && leaves > FEWEST_LEAVES => (leaves / 2, best + 1),
             _ => (leaves, best),
         };
         let spare = if best == stages && rows < 2000 { 2 } else { 1 };
-        Plan { stages: (best + spare).clamp(stages.saturating_sub(1).max(6), knob!("STAGES", 14.0) as usize), leaves }
+        Plan { stages: (best + spare).clamp(stages.saturating_sub(1).max(6), LONGEST), leaves }
     }
 
     /// Notes that a forest of that plan is now in use.
@@ -91,7 +92,7 @@ impl Tuner {
             self.savings.rotate_right(1);
             self.savings[0] = 0.0;
         }
-        self.savings.iter_mut().for_each(|saving| *saving *= knob!("KEEP", 0.5));
+        self.savings.iter_mut().for_each(|saving| *saving *= 0.5);
         self.savings[plan.stages..].fill(0.0);
         self.plan = plan;
     }
@@ -106,6 +107,6 @@ impl Tuner {
     }
 
     pub fn is_valid(&self) -> bool {
-        self.plan.is_valid() && self.plan.leaves <= 256 && self.savings.iter().all(|saving| saving.is_finite())
+        self.plan.is_valid() && self.savings.iter().all(|saving| saving.is_finite())
     }
 }

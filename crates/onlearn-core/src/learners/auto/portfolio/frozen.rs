@@ -14,9 +14,16 @@ use crate::{Affine, Horizon, Result, Rows, StateReader, StateWriter, Task, Trial
 
 type Fitted = [Option<Newton>; FITTED.end - FITTED.start];
 
+/// A few copies are all the evidence there is, and trees never extrapolate. So a numeric prediction stays near the
+/// trees', within this part of each member's usual error, unless another member has erred so many times less.
+const FARTHEST: f64 = 0.3;
+const CLEARLY_BETTER: f64 = 2.0;
+/// What a row counts for, since the rows that one copy is tried on are much alike.
+const TRIAL_WEIGHT: f64 = 0.1;
+
 /// The fewest rows for which copies are kept, when so many have been learned.
 fn lifetime(rows: u64) -> u64 {
-    (rows / knob!("LIFE", 8.0) as u64).clamp(64, 1 << 17)
+    (rows / 8).clamp(64, 1 << 17)
 }
 
 pub struct Frozen {
@@ -45,33 +52,10 @@ impl Frozen {
 }
 
 impl Portfolio {
-    pub(super) fn dbg(&self) {
-        eprintln!(
-            "drifts {} last {:?} settled {}",
-            self.record.drifts,
-            self.tabular.as_ref().map(|t| t.last_drift),
-            self.are_fitted_settled()
-        );
-        for m in [&self.mixer].into_iter().chain(self.frozen.as_ref().map(|f| &f.mixer)) {
-            for &i in m.active() {
-                eprint!(
-                    "{}={:.2}({:.3}) ",
-                    if i >= STREAMING {
-                        self.streaming.member(i).name.chars().take(9).collect()
-                    } else {
-                        i.to_string()
-                    },
-                    m.weight(i),
-                    m.losses[i]
-                );
-            }
-            eprintln!();
-        }
-    }
     pub(super) fn start_frozen(&self) -> Frozen {
         let mut shares = vec![0.0; self.mixer.inputs()];
         shares[BASE] = 0.02;
-        [LINEAR, PLAIN, LEARNED].into_iter().for_each(|slot| shares[FITTED.start + slot] = knob!("FARFIT", 0.1));
+        [LINEAR, PLAIN, LEARNED].into_iter().for_each(|slot| shares[FITTED.start + slot] = 0.1);
         self.mixer
             .streaming()
             .for_each(|input| shares[input] = self.streaming.member(input).frozen_trust.clamp(0.0, 1.0));
@@ -118,10 +102,10 @@ impl Portfolio {
         }
         if self.setup.shape.task == Task::Regression {
             let is_close =
-                |&trees: &usize| mixer.recent_loss(trees) <= knob!("HANDICAP", 2.0) * mixer.recent_loss(mixer.leader());
+                |&trees: &usize| mixer.recent_loss(trees) <= CLEARLY_BETTER * mixer.recent_loss(mixer.leader());
             let anchor =
                 self.trees().filter(|&trees| mixer.is_active(trees)).filter(is_close).unwrap_or(mixer.leader());
-            mixer.clamp_to(anchor, knob!("FARCLAMP", 0.3), inputs);
+            mixer.clamp_to(anchor, FARTHEST, inputs);
         }
     }
 
@@ -142,7 +126,7 @@ impl Portfolio {
             frozen = Frozen { trials: frozen.trials, ..self.copy_members(frozen.mixer) };
         }
         // Rows in streaks are much alike, so a few hundred of them tell all that the copies' lifetime can.
-        let bits = (lifetime(frozen.copied_at) / knob!("TRIALS", 96.0) as u64).max(1).ilog2();
+        let bits = (lifetime(frozen.copied_at) / 96).max(1).ilog2();
         let is_new = |fields: &crate::data::fields::Fields| {
             fields.has_new_category(&scratch.views.cells, frozen.copied_at.saturating_sub(rows / 16))
         };
@@ -157,9 +141,9 @@ impl Portfolio {
                 .push(input.row(0), scratch.mixed.iter().map(|&score| scale.undo(score).max(self.least_score())));
             let label = (
                 scale.apply(input.targets()[0]).clamp(-super::LARGEST_INPUT, super::LARGEST_INPUT),
-                weight * knob!("FARWEIGHT", 0.1),
+                weight * TRIAL_WEIGHT,
             );
-            frozen.mixer.learn(task, &scratch.inputs, &mut scratch.mixed, label, knob!("FARDRIFT", 1e-5));
+            frozen.mixer.learn(task, &scratch.inputs, &mut scratch.mixed, label, super::DRIFT);
             frozen.mixer.keep_weights_positive();
         }
         self.frozen = Some(frozen);

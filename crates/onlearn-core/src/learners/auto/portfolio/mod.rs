@@ -32,8 +32,11 @@ const LARGEST_INPUT: f64 = 1e4;
 const FARTHEST: f64 = 4.0;
 /// The mixture's lead over the prior counts up to this, so that the prior soon takes over if the mixture fails.
 const MOST_LEAD: f64 = 20.0;
+const LEAST_LEAD: f64 = -3.0;
 /// The variance that the mixer's weights gain with each row, as a share of what they start with.
 const DRIFT: f64 = 1e-5;
+/// The rows without a change of concept after which they gain ever less.
+const CALM_ROWS: f64 = 3000.0;
 /// In a file sorted by class, the earlier rows that are learned again after each new one.
 const REPLAYS: usize = 2;
 
@@ -143,16 +146,6 @@ impl Portfolio {
 
     fn budget(&self) -> Budget {
         Budget { kernels: self.kernels, bytes: 0.5 * self.setup.max_memory.0 as f64, seed: self.setup.seed }
-    }
-
-    /// Numbers those of the features that are new.
-    #[inline]
-    fn admit(&mut self, indices: &[u32]) -> Result<()> {
-        if let unseen @ 1.. = self.slots.unseen(indices) {
-            self.make_room(self.slots.len() + unseen, self.setup.shape.outputs())?;
-            self.slots.admit(indices, usize::MAX);
-        }
-        Ok(())
     }
 
     /// The input of the trees, while they are a member.
@@ -318,7 +311,7 @@ impl Portfolio {
     #[inline(always)]
     fn round(&mut self, input: Rows<'_>, is_new: bool, scratch: &mut Scratch, scores: &mut [f64]) -> Result<()> {
         let (row, task, outputs) = (input.row(0), self.setup.shape.task, scores.len());
-        self.admit(row.indices)?;
+        self.admit_features_of(input)?;
         match is_new {
             true => self.streaming.admit(input, &mut scratch.views),
             false => self.streaming.read(input, &mut scratch.views),
@@ -371,11 +364,11 @@ impl Portfolio {
             let [prior, own] = [&scratch.inputs[BASE * outputs..][..outputs], mixed]
                 .map(|scores| Loss::of_likelihood(task, scores, target));
             let saved = (prior - own) * if task == Task::Regression { 0.5 } else { 1.0 };
-            tabular.lead = (tabular.lead + weight * saved.clamp(-4.0, 4.0)).clamp(knob!("LEASTLEAD", -3.0), MOST_LEAD);
+            tabular.lead = (tabular.lead + weight * saved.clamp(-4.0, 4.0)).clamp(LEAST_LEAD, MOST_LEAD);
             // While nothing changes but what the members know, their merits change ever more slowly.
             if self.frozen.is_none() {
                 let calm = record.labels.rows().saturating_sub(tabular.last_drift) as f64;
-                drift *= (knob!("CALM", 3000.0) / calm.min(1e5)).min(1.0).powi(2);
+                drift *= (CALM_ROWS / calm.min(1e5)).min(1.0).powi(2);
             }
         }
         let loss = self.mixer.learn(task, &scratch.inputs, mixed, (target, weight), drift);
@@ -456,9 +449,6 @@ impl Learner for Portfolio {
     }
 
     fn settle(&self) {
-        if knob!("DBG", 0.0) > 0.0 {
-            self.dbg();
-        }
         self.streaming.active().for_each(|(.., learner)| learner.settle());
     }
 

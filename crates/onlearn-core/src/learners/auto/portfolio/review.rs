@@ -5,7 +5,7 @@ use crate::learners::auto::fitted::Fitted;
 use crate::learners::auto::members::{MOST_CLASSES_OF_TREES, Member, Starts, View};
 use crate::learners::auto::mixer::FITTED;
 use crate::learners::auto::streaming::Streaming;
-use crate::{Affine, Result, Task};
+use crate::{Affine, Column, Result, Rows, Task};
 
 /// Losers are looked for every this many rows.
 const REVIEW_EVERY: u64 = 2048;
@@ -17,11 +17,50 @@ const CHEAP: usize = 64;
 /// The deviations by which a member's weight must pass 0 for it to stay. `auto-linear` asks for more.
 const SIGNIFICANCE_BESIDE_KERNELS: f64 = 2.0;
 const SIGNIFICANCE_FOR_SPEED: f64 = 4.0;
+/// Even the best kernel goes if it has less than this beside trees.
+const SIGNIFICANCE_BESIDE_TREES: f64 = 1.0;
 /// The target has jumped once this many more of its values have lain beyond so many deviations than within them.
 const JUMP_ROWS: u32 = 32;
 const JUMP_DEVIATIONS: f64 = 8.0;
 
 impl Portfolio {
+    /// Numbers those of the features that are new.
+    #[inline]
+    pub(super) fn admit(&mut self, indices: &[u32]) -> Result<()> {
+        if let unseen @ 1.. = self.slots.unseen(indices) {
+            self.make_room(self.slots.len() + unseen, self.setup.shape.outputs())?;
+            self.slots.admit(indices, usize::MAX);
+        }
+        Ok(())
+    }
+
+    /// The same for one row, whose runs of words go to members of their own if the portfolio has those.
+    #[inline]
+    pub(super) fn admit_features_of(&mut self, input: Rows<'_>) -> Result<()> {
+        let indices = input.row(0).indices;
+        if self.slots.unseen(indices) == 0 {
+            return Ok(());
+        }
+        let is_run = |&index: &u32| self.slots.number(index) == 0 && input.column_of(index) == Column::RUNS_OF_WORDS;
+        if !indices.iter().any(is_run) || self.phrase_members().next().is_none() {
+            return self.admit(indices);
+        }
+        let others: Vec<u32> = indices.iter().copied().filter(|index| !is_run(index)).collect();
+        let has_room = !self.record.is_short_of_memory && self.setup.shape.classes <= MOST_CLASSES_OF_TREES;
+        let idle: Vec<usize> =
+            self.phrase_members().filter(|&input| has_room && !self.mixer.is_active(input)).collect();
+        for input in idle {
+            self.streaming.start(input, &self.setup)?;
+            self.mixer.admit(input);
+        }
+        self.make_room(self.slots.len(), self.setup.shape.outputs())?;
+        self.admit(&others)
+    }
+
+    fn phrase_members(&self) -> impl Iterator<Item = usize> {
+        self.mixer.streaming().filter(|&input| self.streaming.member(input).view == View::Phrases)
+    }
+
     /// Retires members, the least needed first, until so many features and outputs fit in memory.
     pub(super) fn make_room(&mut self, features: usize, outputs: usize) -> Result<()> {
         loop {
@@ -30,14 +69,17 @@ impl Portfolio {
                 features,
                 outputs,
             );
-            let bytes = self.slots.memory() as f64 + streaming + self.fitted.memory() as f64;
+            let phrases = || self.streaming.active().filter(|member| member.1 == View::Phrases);
+            let growing = 2 * phrases().map(|(.., learner)| learner.status().memory).sum::<usize>();
+            let bytes = (self.slots.memory() + growing + self.fitted.memory()) as f64 + streaming;
             if bytes <= self.setup.max_memory.0 as f64 {
                 return Ok(());
             }
             let streaming =
                 self.streaming.active().skip(1).filter(|member| !member.1.is_tabular()).last().map(|(input, ..)| input);
             let fitted = self.fitted.members.iter().rposition(Option::is_some).map(|slot| FITTED.start + slot);
-            match streaming.or(fitted) {
+            let first_to_go = phrases().next().map(|(input, ..)| input);
+            match first_to_go.or(streaming).or(fitted) {
                 Some(input) => self.retire(input),
                 None => {
                     return self.setup.max_memory.check(
@@ -93,6 +135,7 @@ impl Portfolio {
     pub(super) fn suits(&self, member: &Member) -> bool {
         let shape = &self.setup.shape;
         member.does(shape.task)
+            && member.starts != Starts::WithPhrases
             && (member.view != View::Pairs || shape.task == Task::Binary)
             && (!member.view.is_tabular() || shape.classes <= MOST_CLASSES_OF_TREES)
     }
@@ -103,7 +146,7 @@ impl Portfolio {
         match FITTED.contains(&input).then(|| &self.fitted.members[input - FITTED.start]) {
             Some(Some(member)) if self.kernels => {
                 let is_outdone = self.trees().is_some()
-                    && mixer.significance(input) < knob!("OUTDONE", 1.0)
+                    && mixer.significance(input) < SIGNIFICANCE_BESIDE_TREES
                     && mixer.leader() != input;
                 member.basis.len() > CHEAP && (mixer.best(FITTED) != Some(input) || is_outdone)
             }
