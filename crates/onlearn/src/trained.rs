@@ -259,6 +259,7 @@ impl Trained {
         self.task() != Task::Regression && target >= self.known_classes as f64
     }
 
+    #[inline(always)]
     fn outcome<'a>(&self, scores: &'a [f64], probabilities: &'a [f64]) -> Outcome<'a> {
         let sole_class = self.known_classes == 1;
         Outcome { prediction: if sole_class { 0.0 } else { self.task().decide(scores) }, scores, probabilities }

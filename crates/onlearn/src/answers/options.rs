@@ -126,6 +126,7 @@ impl PredictOptions {
     }
 
     /// Whether an answer takes more from the model than the row's scores.
+    #[inline]
     pub(crate) fn consults_history(&self) -> bool {
         self.interval.is_some() || self.explain.is_some()
     }

@@ -15,8 +15,8 @@ use std::fmt::Write as _;
 use std::io::{self, Write as _};
 
 enum Sink {
-    /// The label and any numbers, with tabs between them. The string is a batch of lines.
-    Plain(Output, String),
+    /// The label and any numbers, with tabs between them.
+    Plain(Output, Lines),
     Jsonl(Output),
     Delimited(Box<csv::Writer<Output>>),
     #[cfg(feature = "parquet")]
@@ -46,7 +46,7 @@ impl Writer {
         let is_table = !matches!(format, None | Some(OutputFormat::Jsonl));
         let columns = if is_table { columns(options, schema, ids)? } else { Vec::new() };
         let sink = match format {
-            None => Sink::Plain(output, String::new()),
+            None => Sink::Plain(output, Lines::default()),
             Some(OutputFormat::Jsonl) => Sink::Jsonl(output),
             #[cfg(feature = "parquet")]
             Some(OutputFormat::Parquet) => Sink::Parquet(Box::new(Parquet::new(output, &columns)?)),
@@ -77,7 +77,7 @@ impl Writer {
         }
         self.done += 1;
         match &mut self.sink {
-            Sink::Plain(_, lines) => push_plain(lines, answer, classes),
+            Sink::Plain(_, lines) => lines.push(answer, classes),
             _ if self.failure.is_ok() => self.failure = self.push_any(answer, classes),
             _ => {}
         }
@@ -96,7 +96,7 @@ impl Writer {
         self.failure.clone()?;
         Ok(match &mut self.sink {
             Sink::Plain(output, lines) => {
-                output.write_all(lines.drain(..).as_str().as_bytes()).and_then(|()| output.flush())
+                output.write_all(lines.text.drain(..).as_str().as_bytes()).and_then(|()| output.flush())
             }
             Sink::Jsonl(output) => output.flush(),
             Sink::Delimited(writer) => writer.flush(),
@@ -124,7 +124,7 @@ impl Writer {
 
     fn push_any(&mut self, answer: &Answer, classes: &[String]) -> Result<()> {
         match &mut self.sink {
-            Sink::Plain(_, lines) => push_plain(lines, answer, classes),
+            Sink::Plain(_, lines) => lines.push(answer, classes),
             Sink::Jsonl(output) => writeln!(output, "{}", answer.to_json(classes))?,
             Sink::Delimited(writer) => {
                 let cell = |column: &Column| match &column.cells {
@@ -140,17 +140,30 @@ impl Writer {
     }
 }
 
-#[inline]
-fn push_plain(lines: &mut String, answer: &Answer, classes: &[String]) {
-    match answer.prediction {
-        Some(Prediction::Class(class)) => lines.push_str(&printable(&classes[class])),
-        Some(Prediction::Value(value)) => _ = write!(lines, "{}", shortest(value)),
-        None => {}
+/// A batch of plain lines.
+#[derive(Default)]
+struct Lines {
+    text: String,
+    /// The printable names of the classes so far.
+    names: Vec<String>,
+}
+
+impl Lines {
+    #[inline(always)]
+    fn push(&mut self, answer: &Answer, classes: &[String]) {
+        if self.names.len() < classes.len() {
+            self.names.extend(classes[self.names.len()..].iter().map(|name| printable(name).into_owned()));
+        }
+        match answer.prediction {
+            Some(Prediction::Class(class)) => self.text.push_str(&self.names[class]),
+            Some(Prediction::Value(value)) => _ = write!(self.text, "{}", shortest(value)),
+            None => {}
+        }
+        for &number in answer.probabilities.iter().chain(&answer.scores) {
+            _ = write!(self.text, "\t{}", shortest(number));
+        }
+        self.text.push('\n');
     }
-    for &number in answer.probabilities.iter().chain(&answer.scores) {
-        _ = write!(lines, "\t{}", shortest(number));
-    }
-    lines.push('\n');
 }
 
 /// Displays as the shortest text that reads back as the same number.

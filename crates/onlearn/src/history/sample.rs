@@ -82,6 +82,7 @@ impl Sample {
     #[cold]
     fn take(&mut self, rows: Rows<'_>, at: usize) {
         let (row, mut rng) = (KeptRow::of(rows, at), Rng::new(SEED, self.next));
+        let is_wide = row.len() * self.capacity > MOST_ENTRIES;
         if row.len() <= WIDEST_ROW {
             if self.rows.len() < self.capacity {
                 self.rows.push(row);
@@ -89,7 +90,10 @@ impl Sample {
                 self.rows[rng.below(self.capacity)] = row;
             }
         }
-        while self.rows.len() > FEWEST_ROWS && self.rows.iter().map(KeptRow::len).sum::<usize>() > MOST_ENTRIES {
+        while is_wide
+            && self.rows.len() > FEWEST_ROWS
+            && self.rows.iter().map(KeptRow::len).sum::<usize>() > MOST_ENTRIES
+        {
             self.rows.swap_remove(rng.below(self.rows.len()));
             self.capacity = self.rows.len();
         }

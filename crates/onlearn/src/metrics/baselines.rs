@@ -25,14 +25,14 @@ pub struct Baselines {
 
 impl Baselines {
     /// The moment of the next row.
-    #[inline]
+    #[inline(always)]
     pub fn moment(&mut self, time: Option<i64>) -> Option<Moment> {
         let time = time?;
         let earlier = self.latest.filter(|latest| latest.0 == time);
         Some(*self.latest.insert((time, earlier.map_or(0, |latest| latest.1.saturating_add(1)))))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn score(&mut self, task: Task, target: f64, moment: Option<Moment>) {
         if task != Task::Regression {
             self.errors[1] += f64::from(u8::from(self.last != Some(target)));
@@ -46,7 +46,7 @@ impl Baselines {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn reveal(&mut self, task: Task, target: f64, moment: Option<Moment>) {
         self.last = Some(target);
         if task == Task::Regression {
@@ -69,10 +69,12 @@ impl Baselines {
         self.errors[1] as u64
     }
 
+    #[inline(never)]
     fn before(&self, (time, place): Moment, period: i64) -> Option<f64> {
         Some(*self.past.range((time - period - HOUR, 0)..=(time - period, place)).next_back()?.1)
     }
 
+    #[inline(never)]
     fn keep(&mut self, moment: Moment, target: f64) {
         self.past.insert(moment, target);
         let oldest = moment.0.saturating_sub(PERIODS[1] + HOUR);

@@ -9,8 +9,8 @@ const MOST_CLASSES_IN_MATRIX: usize = 100;
 /// The probability that the log loss takes for a class that the model did not know.
 const LEAST_PROBABILITY: f64 = 1e-15;
 /// To save time, the later rows of a long run are only sampled for [`Reliability`].
-const ALL_CALIBRATED: u64 = 1 << 16;
-const LATER_STRIDE: u64 = 17;
+const ALL_CALIBRATED: u64 = 1 << 13;
+const LATER_STRIDE: u64 = 13;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct ClassCounts {
@@ -54,7 +54,7 @@ pub struct Classification {
 }
 
 impl Classification {
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, task: Task, outcome: &Outcome<'_>, actual: usize) {
         let predicted = outcome.prediction as usize;
         let highest = actual.max(predicted);
@@ -83,6 +83,7 @@ impl Classification {
         self.last_label = Some(actual);
     }
 
+    #[cold]
     fn record_claim(&mut self, task: Task, outcome: &Outcome<'_>, actual: usize) {
         let weight = if self.rows < ALL_CALIBRATED { 1.0 } else { LATER_STRIDE as f64 };
         let claimed = if task == Task::Binary { 1 } else { outcome.prediction as usize };

@@ -54,7 +54,7 @@ impl Coverage {
 
 impl Metrics {
     /// For a row whose label is known before the next row comes.
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, task: Task, outcome: &Outcome<'_>, target: f64, copied: Option<&Copied>) {
         let moment = self.baselines.moment(copied.and_then(|copied| copied.time));
         self.score(task, Some(outcome), target, moment);
