@@ -21,7 +21,8 @@ MOST_CLASSES = 20
 
 def seconds_by_row(cells: pd.DataFrame, algorithm: str) -> Floats:
     classes = cells.iloc[:, -1].unique()
-    labels = ["--classes", ",".join(classes)] if len(classes) <= MOST_CLASSES else ["--task", "regression"]
+    task = "binary" if len(classes) == 2 else "multiclass" if len(classes) <= MOST_CLASSES else "regression"
+    labels = ["--task", task] + ["--classes", ",".join(classes)] * (task != "regression")
     words = ["onlearn", "train", "-", "--format", "csv", "-a", algorithm, "--target", cells.columns[-1], *labels]
     header, first, *rows = cells.to_csv(index=False).encode().splitlines(keepends=True)
     pipe, times = subprocess.PIPE, []

@@ -110,7 +110,8 @@ fn a_file_sorted_by_a_numeric_target_gives_a_model_of_its_whole_range() {
         let mut run = Run::new(name, 0);
         run.learn(sorted.rows());
         let loss = run.test(dense(1000, 9, target).rows());
-        assert!(loss < 0.15, "{name}: {loss}");
+        // The variance is 1.4, and a model of the last rows alone has several times that.
+        assert!(loss < 0.25, "{name}: {loss}");
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Affine;
 use crate::base::job::Pace;
 use crate::contract::loss::signed_target;
 use crate::{Rows, Shape, Task};
-use onlearn_math::{Matrix, Part, Rng, Symmetric, add_product, add_tiles, cholesky, dot, eigen, inverse, product};
+use onlearn_math::{Matrix, Part, Rng, Symmetric, add_product, add_tiles, cholesky, dot, eigen, product};
 use onlearn_math::{solve_lower, solve_lower_transposed};
 
 /// The most rows that the marginal likelihood, and the slopes, are taken over.
@@ -219,6 +219,26 @@ impl<'a> Search<'a> {
         costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0))
     }
 
+    /// From a matrix's Cholesky factor, a few columns at a time, since all at once would be a pause.
+    async fn inverse(&self, root: &Matrix) -> Option<Symmetric> {
+        const COLUMNS: usize = 32;
+        let (side, mut blocks) = (root.rows(), Vec::new());
+        for first in (0..side).step_by(COLUMNS) {
+            // The lower triangle needs only the rows from the block's first on.
+            let rest = side - first;
+            let corner = root.view().submatrix(first, first, rest, rest);
+            let mut block = Matrix::from_fn(rest, COLUMNS.min(rest), |i, j| f64::from(i == j));
+            self.pace.spend(rest * rest * COLUMNS / 4).await;
+            solve_lower(corner, block.view_mut());
+            solve_lower_transposed(corner, block.view_mut());
+            blocks.push(block.is_finite().then_some(block)?);
+        }
+        Some(Symmetric::from_fn(side, |i, j| {
+            let (row, column) = (i.max(j), i.min(j));
+            blocks[column / COLUMNS][(row - column / COLUMNS * COLUMNS, column % COLUMNS)]
+        }))
+    }
+
     /// Least squares is solved at once. The hinge loss has no such formula, so the rows are replayed.
     async fn fit(&self, basis: Basis, centres: &[usize], most: usize, setting: Setting) -> Option<Newton> {
         let (task, outputs, side) = (self.shape.task, self.shape.outputs(), basis.len());
@@ -230,8 +250,9 @@ impl<'a> Search<'a> {
         let is_solved = task == Task::Regression || growth.is_some() && outputs <= LIKELIHOOD_OUTPUTS;
         let sums = self.sums(&basis, if is_solved { &self.order } else { &[] }).await;
         let precision = sums.precision(&penalty, ridge);
-        self.pace.spend(3 * factoring_cost(side)).await;
-        let covariance = inverse(&precision).map(|matrix| Symmetric::from_fn(side, |i, j| matrix[(i, j)]))?;
+        self.pace.spend(factoring_cost(side)).await;
+        let root = cholesky(&precision)?;
+        let covariance = self.inverse(&root).await?;
         let target = match (self.target, self.rows.targets()[0]) {
             (Some(axis), _) => axis.scale,
             (None, constant) if task == Task::Regression => Affine::new(constant, constant.abs().max(1.0)),
@@ -239,9 +260,8 @@ impl<'a> Search<'a> {
         };
         let mut member =
             Newton { basis, setting, target, weights: Vec::new(), covariance, growth: None, near_misses: 0 };
-        self.pace.spend(factoring_cost(side)).await;
         if is_solved {
-            let (root, mut solution) = (cholesky(&precision)?, sums.moments);
+            let mut solution = sums.moments;
             solve_lower(root.view(), solution.view_mut());
             solve_lower_transposed(root.view(), solution.view_mut());
             member.weights = (0..outputs).map(|output| (0..side).map(|i| solution[(i, output)]).collect()).collect();
