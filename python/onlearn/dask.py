@@ -19,6 +19,7 @@ from onlearn._features import as_features, is_missing, split_target
 from onlearn._labels import as_vector, ascending
 from onlearn._options import ReadOptions, as_paths, positive
 from onlearn._ranking import Ranking
+from onlearn._read import read
 
 try:
     from dask.base import compute, is_dask_collection
@@ -86,8 +87,9 @@ def fit(
 
     if isinstance(current, Classifier) and not current.__sklearn_is_fitted__():
         classes = options.pop("classes", current.classes)
-        if classes is None and paths is None:
-            classes = _classes(parts)
+        # The first partition of a folder may well hold one class only.
+        if classes is None and (paths is None or any(map(os.path.isdir, paths))):
+            classes = _classes(parts, options)
         if classes is not None:
             current = copy.deepcopy(current)
             current._started().declare(classes)
@@ -185,8 +187,11 @@ def _blocks(collection: Any, X: Any) -> list[Any]:
     return list((array.rechunk({1: -1}) if array.ndim == 2 else array).to_delayed().ravel())
 
 
-def _classes(parts: Sequence[_Part]) -> list[Any]:
-    found = {label: None for labels in compute(*(delayed(_distinct)(part.y) for part in parts)) for label in labels}
+def _classes(parts: Sequence[_Part], options: ReadOptions) -> list[Any]:
+    def of_part(part: _Part) -> Any:
+        return delayed(_distinct_in_file)(part.X, options) if isinstance(part.X, str) else delayed(_distinct)(part.y)
+
+    found = {label: None for labels in compute(*map(of_part, parts)) for label in labels}
     labels = list(found)
     if any(isinstance(label, float) and not label.is_integer() for label in labels):
         raise DataError("the labels are fractions; use a Regressor, or declare the classes")
@@ -197,6 +202,11 @@ def _distinct(y: Any) -> list[Any]:
     labels = as_vector(y)
     distinct = dict.fromkeys(labels) if labels.dtype == object else np.unique(labels).tolist()
     return [label for label in distinct if not is_missing(label)]
+
+
+def _distinct_in_file(path: str, options: ReadOptions) -> list[Any]:
+    batches = read(path, weights=True, **(options | {"task": "multiclass"}))
+    return list({label: None for _, y, _ in batches for label in _distinct(y)})
 
 
 def _rows(model: Model) -> int:
