@@ -50,7 +50,8 @@ pub(crate) fn format(head: &[u8], extension: Option<Format>, origin: &Origin) ->
         (lines().count(), count(|line| tokens(line).count() == 1 && is_label(line.trim_ascii())), count(is_libsvm));
     let table = matches!(extension, Some(Format::Csv | Format::Tsv));
     // A model that took such lines for a table with no header goes on doing so.
-    if !table && fasttext::recognises(first) && *origin != (Origin::Table { named: false }) {
+    let is_fasttext = fasttext::recognises(first) || (2 * count(fasttext::recognises) > all && !first.contains(&b'\t'));
+    if !table && is_fasttext && *origin != (Origin::Table { named: false }) {
         return Ok(Format::Fasttext);
     }
     if !table && 2 * count(is_libffm) > all - bare {

@@ -185,11 +185,11 @@ impl Table<'_> {
                 "column {} is taken as nominal, though few of its values repeat; see --ignore and --text", name()
             )),
             Inference::Codes => self.control.notice(&format!("column {} holds codes, so its numbers are categories", name())),
-            Inference::ListsOfIds => self.control.notice(&format!("the lists of whole numbers in column {} vary in length, so are read as tags", name())),
+            Inference::ListsOfIds => self.control.notice(&format!("the lists of whole numbers in column {} are not alike, so are read as tags", name())),
             Inference::Plain(Kind::Text) if chosen.is_none() => {
                 self.control.notice(&format!("column {} is read as free text; --nominal takes each cell whole", name()));
             }
-            Inference::Plain(Kind::Nominal) => {
+            Inference::Plain(Kind::Nominal | Kind::Tags) => {
                 if let Some([a, b]) = &profile.near_duplicate {
                     self.control.warn(&format!("in column {}, {} and {} count as different values", name(), quoted(a), quoted(b)));
                 }

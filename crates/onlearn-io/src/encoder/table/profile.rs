@@ -40,11 +40,24 @@ struct Lists {
     count: usize,
     length: usize,
     are_ragged: bool,
-    have_strings: bool,
+    /// Those that hold strings, and whether any string is other than a number or a missing cell.
+    of_strings: usize,
+    have_words: bool,
     have_fractions: bool,
 }
 
 impl Lists {
+    /// Fractions in lists of one length are a vector even in quotes, and a rare word among them is reported at its row.
+    fn inference(&self) -> Inference {
+        let are_strings = 2 * self.of_strings > self.count;
+        match (are_strings, self.have_fractions) {
+            (true, true) if !self.have_words && !self.are_ragged => Inference::Plain(Kind::Vector),
+            (true, _) => Inference::Plain(Kind::Tags),
+            (false, false) if self.are_ragged || self.have_words => Inference::ListsOfIds,
+            (false, _) => Inference::Plain(Kind::Vector),
+        }
+    }
+
     fn observe(&mut self, length: usize) {
         if length > 0 {
             self.are_ragged |= self.count > 0 && self.length != length;
@@ -134,7 +147,14 @@ impl Profile {
                 self.number(*value);
             }
             RawCell::Tags(tags) => {
-                self.lists.have_strings |= !tags.is_empty();
+                for tag in tags.iter().filter(|tag| !is_missing(tag, missing)) {
+                    match number::parse(tag) {
+                        Some(value) => self.lists.have_fractions |= value.fract().abs() > 0.0,
+                        None => self.lists.have_words = true,
+                    }
+                    self.note_distinct(tag);
+                }
+                self.lists.of_strings += usize::from(!tags.is_empty());
                 self.lists.observe(tags.len());
             }
             RawCell::Vector(values) => {
@@ -276,6 +296,10 @@ impl Profile {
         self.gaps += tokens(text).count().saturating_sub(1);
         // Scripts without spaces take three bytes a letter.
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
+        self.note_distinct(text);
+    }
+
+    fn note_distinct(&mut self, text: &[u8]) {
         let is_new = self.distinct.insert(fingerprint(text));
         if is_new && self.spellings.len() < COMPARED && text.len() <= COMPARED {
             let at = self.folded.intern(fold(&decode::text(text)).as_bytes());
@@ -314,11 +338,7 @@ impl Profile {
         let (numbers, words) = (self.numbers + with_unit, self.texts - with_unit - self.nones);
         let few_words = words <= FEW_WORDS || self.distinct.len() <= FEW_WORDS;
         if self.lists.count > self.filled {
-            match self.lists {
-                Lists { have_strings: true, .. } => Inference::Plain(Kind::Tags),
-                Lists { are_ragged: true, have_fractions: false, .. } => Inference::ListsOfIds,
-                _ => Inference::Plain(Kind::Vector),
-            }
+            self.lists.inference()
         } else if self.filled == self.nones && self.nones <= 1 {
             Inference::Plain(Kind::Untyped)
         } else if 2 * self.dates > self.filled - self.nones {

@@ -194,9 +194,16 @@ impl RowBuilder {
         cell: &RawCell<'_>,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
+        let spelled: Vec<f64>;
         let values: &[f64] = match cell {
             RawCell::Vector(values) => values,
-            RawCell::Tags(tags) if tags.is_empty() => &[],
+            RawCell::Tags(items) => {
+                let number = |item: &Cow<'_, [u8]>| {
+                    Ok(style.scalar(Kind::Number, &RawCell::Text(item[..].into()))?.unwrap_or(f64::NAN))
+                };
+                spelled = items.iter().map(number).collect::<Result<_>>()?;
+                &spelled
+            }
             RawCell::Nested => return Err(nested().into()),
             _ if matches!(text_of(cell, &style.missing), Ok(None)) => &[],
             _ => {
