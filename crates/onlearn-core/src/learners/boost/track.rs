@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 
 /// The rows of the first fit.
 const FIRST_FIT: u64 = 16;
+const FEW_ROWS: u64 = 4096;
 /// The closing fit leaves out at most one in so many of the stored rows.
 const CLOSING_LAG: u64 = 32;
 
@@ -108,8 +109,8 @@ impl Track {
         (self.forest.is_some() && rows.saturating_sub(last) > stored as u64 / CLOSING_LAG).then(|| self.tuner.proven())
     }
 
-    pub fn close_with(&mut self, fit: Fit) {
-        self.closing = Some(Closing { fit, forest: OnceLock::new() });
+    pub fn close_with(&mut self, fit: Option<Fit>) {
+        self.closing = fit.map(|fit| Closing { fit, forest: OnceLock::new() });
     }
 
     pub fn fits(&self) -> impl Iterator<Item = &Fit> {
@@ -157,7 +158,7 @@ impl Track {
         }
         let stored = stored as u64;
         // Small fits are cheap, and the tuner needs many to find its way.
-        let wait = if stored < knob!("FEWROWS", 4096.0) as u64 { stored / 4 } else { (knob!("GROWTH", 0.5) * stored as f64) as u64 };
+        let wait = stored / if stored < FEW_ROWS { 4 } else { 2 };
         let is_due = self.waiting >= wait || self.surprises >= (stored / 32).max(32);
         self.job.is_none() && stored >= FIRST_FIT && is_due
     }
