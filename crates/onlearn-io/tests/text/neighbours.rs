@@ -34,6 +34,12 @@ fn fasttext_is_a_table_of_text_and_label() {
 }
 
 #[test]
+fn fasttext_is_known_by_most_of_its_lines() {
+    let read = data("a.txt", "Reviews\n__label__food soup\n__label__sport goal\n").read();
+    assert_eq!(read.rows(), ["? text:reviews:1", "food text:soup:1", "sport text:goal:1"]);
+}
+
+#[test]
 fn fasttext_labels_are_always_classes() {
     let read = data("a", lines(90, |row| format!("__label__{} word", 7 * (row % 30)))).read();
     assert_eq!((read.schema.task(), read.schema.classes().len()), (Task::Multiclass, 30));

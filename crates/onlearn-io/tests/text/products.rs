@@ -21,13 +21,13 @@ fn runs_of_words_join_the_words() {
     reviews(9).fails(&["--ngrams takes 1 to 8"]);
 }
 
-/// Models depend on these buckets.
+/// Models depend on these buckets. Runs of words take the odd ones.
 #[test]
 fn the_hashes_are_pinned() {
     use onlearn_io::words::hash;
     let bucket = |hash: u32| hash % (1 << 20) + 1;
     let schema = reviews(2).read().schema;
-    assert_eq!(schema.feature_name(bucket(hash(b"very good", hash(b"t", 0)))), "t:very good");
+    assert_eq!(schema.feature_name(bucket(hash(b"very good", hash(b"t", 0)) | 1)), "t:very good");
     let schema = data("a.csv", "a,b,y\n2,3,0\n").with(|options| options.cross = strings(&["a*b"])).read().schema;
     let mut factors = [hash(b"a", 0), hash(b"b", 0)];
     factors.sort_unstable();
