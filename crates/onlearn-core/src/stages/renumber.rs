@@ -100,6 +100,10 @@ impl Learner for Renumbered {
         Status { memory: status.memory + self.slots.memory(), ..status }
     }
 
+    fn snapshot(&self) -> Option<Box<dyn Learner>> {
+        Some(Box::new(Self { slots: self.slots.clone(), ..Self::new(self.inner.snapshot()?) }))
+    }
+
     fn save(&self, out: &mut StateWriter) {
         self.slots.save(out);
         self.inner.save(out);

@@ -49,7 +49,7 @@ enum Role {
 }
 
 /// By fixed ranges and not by Unicode properties, which change between versions and leave out combining marks.
-#[inline]
+#[inline(always)]
 fn role(character: char) -> Role {
     match u32::from(character) {
         0x30..=0x39 | 0x41..=0x5a | 0x61..=0x7a => Role::Letter,

@@ -50,8 +50,8 @@ pub fn roster(setup: &Setup, is_linear: bool) -> Vec<(Member, f64)> {
             Member::new("logistic on binned columns", "logistic", &cautious, Tokens, First),
             [0.05, 0.05],
         ),
-        (has_table, Member::new("adaptive linear on word pairs", "adaptive", &[], Phrases, WithPhrases), [0.0, 0.0]),
-        (has_table, Member::new("naive Bayes on word pairs", "bayes", &[], Phrases, WithPhrases), [0.0, 0.0]),
+        (has_table, Member::new("adaptive linear on word pairs", "adaptive", &[], Phrases, WithPhrases), [0.0, 0.05]),
+        (has_table, Member::new("naive Bayes on word pairs", "bayes", &[], Phrases, WithPhrases), [0.0, 0.05]),
         (true, Member::new("adaptive linear, restarted", "adaptive", &[], Scaled, AfterDrift), [0.0, 0.0]),
     ];
     let wanted = members.into_iter().filter(|(is_wanted, member, _)| *is_wanted && member.does(task));

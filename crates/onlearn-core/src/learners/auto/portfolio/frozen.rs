@@ -4,6 +4,7 @@
 //! be trusted on the rows that follow, and its weights are then used on the members themselves.
 
 use super::{Portfolio, Scratch};
+use crate::learners::auto::members::Starts;
 use crate::learners::auto::mixer::{BASE, FITTED, Mixer, STREAMING};
 use crate::learners::auto::newton::Newton;
 use crate::learners::auto::refit::{LEARNED, LINEAR, PLAIN};
@@ -35,6 +36,10 @@ pub struct Frozen {
 }
 
 impl Frozen {
+    pub fn admit(&mut self, input: usize) {
+        self.mixer.admit(input);
+    }
+
     pub fn add_class(&mut self, was_binary: bool) -> Result<()> {
         self.fitted.iter_mut().flatten().for_each(|member| member.add_class(was_binary));
         self.trials = Trials::default();
@@ -56,9 +61,12 @@ impl Portfolio {
         let mut shares = vec![0.0; self.mixer.inputs()];
         shares[BASE] = 0.02;
         [LINEAR, PLAIN, LEARNED].into_iter().for_each(|slot| shares[FITTED.start + slot] = 0.1);
-        self.mixer
-            .streaming()
-            .for_each(|input| shares[input] = self.streaming.member(input).frozen_trust.clamp(0.0, 1.0));
+        for input in self.mixer.streaming() {
+            let member = self.streaming.member(input);
+            if member.starts != Starts::WithPhrases || self.mixer.is_active(input) {
+                shares[input] = member.frozen_trust.clamp(0.0, 1.0);
+            }
+        }
         self.copy_members(Mixer::new(self.setup.shape.task, &shares, 1.0))
     }
 

@@ -52,6 +52,7 @@ impl Portfolio {
         for input in idle {
             self.streaming.start(input, &self.setup)?;
             self.mixer.admit(input);
+            self.frozen.iter_mut().for_each(|frozen| frozen.admit(input));
         }
         self.make_room(self.slots.len(), self.setup.shape.outputs())?;
         self.admit(&others)
