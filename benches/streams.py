@@ -20,8 +20,12 @@ def cached(path: Path, lines: Callable[[], Iterable[str]]) -> Path:
     return path
 
 
-def sparse_lines(rows: int = SPARSE_ROWS, features: int = SPARSE_FEATURES) -> Iterator[str]:
-    """Rows like weighted words: Zipf-distributed features in a random numbering, unit norm, six-digit values."""
+def sparse_lines(spelling: str = ".6g", decades: float = 0) -> Iterator[str]:
+    """Rows like weighted words: Zipf-distributed features in a random numbering, and unit norm.
+
+    `spelling` is the values' format. One in ten of them is smaller by up to so many `decades`, so some have exponents.
+    """
+    rows, features = SPARSE_ROWS, SPARSE_FEATURES
     rng = np.random.default_rng(1)
     truth, numbering = rng.normal(size=features + 1), 1 + rng.permutation(features)
     popularity = np.cumsum(1 / np.arange(1, features + 1))
@@ -30,10 +34,12 @@ def sparse_lines(rows: int = SPARSE_ROWS, features: int = SPARSE_FEATURES) -> It
         _, first_seen = np.unique(draws, return_index=True)
         indices = np.sort(numbering[draws[np.sort(first_seen)[:SPARSE_NONZEROS]]])
         values = 0.1 + rng.random(len(indices))
+        if decades:
+            values *= 10 ** -(decades * rng.random(len(indices)) * (rng.random(len(indices)) < 0.1))
         values /= np.linalg.norm(values)
         label = 1 if truth[indices] @ values + 0.2 * rng.normal() > 0 else -1
-        entries = (f"{index}:{value:.6g}" for index, value in zip(indices.tolist(), values.tolist(), strict=True))
-        yield f"{label} {' '.join(entries)}\n"
+        entries = zip(indices.tolist(), values.tolist(), strict=True)
+        yield f"{label} {' '.join(f'{index}:{value:{spelling}}' for index, value in entries)}\n"
 
 
 def dense(rows: int, features: int, classes: int) -> tuple[Floats, Floats]:
