@@ -2,12 +2,9 @@
 
 use crate::aligned::Aligned;
 use crate::vector::WIDEST as LINE;
+use crate::{View, ViewMut};
 use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut, Range};
-
-/// A borrowed part of a matrix, which may be transposed.
-pub type View<'a> = faer::MatRef<'a, f64>;
-pub type ViewMut<'a> = faer::MatMut<'a, f64>;
 
 /// A row-major matrix. Each row starts on a cache line, and may be followed by room for more columns.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -39,7 +36,7 @@ impl Matrix {
     }
 
     pub fn copy_of(view: View<'_>) -> Self {
-        Self::from_fn(view.nrows(), view.ncols(), |i, j| view[(i, j)])
+        Self::from_fn(view.rows(), view.cols(), |i, j| view[(i, j)])
     }
 
     fn with_room(rows: usize, cols: usize, row_room: usize, stride: usize) -> Self {
@@ -87,13 +84,13 @@ impl Matrix {
 
     #[inline]
     pub fn view(&self) -> View<'_> {
-        View::from_row_major_slice_with_stride(self.padded(), self.rows, self.cols, self.stride)
+        View::of_rows(self.padded(), self.rows, self.cols, self.stride)
     }
 
     #[inline]
     pub fn view_mut(&mut self) -> ViewMut<'_> {
         let (rows, cols, stride) = (self.rows, self.cols, self.stride);
-        ViewMut::from_column_major_slice_with_stride_mut(self.padded_mut(), cols, rows, stride).transpose_mut()
+        ViewMut::of_rows(self.padded_mut(), rows, cols, stride)
     }
 
     /// Takes a new shape and keeps the buffer. The caller overwrites every entry.

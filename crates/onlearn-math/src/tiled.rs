@@ -1,8 +1,8 @@
-//! Products and triangular solves for a block of a few dozen columns.
+//! Products, triangular solves and Cholesky's factor, a tile of registers at a time.
 //!
-//! A general library copies both operands before it multiplies, and needs both triangles of a symmetric one. With so
-//! few columns that takes a third of the time. Here the large operand is read in place, a number at a time, and the
-//! block's rows are read as whole registers, padding included.
+//! A general library copies both operands before it multiplies, which with a few dozen columns takes a third of the
+//! time. Here the left operand is read in place, a number at a time, and the right one as whole registers, padding
+//! included.
 
 use crate::simd::{arch, dispatch};
 use crate::vector::{WIDEST, axpy_with, dot_with};
@@ -15,7 +15,7 @@ const STRIP: usize = WIDEST;
 /// The right operand is gone through in pieces with sides of at most this, which stay in the second-level cache.
 const PIECE: usize = 512;
 /// How many steps ahead the left operand is fetched.
-const LOOK_AHEAD: isize = 16;
+const LOOK_AHEAD: usize = 16;
 
 /// The entries of a product that are wanted. A triangle comes with all of the 8 × 8 tiles on the diagonal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ fn pieces(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
 }
 
 fn add_tiles_at(arch: Arch, out: &mut Matrix, part: Part, scale: f64, left: View<'_>, right: &Matrix) {
-    assert_eq!((out.rows(), out.cols(), left.ncols()), (left.nrows(), right.cols(), right.rows()));
+    assert_eq!((out.rows(), out.cols(), left.cols()), (left.rows(), right.cols(), right.rows()));
     let stride = out.stride();
     for (depth, cols) in
         pieces(right.rows(), PIECE).flat_map(|k| pieces(right.cols(), PIECE).map(move |j| (k.clone(), j)))
@@ -57,7 +57,7 @@ fn add_tiles_at(arch: Arch, out: &mut Matrix, part: Part, scale: f64, left: View
                 let out = Lines { data: &mut out.padded_mut()[rows.start * stride + from..], stride };
                 let right =
                     Lines { data: &right.padded()[depth.start * right.stride() + from..], stride: right.stride() };
-                add_strip(arch, out, to - from, scale, left.get(rows, depth.clone()), right);
+                add_strip(arch, out, to - from, scale, left.part(rows, depth.clone()), right);
             }
         }
     }
@@ -78,7 +78,7 @@ fn multiply_symmetric_at(arch: Arch, out: &mut Matrix, symmetric: &Matrix, right
             for (left, depth) in [(whole, piece.start..diagonal), (whole.transpose(), diagonal..piece.end)] {
                 let out = Lines { data: &mut out.padded_mut()[rows.start * stride..], stride };
                 let lines = Lines { data: &right.padded()[depth.start * right.stride()..], stride: right.stride() };
-                add_strip(arch, out, right.cols(), 1.0, left.get(rows.clone(), depth), lines);
+                add_strip(arch, out, right.cols(), 1.0, left.part(rows.clone(), depth), lines);
             }
         }
     }
@@ -97,26 +97,46 @@ fn multiply_vector<S: Simd>(simd: S, symmetric: &Matrix, x: &[f64]) -> Vec<f64> 
 }
 
 fn substitute_at(arch: Arch, lower: View<'_>, block: &mut Matrix) {
-    assert_eq!((lower.nrows(), lower.ncols()), (block.rows(), block.rows()));
+    assert_eq!((lower.rows(), lower.cols()), (block.rows(), block.rows()));
     let (cols, stride) = (block.cols().next_multiple_of(WIDEST), block.stride());
     for piece in pieces(block.rows(), PIECE) {
         for rows in pieces(block.rows(), STRIP).skip(piece.start / STRIP) {
             let (solved, rest) = block.padded_mut().split_at_mut(rows.start * stride);
-            let left = lower.get(rows.clone(), piece.start..piece.end.min(rows.start));
+            let left = lower.part(rows.clone(), piece.start..piece.end.min(rows.start));
             let right = Lines { data: &solved[piece.start * stride..], stride };
             add_strip(arch, Lines { data: &mut *rest, stride }, cols, -1.0, left, right);
             if rows.start < piece.end {
-                let triangle = lower.get(rows.clone(), rows);
+                let triangle = lower.part(rows.clone(), rows);
                 dispatch!(arch, |simd| finish_strip(simd, triangle, rest, cols, stride));
             }
         }
     }
 }
 
+/// Turns the upper triangle into the `U` for which it is `U'U`, with zeros below. `None` unless it is positive definite.
+pub(crate) fn factorise(matrix: &mut Matrix) -> Option<()> {
+    let (side, stride) = (matrix.rows(), matrix.stride());
+    (0..side).for_each(|i| matrix.row_mut(i)[..i].fill(0.0));
+    for rows in pieces(side, STRIP) {
+        let (top, (done, rest)) = (rows.start, matrix.padded_mut().split_at_mut(rows.start * stride));
+        let left = View::of_rows(&*done, top, side, stride).part(0..top, rows.clone()).transpose();
+        let right = Lines { data: done.get(top..).unwrap_or_default(), stride };
+        add_strip(arch(), Lines { data: &mut rest[top..], stride }, side - top, -1.0, left, right);
+        for i in rows {
+            let (above, row) = rest[..(i + 1 - top) * stride].split_at_mut((i - top) * stride);
+            above.chunks_exact(stride).for_each(|above| crate::axpy(-above[i], &above[i..side], &mut row[i..side]));
+            let pivot = Some(row[i]).filter(|pivot| pivot.is_finite() && *pivot > 0.0)?.sqrt();
+            row[top..i].fill(0.0);
+            crate::scale(pivot.recip(), &mut row[i..side]);
+        }
+    }
+    Some(())
+}
+
 /// Solves for a strip's own triangle, a register of each row at a time.
 #[inline(always)]
 fn finish_strip<S: Simd>(simd: S, triangle: View<'_>, strip: &mut [f64], cols: usize, stride: usize) {
-    let (rows, mut factors) = (triangle.nrows(), [[0.0; STRIP]; STRIP]);
+    let (rows, mut factors) = (triangle.rows(), [[0.0; STRIP]; STRIP]);
     for (i, factors) in factors.iter_mut().enumerate().take(rows) {
         (0..i).for_each(|j| factors[j] = -triangle[(i, j)]);
         factors[i] = 1.0 / triangle[(i, i)];
@@ -149,7 +169,7 @@ struct Lines<T> {
 
 /// `out += scale · left · right` for at most [`STRIP`] rows, over `cols` columns rounded up to whole cache lines.
 fn add_strip(arch: Arch, mut out: Lines<&mut [f64]>, cols: usize, scale: f64, left: View<'_>, right: Lines<&[f64]>) {
-    if left.nrows() > 0 && left.ncols() > 0 {
+    if left.rows() > 0 && left.cols() > 0 {
         dispatch!(arch, |simd| add_strip_with(simd, &mut out, cols.next_multiple_of(WIDEST), scale, left, right));
     }
 }
@@ -174,9 +194,9 @@ fn add_strip_with<S: Simd>(
             _ => 3,
         };
         let mut top = 0;
-        while top < left.nrows() {
+        while top < left.rows() {
             let out = Lines { data: &mut out.data[top * out.stride + from..], stride: out.stride };
-            let left = left.subrows(top, height.min(left.nrows() - top));
+            let left = left.part(top..left.rows().min(top + height), 0..left.cols());
             let right = Lines { data: &right.data[from..], stride: right.stride };
             match (height, width) {
                 (8, 1) => add_tile::<S, 8, 1>(simd, out, scale, left, right),
@@ -201,12 +221,13 @@ fn add_tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
     left: View<'_>,
     right: Lines<&[f64]>,
 ) {
-    let (rows, depth) = (left.nrows(), left.ncols());
+    let (rows, depth) = (left.rows(), left.cols());
     assert!(rows > 0 && depth > 0 && (depth - 1) * right.stride + WIDTH * S::F64_LANES <= right.data.len());
+    assert!((rows - 1) * left.row_stride + (depth - 1) * left.col_stride < left.data.len());
     // A short tile repeats its last row, and throws the repeats away.
-    let mut starts = [left.as_ptr(); ROWS];
+    let mut starts = [left.data.as_ptr(); ROWS];
     for (row, start) in starts.iter_mut().enumerate() {
-        *start = left.ptr_at(row.min(rows - 1), 0);
+        *start = start.wrapping_add(row.min(rows - 1) * left.row_stride);
     }
     for row in 0..rows {
         for at in (0..WIDTH * S::F64_LANES).step_by(WIDEST) {
@@ -214,15 +235,15 @@ fn add_tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
         }
     }
     // The processor foresees reads along a row, but not reads down a column.
-    let ahead = if left.col_stride() == 1 { 0 } else { LOOK_AHEAD * left.col_stride() };
+    let ahead = if left.col_stride == 1 { 0 } else { LOOK_AHEAD * left.col_stride };
     let mut sums = [[simd.splat_f64s(0.0); WIDTH]; ROWS];
     for k in 0..depth {
-        // SAFETY: the assertion above keeps these `WIDTH` registers inside `right.data`, and any bits are valid ones.
+        // SAFETY: the first assertion keeps these `WIDTH` registers inside `right.data`, and any bits are valid ones.
         let line = unsafe { right.data.as_ptr().add(k * right.stride).cast::<[S::f64s; WIDTH]>().read_unaligned() };
-        prefetch(starts[0].wrapping_offset(k as isize * left.col_stride() + ahead));
+        prefetch(starts[0].wrapping_add(k * left.col_stride + ahead));
         for row in 0..ROWS {
-            // SAFETY: `starts[row]` is the first entry of a row of `left`, and `k` is one of its columns.
-            let factor = simd.splat_f64s(unsafe { *starts[row].offset(k as isize * left.col_stride()) });
+            // SAFETY: `starts[row]` begins a row of `left`, and the second assertion keeps all its columns in bounds.
+            let factor = simd.splat_f64s(unsafe { *starts[row].add(k * left.col_stride) });
             for at in 0..WIDTH {
                 sums[row][at] = simd.mul_add_e_f64s(factor, line[at], sums[row][at]);
             }
@@ -266,7 +287,7 @@ mod tests {
 
     fn plain(left: View<'_>, right: &Matrix) -> Matrix {
         let entry = |i, j| (0..right.rows()).map(|k| left[(i, k)] * right[(k, j)]).sum();
-        Matrix::from_fn(left.nrows(), right.cols(), entry)
+        Matrix::from_fn(left.rows(), right.cols(), entry)
     }
 
     fn assert_same(found: &Matrix, expected: &Matrix, level: &str) {

@@ -5,6 +5,7 @@ use crate::trained::Trained;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Build, Control, Scale};
 use onlearn_io::Schema;
+use onlearn_math::simd::vectorised;
 
 /// Smaller values do no lasting harm.
 const LARGE: f64 = 100.0;
@@ -56,10 +57,19 @@ impl Spikes {
         let mut suspects = std::mem::take(&mut self.suspects);
         suspects.retain_mut(|suspect| self.is_undecided(suspect, batch, schema, control));
         // A fold without an early exit vectorises.
-        if self.inquiries < MOST_INQUIRIES && batch.values.iter().fold(false, |any, value| any | (value.abs() >= LARGE))
-        {
+        let has_large = || {
+            vectorised(
+                #[inline(always)]
+                || batch.values.iter().fold(false, |any, value| any | (value.abs() >= LARGE)),
+            )
+        };
+        if self.inquiries < MOST_INQUIRIES && has_large() {
             self.ceilings.resize(CEILINGS, LARGE);
             for (at, row) in batch.rows().iter().enumerate() {
+                let ceilings: &[f64; CEILINGS] = self.ceilings.first_chunk().expect("there are so many");
+                if row.entries().fold(true, |all, (index, value)| all & (value.abs() < ceilings[index % CEILINGS])) {
+                    continue;
+                }
                 for (index, value) in row.entries() {
                     if value.abs() < self.ceilings[index % CEILINGS] || self.inquiries == MOST_INQUIRIES {
                         continue;

@@ -27,6 +27,16 @@ impl<'a> Row<'a> {
         self.indices.last().map_or(0, |&last| last as usize + 1)
     }
 
+    /// Without the features from `dimension` on.
+    #[inline]
+    pub fn below(self, dimension: usize) -> Self {
+        if self.dimension() <= dimension {
+            return self;
+        }
+        let known = self.indices.partition_point(|&index| (index as usize) < dimension);
+        Self { indices: &self.indices[..known], values: &self.values[..known], ..self }
+    }
+
     /// The first index, if the indices have no gaps, so that `values` can go through a dense kernel.
     #[inline]
     pub fn dense_start(&self) -> Option<usize> {
@@ -237,11 +247,7 @@ impl<'a> Rows<'a> {
 
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Row<'a>> + use<'a> {
-        let rows = *self;
-        (0..rows.len).map(
-            #[inline(always)]
-            move |at| rows.row(at),
-        )
+        EachRow(*self)
     }
 
     /// The indices of the missing cells of row `at`.
@@ -283,3 +289,24 @@ impl<'a> Rows<'a> {
         self.batch.start(self.first + self.len) - self.batch.start(self.first)
     }
 }
+
+/// A mapped range would not be inlined where it is zipped.
+struct EachRow<'a>(Rows<'a>);
+
+impl<'a> Iterator for EachRow<'a> {
+    type Item = Row<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Row<'a>> {
+        self.0.len = self.0.len.checked_sub(1)?;
+        let row = self.0.row(0);
+        self.0.first += 1;
+        Some(row)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.len, Some(self.0.len))
+    }
+}
+
+impl ExactSizeIterator for EachRow<'_> {}

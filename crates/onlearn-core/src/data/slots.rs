@@ -51,6 +51,14 @@ impl Slots {
         row.indices.iter().zip(row.values).filter_map(|(&index, &value)| Some((self.slot(index)?, value)))
     }
 
+    /// Makes `numbers` the [`Self::number`] of each feature, and returns whether all have slots.
+    #[inline]
+    pub fn number_all(&self, indices: &[u32], numbers: &mut Vec<u32>) -> bool {
+        numbers.clear();
+        numbers.extend(indices.iter().map(|&index| self.number(index)));
+        numbers.iter().fold(true, |all, &number| all & (number != 0))
+    }
+
     /// How many of the features have no slot yet.
     #[inline]
     pub fn unseen(&self, indices: &[u32]) -> usize {

@@ -13,7 +13,7 @@ mod warm_up;
 pub(crate) use intercept::Intercept;
 pub(crate) use minmax::MinMax;
 pub use pairs::{EXACT as UNHASHED_PAIRS, Pairs};
-pub(crate) use renumber::{Renumbered, renumber};
+pub(crate) use renumber::{Renumbered, arrange};
 pub(crate) use reweight::Reweighted;
 pub use stage::RowMap;
 pub(crate) use stage::Stage;

@@ -197,11 +197,13 @@ impl RowMap for Standard {
             &self.centred,
             #[inline(always)]
             |index, value| {
-                let standardised = match Some(scales.get(index).0).filter(|scale| scale.factor > 0.0) {
-                    None => value.signum(),
-                    Some(scale) if is_affine => self.columns.get(index).guard.apply(scale.apply(value)),
-                    Some(scale) => scale.apply(value).clamp(-CLIP, CLIP),
+                let scale = scales.get(index).0;
+                let scaled = match is_affine {
+                    true => self.columns.get(index).guard.apply(scale.apply(value)),
+                    false => scale.apply(value).clamp(-CLIP, CLIP),
                 };
+                // A wrong guess here would wait for the scale, which is often not in the cache.
+                let standardised = std::hint::select_unpredictable(scale.factor > 0.0, scaled, 1f64.copysign(value));
                 (indices[kept], values[kept]) = (index, standardised);
                 kept += usize::from(standardised != 0.0);
             },

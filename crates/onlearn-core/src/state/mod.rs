@@ -1,5 +1,6 @@
 //! The saved state of models and caches. `docs/model-files.md` describes the formats.
 
+mod decoder;
 mod legacy;
 mod stream;
 

@@ -1,5 +1,7 @@
 //! The unit of parallel work: a piece of the input that holds whole records.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 /// The bytes after a chunk's text, which scanners may read.
 pub(crate) const PADDING: usize = 64;
 
@@ -77,7 +79,25 @@ impl StringList {
         &self.bytes[if at == 0 { 0 } else { self.ends[at - 1] }..self.ends[at]]
     }
 
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        (0..self.len()).map(|at| self.get(at))
+    }
+
     pub fn memory(&self) -> usize {
         self.bytes.len() + 8 * self.ends.len()
+    }
+}
+
+impl Serialize for StringList {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for StringList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut list = Self::default();
+        Vec::<Vec<u8>>::deserialize(deserializer)?.iter().for_each(|text| list.push(text));
+        Ok(list)
     }
 }

@@ -3,8 +3,7 @@
 use super::copied::Copied;
 use crate::bytes::StringList;
 use crate::values::number;
-use onlearn_core::limits::is_usable;
-use onlearn_core::{Batch, Error, ErrorKind, Result};
+use onlearn_core::{Batch, Error, ErrorKind};
 
 /// A row that was left out.
 pub(crate) struct BadRow {
@@ -115,52 +114,4 @@ impl Block {
 /// Whether `--on-error skip` passes over the row. Past a limit, too many rows would go the same way.
 pub(crate) fn is_skippable(error: &Error) -> bool {
     error.kind() == ErrorKind::Data
-}
-
-/// The features of one row, in any order.
-#[derive(Default)]
-pub(crate) struct Entries {
-    values: Vec<(u32, f64)>,
-    missing: Vec<u32>,
-}
-
-impl Entries {
-    pub fn clear(&mut self) {
-        self.values.clear();
-        self.missing.clear();
-    }
-
-    #[inline]
-    pub fn push(&mut self, index: u32, value: f64) {
-        self.values.push((index, value));
-    }
-
-    #[inline]
-    pub fn push_missing(&mut self, index: u32) {
-        self.missing.push(index);
-    }
-
-    /// Moves them to the open row of `batch`, in order. Those at one index add up, whatever order they came in.
-    pub fn flush(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.values.is_sorted_by(|a, b| a.0 < b.0) {
-            self.values.iter().for_each(|&(index, value)| batch.push(index, value));
-        } else {
-            self.values.sort_unstable_by_key(|&(index, _)| index);
-            for run in self.values.chunk_by_mut(|a, b| a.0 == b.0) {
-                if run.len() > 2 {
-                    run.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-                }
-                let sum: f64 = run.iter().map(|&(_, value)| value).sum();
-                if !is_usable(sum) {
-                    return Err(Error::data("repeated features add up to a value whose square overflows"));
-                }
-                batch.push(run[0].0, sum);
-            }
-        }
-        self.missing.sort_unstable();
-        self.missing.dedup();
-        self.missing.iter().for_each(|&index| batch.push_missing(index));
-        self.clear();
-        Ok(())
-    }
 }

@@ -1,7 +1,9 @@
 //! From records to numbered features. LIBSVM, libffm and Vowpal Wabbit text is parsed and encoded in one pass.
 
+mod arrivals;
 mod block;
 pub(crate) mod copied;
+mod entries;
 mod indices;
 pub(crate) mod libffm;
 mod libsvm;
@@ -11,7 +13,9 @@ pub(crate) mod table;
 mod vocabulary;
 pub(crate) mod vw;
 
-pub(crate) use block::{BadRow, Block, Entries, RawLabel, is_skippable};
+pub(crate) use arrivals::Arrivals;
+pub(crate) use block::{BadRow, Block, RawLabel, is_skippable};
+pub(crate) use entries::Entries;
 pub(crate) use indices::Indexing;
 pub(crate) use libsvm::Libsvm;
 pub(crate) use products::{Factors, Ngrams};

@@ -1,10 +1,10 @@
 //! A row of features that each have a name within a namespace.
 
-use super::block::Entries;
+use super::entries::Entries;
 use super::products::{Factors, Ngrams};
 use super::vocabulary::{RowResult, Vocabulary};
 use crate::bytes::decode;
-use crate::schema::{Features, Kind};
+use crate::schema::Features;
 use crate::values::words;
 use onlearn_core::Batch;
 
@@ -21,8 +21,12 @@ pub(super) struct NamedRow {
     seed: u32,
 }
 
-/// Writes `namespace^name` in UTF-8.
-pub(super) fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
+/// `namespace^name` in UTF-8. `full` is scratch space.
+#[inline(always)]
+pub(super) fn full_name<'a>(space: &[u8], name: &'a [u8], full: &'a mut Vec<u8>) -> &'a [u8] {
+    if space.is_empty() && name.is_ascii() {
+        return name;
+    }
     full.clear();
     if !space.is_empty() {
         full.extend_from_slice(space);
@@ -32,6 +36,7 @@ pub(super) fn full_name(space: &[u8], name: &[u8], full: &mut Vec<u8>) {
     if !full.is_ascii() {
         *full = decode::text(full).into_owned().into_bytes();
     }
+    full
 }
 
 impl NamedRow {
@@ -53,11 +58,11 @@ impl NamedRow {
     }
 
     /// Adds a feature of the open namespace.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, space: &[u8], name: &[u8], value: f64, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        full_name(space, name, &mut self.key);
-        if let Some(index) = feature(&self.key, self.hashes_names, vocabulary)? {
-            self.factors.note(self.seed, vocabulary.features(), || (words::hash(&self.key, 0), index, value));
+        let full = full_name(space, name, &mut self.key);
+        if let Some(index) = vocabulary.name(full, self.hashes_names)? {
+            self.factors.note(self.seed, vocabulary.features(), || (words::hash(full, 0), index, value));
             self.entries.push(index, value);
         }
         if vocabulary.features().ngrams > 1 {
@@ -72,22 +77,4 @@ impl NamedRow {
         self.factors.multiply(vocabulary, &mut self.entries)?;
         Ok(self.entries.flush(batch)?)
     }
-}
-
-/// Each name gets the next index, until there are too many and the rest are hashed.
-#[inline]
-fn feature(name: &[u8], is_hashed: bool, vocabulary: &mut Vocabulary<'_>) -> RowResult<Option<u32>> {
-    let features = vocabulary.features();
-    if let Some(column) = features.names.find(name).map(|at| features.columns[at]) {
-        return Ok(column.kind.is_scalar().then_some(column.index));
-    }
-    if is_hashed || features.hash_bits.is_some() {
-        return vocabulary.named_bucket(words::hash(name, 0), |_| name.to_vec());
-    }
-    if !features.has_room_for_column(name) {
-        return vocabulary.bucket(words::hash(name, 0));
-    }
-    let Some(features) = vocabulary.grow()? else { return Ok(None) };
-    let column = features.add_column(name, Kind::Number, false)?;
-    Ok(Some(features.columns[column].index))
 }

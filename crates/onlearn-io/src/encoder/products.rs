@@ -1,6 +1,6 @@
 //! Features that are made of others: runs of words, and crosses of columns or namespaces.
 
-use super::block::Entries;
+use super::entries::Entries;
 use super::vocabulary::{RowResult, Vocabulary};
 use crate::schema::Features;
 use crate::values::words;
@@ -69,7 +69,7 @@ impl Factors {
     }
 
     /// Keeps the factor of the column or namespace with that `seed`, if a cross needs it.
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, seed: u32, features: &Features, factor: impl FnOnce() -> (u32, u32, f64)) {
         if features.crosses.iter().any(|cross| cross.seeds.contains(&seed)) {
             let (hash, index, value) = factor();

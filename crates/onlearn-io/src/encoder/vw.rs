@@ -14,7 +14,7 @@ use crate::bytes::{Chunk, decode};
 use crate::records::fields;
 use crate::records::fields::{Line, Split};
 use crate::schema::{Features, Origin, Schema};
-use crate::values::{number, parse_index, parse_weight, tokens};
+use crate::values::{find_in_padded, number, parse_index, parse_weight, tokens};
 use memchr::memchr;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
@@ -92,11 +92,8 @@ pub(crate) fn features(head: &[u8], options: &ReadOptions, control: &Control) ->
 impl Vw {
     pub fn new(head: &[u8], schema: &Schema, options: &ReadOptions, labelled: bool) -> Result<Self> {
         let features = &schema.features;
-        let is_known = |(space, written)| {
-            let mut full = Vec::new();
-            full_name(space, split(written).0, &mut full);
-            features.names.find(&full).is_some()
-        };
+        let is_known =
+            |(space, written)| features.names.find(full_name(space, split(written).0, &mut Vec::new())).is_some();
         let space = match (&features.origin, origin(head)) {
             (Origin::Names, _) => None,
             (Origin::Indices { namespace: Some(space) }, _) => Some(space.clone()),
@@ -142,7 +139,7 @@ impl Vw {
         let ((space, indexing), &space_end) = self.indexed.as_ref().zip(line.ends.get(1))?;
         let (label, after) = plain_label(bytes, line.span.start)?;
         let is_plain = bytes.get(after..space_end as usize)?.strip_prefix(b" |")? == space;
-        (is_plain && line.push_pairs(2, &indexing.unchanged(), batch)).then_some(label)
+        (is_plain && line.push_pairs(bytes, 2, &indexing.unchanged(), batch)).then_some(label)
     }
 
     fn row(
@@ -163,7 +160,7 @@ impl Vw {
         let (mut space, mut scale, mut indexing): (&[u8], _, _) = (b"", 1.0, None);
         let (mut at, mut unnamed) = (line.start + bar, 0);
         row.start();
-        let ends_token = |byte: u8| byte == b'|' || byte.is_ascii_whitespace();
+        let ends_token = |byte: u8| (byte == b'|') | byte.is_ascii_whitespace();
         let token =
             |from: usize| &bytes[from..][..bytes[from..].iter().position(|&byte| ends_token(byte)).unwrap_or(0)];
         while at < line.end {
@@ -187,6 +184,17 @@ impl Vw {
                 row.entries.push(indexing.feature(index.into())?, scaled(value, scale)?);
                 at = end + usize::from(bytes[end] == b' ');
             } else {
+                // Most named features are a bare name, or a name and a number.
+                let name_end = find_in_padded(bytes, at, |byte| ends_token(byte) | (byte == b':'));
+                let plain =
+                    if bytes[name_end] == b':' { number::scan(bytes, name_end + 1) } else { Some((1.0, name_end)) };
+                if let Some((value, end)) =
+                    plain.filter(|&(_, end)| indexing.is_none() && name_end > at && ends_token(bytes[end]))
+                {
+                    row.push(space, &bytes[at..name_end], scaled(value, scale)?, vocabulary)?;
+                    at = end + usize::from(bytes[end] == b' ');
+                    continue;
+                }
                 let written = token(at);
                 let (name, value): (Cow<'_, [u8]>, _) = match split(written) {
                     (name, Some(value)) if is_string(value) => ([name, b"=", value].concat().into(), None),

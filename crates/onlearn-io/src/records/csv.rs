@@ -49,6 +49,13 @@ impl Quoting {
         byte == self.separator || byte == b'\n' || (byte == b'\t' && self.separator == b' ')
     }
 
+    /// `text` ends with a line feed.
+    #[inline]
+    fn cell_end(self, text: &[u8], from: usize) -> usize {
+        let tab = if self.separator == b' ' { b'\t' } else { b'\n' };
+        from + memchr3(self.separator, b'\n', tab, &text[from..]).unwrap_or(0)
+    }
+
     fn skip(text: &[u8], from: usize, skipped: impl Fn(u8) -> bool) -> usize {
         from + text[from..].iter().take_while(|&&byte| skipped(byte)).count()
     }
@@ -59,7 +66,9 @@ impl Quoting {
         // A stray quote lies among rows, which have as many separators as each other. A cell's own lines seldom do.
         let (mut last_count, mut is_among_rows) = (None, false);
         let count = |line: &[u8]| memchr_iter(self.separator, line).count();
-        while let Some(offset) = memchr3(b'"', b'\n', self.separator, &text[at..]) {
+        // Only in a lenient file do the separators within quotes matter.
+        let separator = if self.is_lenient() { self.separator } else { b'"' };
+        while let Some(offset) = memchr3(b'"', b'\n', separator, &text[at..]) {
             at += offset + 1;
             let is_escaped = || text[..at - 1].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
             match text[at - 1] {
@@ -149,7 +158,7 @@ impl Quoting {
                 }
                 quote => {
                     is_valid &= self.is_lenient() || matches!(quote, None | Some(Quote::Literal));
-                    let end = Self::skip(text, start, |byte| !self.ends_cell(byte));
+                    let end = self.cell_end(text, start);
                     if self.separator != b' ' || start < end {
                         each(trim(&text[start..end]).into());
                     }
@@ -201,6 +210,10 @@ impl Csv {
     pub fn separator(&self) -> Separator {
         Separator(self.quoting.separator)
     }
+
+    fn is_header(&self, line: &[u8]) -> bool {
+        self.header_line.as_deref() == Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line))
+    }
 }
 
 impl RecordFormat for Csv {
@@ -221,7 +234,7 @@ impl RecordFormat for Csv {
             return Ok(fits && self.keeps_empty_rows && (count > 1 || !line.is_empty()));
         }
         let is_comment = !fits && (line.starts_with(b"# ") || (count == 1 && matches!(line, [b'#', ..] | [0x1a])));
-        if is_comment || self.header_line.as_deref() == Some(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)) {
+        if is_comment || self.is_header(line) {
             return Ok(false);
         }
         if !is_valid {
@@ -251,5 +264,9 @@ impl RecordFormat for Csv {
     #[inline]
     fn is_plain(&self, column: usize, cell: &[u8]) -> bool {
         cell.first() != Some(&b'"') && !(column == 0 && self.refuses_totals && is_total(cell))
+    }
+
+    fn is_plain_row(&self, line: &[u8], first_cell: &[u8]) -> bool {
+        self.is_plain(0, first_cell) && !self.is_header(line.trim_ascii())
     }
 }

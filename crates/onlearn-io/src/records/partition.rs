@@ -72,6 +72,10 @@ impl<F: RecordFormat> RecordFormat for Partitioned<F> {
         self.format.is_plain(column, cell)
     }
 
+    fn is_plain_row(&self, line: &[u8], first_cell: &[u8]) -> bool {
+        self.format.is_plain_row(line, first_cell)
+    }
+
     fn declaration(&self, column: usize) -> Result<Declaration> {
         match self.first {
             Some(first) if column >= first => Ok(Declaration::Nothing),

@@ -76,6 +76,11 @@ pub(crate) trait RecordFormat: Send + Sync {
         false
     }
 
+    /// Whether a line that has all of its cells, and quotes only around them, is a row of just those.
+    fn is_plain_row(&self, _line: &[u8], _first_cell: &[u8]) -> bool {
+        false
+    }
+
     /// What the header says of the task, if `column` is the target.
     fn declaration(&self, _column: usize) -> Result<Declaration> {
         Ok(Declaration::Nothing)

@@ -9,7 +9,10 @@ use crate::{Format, Purpose};
 use onlearn_core::{Control, Result};
 use std::sync::{Arc, Mutex};
 
-/// Makes a block of a chunk. It returns false if the chunk holds something that a snapshot lacks.
+/// Numbering a new value takes as long as parsing this much.
+const BYTES_AN_ARRIVAL: usize = 32;
+
+/// Makes a block of a chunk. It returns false if the chunk must be parsed again in its turn.
 pub(crate) type Parser = dyn Fn(&Chunk, &mut Block, &mut Vocabulary<'_>) -> bool + Send + Sync;
 
 /// An input that is ready to be parsed.
@@ -35,7 +38,7 @@ pub(super) struct Feed {
     pipeline: Pipeline,
     parser: Arc<Parser>,
     snapshot: Arc<Mutex<Arc<Features>>>,
-    /// The bytes that were parsed a second time since the snapshot was taken.
+    /// The bytes that were parsed a second time since the snapshot was taken, and as much for its arrivals.
     wasted: usize,
     pub position: Position,
 }
@@ -47,7 +50,9 @@ impl Feed {
             (Arc::clone(&opened.parser), Arc::clone(&snapshot), context.purpose == Purpose::Learn);
         let parse = Box::new(move |job: &mut Job| {
             let features = Arc::clone(&lock(&shared));
-            let mut vocabulary = if grows { Vocabulary::Snapshot(&features) } else { Vocabulary::Frozen(&features) };
+            let arrivals = Some(&mut job.arrivals);
+            let mut vocabulary =
+                if grows { Vocabulary::Snapshot(&features, arrivals) } else { Vocabulary::Frozen(&features) };
             job.stale = !parser(&job.chunk, &mut job.block, &mut vocabulary);
             job.revision = features.revision;
         });
@@ -59,15 +64,17 @@ impl Feed {
 
     pub fn next(&mut self, features: &mut Features, control: &Control) -> Result<Option<(Job, Position)>> {
         let Some(mut job) = self.pipeline.next(control)? else { return Ok(None) };
-        if job.stale || job.revision != features.revision {
+        self.wasted += BYTES_AN_ARRIVAL * job.arrivals.len();
+        let is_current = !job.stale && job.revision == features.revision;
+        if !is_current || !Vocabulary::take_in(features, &job.arrivals, &mut job.block.batch) {
             job.block.clear();
             (self.parser)(&job.chunk, &mut job.block, &mut Vocabulary::Growing(features));
-            // Copying is several times quicker than parsing, so the copies never take a large share of the time.
             self.wasted += job.chunk.length.max(16 * job.block.batch.values.len());
-            if 4 * self.wasted >= features.memory() {
-                *lock(&self.snapshot) = Arc::new(features.clone());
-                self.wasted = 0;
-            }
+        }
+        // Copying is several times quicker than parsing, so the copies never take a large share of the time.
+        if self.wasted > 0 && 4 * self.wasted >= features.memory() {
+            *lock(&self.snapshot) = Arc::new(features.clone());
+            self.wasted = 0;
         }
         let position = self.position;
         self.position.lines_before += u64::from(job.block.line_count);

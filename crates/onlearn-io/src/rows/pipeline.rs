@@ -4,7 +4,7 @@
 //! wants the rows does the same whenever it would otherwise wait.
 
 use crate::bytes::{Chunk, POLL};
-use crate::encoder::Block;
+use crate::encoder::{Arrivals, Block};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use onlearn_core::{Control, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -24,7 +24,8 @@ const LARGEST_SPARE: usize = 2 << 20;
 pub(crate) struct Job {
     pub chunk: Chunk,
     pub block: Block,
-    /// The chunk holds something new to the schema, and must be parsed again in its turn.
+    pub arrivals: Arrivals,
+    /// The chunk changes the schema by more than its arrivals, and must be parsed again in its turn.
     pub stale: bool,
     /// That of the features with which it was parsed.
     pub revision: u32,
@@ -73,6 +74,7 @@ impl Shared {
         let Some(mut fetch) = source.take() else { return Work::NoneLeft };
         let mut job = lock(&self.spare).pop().unwrap_or_default();
         job.block.clear();
+        job.arrivals.clear();
         job.stale = false;
         let (done, outcome) = bounded(1);
         _ = self.order.send(outcome);

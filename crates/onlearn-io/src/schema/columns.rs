@@ -11,8 +11,11 @@ impl Columns for Schema {
         let features = &self.features;
         let hashed = features.hash_start.filter(|_| features.has_columns()).and_then(|start| index.checked_sub(start));
         if let Some(bucket) = hashed.filter(|bucket| bucket >> features.bits() == 0) {
-            let is_run = features.ngrams > 1 && bucket % 2 == 1;
-            return if is_run { Column::RUNS_OF_WORDS } else { Column { id: u32::MAX, kind: ColumnKind::Text } };
+            return if features.holds_runs(bucket) {
+                Column::RUNS_OF_WORDS
+            } else {
+                Column { id: u32::MAX, kind: ColumnKind::Text }
+            };
         }
         if let Ok(at) = features.category_indices.binary_search(&index) {
             return match features.category_at(at).0 {

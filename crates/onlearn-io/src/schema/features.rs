@@ -6,12 +6,13 @@
 use super::cross::Cross;
 use super::dictionary::Dictionary;
 use crate::ReadOptions;
-use crate::bytes::decode;
+use crate::bytes::{StringList, decode};
 use crate::values::date::DateOrder;
 use crate::values::words;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
 use onlearn_core::{Error, Result};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 const DEFAULT_HASH_BITS: u32 = 18;
 /// With n-grams or crosses, which have many times more values than words do.
@@ -106,7 +107,7 @@ pub(crate) struct Features {
     pub(super) hash_start: Option<u32>,
     /// Each key is a hashed feature's index; the first name that fell there is at the same position in `hashed_names`.
     pub(super) hashed: Dictionary,
-    pub(super) hashed_names: Dictionary,
+    pub(super) hashed_names: StringList,
     pub(super) next_index: u32,
     /// The most words in a row that make one feature.
     #[serde(default = "single_words")]
@@ -133,7 +134,7 @@ impl Features {
             hash_bits,
             hash_start: None,
             hashed: Dictionary::default(),
-            hashed_names: Dictionary::default(),
+            hashed_names: StringList::default(),
             next_index: 1,
             ngrams: single_words(),
             crosses: Vec::new(),
@@ -239,21 +240,24 @@ impl Features {
         Ok(first)
     }
 
-    #[inline]
-    pub fn category(&self, column: usize, value: &[u8], key: &mut Vec<u8>) -> Option<u32> {
-        category_key(column, value, key);
-        self.categories.find(key).map(|at| self.category_indices[at])
+    #[inline(always)]
+    pub fn category(&self, column: usize, value: &[u8]) -> Option<u32> {
+        let at = match value.len() {
+            ..=LONGEST_KEY => self.categories.find_parts(column as u32, value),
+            _ => self.categories.find(&category_key(column, value)),
+        };
+        at.map(|at| self.category_indices[at])
     }
 
+    #[inline]
     pub fn has_room_for_category(&self, column: usize) -> bool {
         self.columns[column].categories < MOST_CATEGORIES && self.categories.len() < MOST_NAMES
     }
 
     /// Adds a category that is new.
-    pub fn add_category(&mut self, column: usize, value: &[u8], key: &mut Vec<u8>) -> Result<u32> {
+    pub fn add_category(&mut self, column: usize, value: &[u8]) -> Result<u32> {
         let index = self.allocate(1)?;
-        category_key(column, value, key);
-        self.categories.intern(key);
+        self.categories.intern(&category_key(column, value));
         self.category_indices.push(index);
         self.columns[column].categories += 1;
         // A missing vector is missing at each of its places.
@@ -275,6 +279,7 @@ impl Features {
         })
     }
 
+    #[inline]
     pub fn bits(&self) -> u32 {
         let is_wide = self.ngrams > 1 || !self.crosses.is_empty();
         self.hash_bits.unwrap_or(if is_wide { WIDE_HASH_BITS } else { DEFAULT_HASH_BITS })
@@ -296,20 +301,31 @@ impl Features {
         Ok(*self.hash_start.insert(start))
     }
 
+    /// The same for a run of words.
     #[inline]
+    pub fn run_bucket(&self, hash: u32) -> Option<u32> {
+        Some(self.bucket(hash)? + u32::from(self.ngrams > 1))
+    }
+
+    /// Whether the bucket so far into the hashed range is for runs of words.
+    pub(super) fn holds_runs(&self, offset: u32) -> bool {
+        self.ngrams > 1 && offset % 2 == 1
+    }
+
+    #[inline(always)]
     pub fn wants_name(&self, bucket: u32) -> bool {
-        self.hashed.len() < MOST_NAMES && self.hashed.find(&bucket.to_le_bytes()).is_none()
+        self.hashed.len() < MOST_NAMES && self.hashed.find_parts(bucket, b"").is_none()
     }
 
     pub fn name_bucket(&mut self, bucket: u32, name: &[u8]) {
         if self.wants_name(bucket) {
             self.hashed.intern(&bucket.to_le_bytes());
-            self.hashed_names.intern(&[&bucket.to_le_bytes(), &name[..name.len().min(LONGEST_KEY)]].concat());
+            self.hashed_names.push(&[&bucket.to_le_bytes(), &name[..name.len().min(LONGEST_KEY)]].concat());
         }
     }
 
     pub fn bucket_name(&self, bucket: u32) -> Option<&[u8]> {
-        self.hashed_names.key(self.hashed.find(&bucket.to_le_bytes())?).get(4..)
+        self.hashed_names.get(self.hashed.find_parts(bucket, b"")?).get(4..)
     }
 
     /// The column that is this one feature.
@@ -341,8 +357,10 @@ impl Features {
     }
 
     pub fn memory(&self) -> usize {
-        let dictionaries = [&self.names, &self.categories, &self.hashed, &self.hashed_names];
-        dictionaries.into_iter().map(Dictionary::memory).sum::<usize>() + size_of_val(&self.columns[..])
+        let dictionaries = [&self.names, &self.categories, &self.hashed];
+        dictionaries.into_iter().map(Dictionary::memory).sum::<usize>()
+            + self.hashed_names.memory()
+            + size_of_val(&self.columns[..])
     }
 
     pub fn is_valid(&self) -> bool {
@@ -362,17 +380,14 @@ impl Features {
     }
 }
 
-#[inline]
-fn category_key(column: usize, value: &[u8], key: &mut Vec<u8>) {
-    key.clear();
-    key.extend_from_slice(&(column as u32).to_le_bytes());
-    if value.len() <= LONGEST_KEY {
-        key.extend_from_slice(value);
-    } else {
-        let text = decode::text(value);
-        key.extend_from_slice(&text.as_bytes()[..text.floor_char_boundary(LONGEST_KEY - 20)]);
-        key.extend_from_slice(format!("...{:08x}{:08x}", words::hash(value, 0), words::hash(value, 1)).as_bytes());
+fn category_key(column: usize, value: &[u8]) -> Vec<u8> {
+    let mut kept = Cow::Borrowed(value);
+    if value.len() > LONGEST_KEY {
+        let (text, [first, second]) = (decode::text(value), [0, 1].map(|seed| words::hash(value, seed)));
+        let start = &text[..text.floor_char_boundary(LONGEST_KEY - 20)];
+        kept = format!("{start}...{first:08x}{second:08x}").into_bytes().into();
     }
+    [&(column as u32).to_le_bytes(), &*kept].concat()
 }
 
 /// Brings any index below `2^bits`. One that is there already stays itself, so small data has no collisions.

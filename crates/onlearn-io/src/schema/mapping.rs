@@ -46,20 +46,19 @@ impl Features {
                 self.reserve_hashes()?;
             }
             for offset in 0..1 << other.bits() {
-                let is_run = self.ngrams.min(other.ngrams) > 1 && offset % 2 == 1;
-                let Some(ours) = self.bucket(offset).map(|bucket| bucket + u32::from(is_run)) else { break };
+                let ours = if other.holds_runs(offset) { self.run_bucket(offset) } else { self.bucket(offset) };
+                let Some(ours) = ours else { break };
                 map[(theirs + offset) as usize] = ours;
                 if let Some(name) = other.bucket_name(theirs + offset).filter(|_| grow) {
                     self.name_bucket(ours, name);
                 }
             }
         }
-        let mut key = Vec::new();
         for (column, value, index) in other.all_categories() {
             let Some(column) = columns[column] else { continue };
-            map[index as usize] = match self.category(column, value, &mut key) {
+            map[index as usize] = match self.category(column, value) {
                 Some(ours) => ours,
-                None if self.has_room_for_category(column) && grow => self.add_category(column, value, &mut key)?,
+                None if self.has_room_for_category(column) && grow => self.add_category(column, value)?,
                 None if self.has_room_for_category(column) => UNMAPPED,
                 None => {
                     if grow {

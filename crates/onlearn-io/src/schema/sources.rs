@@ -89,8 +89,8 @@ impl Schema {
         words::split(text, |word| all.push(word.to_owned()));
         let named = |run: &[String]| {
             let name = run.join(" ");
-            let bucket = self.features.bucket(words::hash(name.as_bytes(), seed))?;
-            Some((name, bucket + u32::from(run.len() > 1)))
+            let hash = words::hash(name.as_bytes(), seed);
+            Some((name, if run.len() > 1 { self.features.run_bucket(hash) } else { self.features.bucket(hash) }?))
         };
         (1..=self.features.ngrams as usize).flat_map(|length| all.windows(length)).filter_map(named).collect()
     }

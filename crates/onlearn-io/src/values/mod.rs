@@ -3,12 +3,15 @@
 pub mod date;
 mod names;
 pub(crate) mod number;
+mod rounding;
 pub(crate) mod spelling;
 mod tokens;
+mod word_scanner;
 pub mod words;
 
 pub(crate) use names::{TARGET_NAMES, choose, fold, is_target_name, listed, normalised};
 pub(crate) use number::{POWERS, parse_index, parse_weight};
 pub use spelling::Decimal;
 pub(crate) use spelling::{Formatted, boolean, duration, is_code, is_currency, is_long_id, is_missing, is_none, trim};
-pub(crate) use tokens::{line_end, tokens};
+pub(crate) use tokens::{find_in_padded, line_end, tokens};
+pub(crate) use word_scanner::WordScanner;

@@ -7,10 +7,11 @@ use crate::bytes::decode;
 use onlearn_core::{Error, Result};
 
 /// Whether a cell stands for no value. `further` are the user's own spellings.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_missing(cell: &[u8], further: &[String]) -> bool {
     let any_case = |word: &[u8]| cell.eq_ignore_ascii_case(word);
     let usual = match cell {
+        [_, _, _, _, _, ..] => false,
         b"" | b"?" | b"NA" | b"#N/A" | b"<NA>" | b"NaT" | b"\\N" => true,
         [b'n' | b'N', ..] => any_case(b"nan") || any_case(b"null") || any_case(b"n/a"),
         _ => false,
@@ -23,6 +24,7 @@ pub(crate) fn is_none(cell: &[u8]) -> bool {
     cell.eq_ignore_ascii_case(b"none") || cell.eq_ignore_ascii_case(b"na")
 }
 
+#[inline]
 pub(crate) fn boolean(cell: &[u8]) -> Option<f64> {
     [(&b"false"[..], 0.0), (b"true", 1.0)].iter().find(|(word, _)| cell.eq_ignore_ascii_case(word)).map(|word| word.1)
 }
@@ -63,8 +65,13 @@ pub(crate) fn is_code(cell: &[u8]) -> bool {
 }
 
 /// Without blanks at either end, no-break spaces among them.
-#[inline]
-pub(crate) fn trim(mut cell: &[u8]) -> &[u8] {
+#[inline(always)]
+pub(crate) fn trim(cell: &[u8]) -> &[u8] {
+    let is_kept = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_graphic);
+    if is_kept(cell.first()) & is_kept(cell.last()) { cell } else { trim_blanks(cell) }
+}
+
+fn trim_blanks(mut cell: &[u8]) -> &[u8] {
     loop {
         cell = match cell.trim_ascii() {
             [0xc2, 0xa0, rest @ ..] | [rest @ .., 0xc2, 0xa0] => rest,
@@ -91,6 +98,11 @@ impl Formatted {
             || cell.first()?.is_ascii_alphabetic()
             || !cell.iter().any(|&byte| byte.is_ascii_digit() || byte == 0xef)
         {
+            return None;
+        }
+        // A number has no letter between its digits but that of an exponent, and this spares codes the work below.
+        let digits = &cell[..cell.iter().rposition(u8::is_ascii_digit).unwrap_or(0)];
+        if digits.iter().any(|byte| byte.is_ascii_alphabetic() && !byte.eq_ignore_ascii_case(&b'e')) {
             return None;
         }
         let plain: String = decode::text(cell).chars().map(to_plain).collect();

@@ -3,7 +3,7 @@
 /// A longer word is cut to this many bytes.
 const LONGEST_WORD: usize = 64;
 /// A run of this many digits rarely comes twice, so its length is a word as well.
-const LONG_NUMBER: usize = 5;
+pub(super) const LONG_NUMBER: usize = 5;
 const NUMBER_SHAPE: &str = "####################";
 
 /// 32-bit MurmurHash3 (x86). To hash a name within a column or namespace, pass that one's hash as `seed`.

@@ -58,14 +58,14 @@ impl Newton {
         let (linear, centres) = (self.basis.linear_len(), self.basis.centres());
         let mut direction = [&vec![0.0; linear], &work.features[linear..], &[-1.0]].concat();
         let spanned = &mut direction[linear..][..centres];
-        solve_lower(growth.root.view(), as_row_mut(spanned).transpose_mut());
+        solve_lower(growth.root.view(), as_row_mut(spanned).transpose());
         let novelty = 1.0 + JITTER - dot(spanned, spanned);
         if novelty > NOVELTY {
             growth.root.resize(centres + 1, centres + 1);
             growth.root.row_mut(centres)[..centres].copy_from_slice(spanned);
             growth.root[(centres, centres)] = novelty.sqrt();
-            let before = growth.root.view().submatrix(0, 0, centres, centres);
-            solve_lower_transposed(before, as_row_mut(spanned).transpose_mut());
+            let before = growth.root.view().part(0..centres, 0..centres);
+            solve_lower_transposed(before, as_row_mut(spanned).transpose());
             direction.iter_mut().for_each(|entry| *entry /= (growth.ridge * novelty).sqrt());
             self.covariance.grow(direction.len(), 0.0);
             self.covariance.add_outer(&direction);

@@ -226,7 +226,7 @@ impl<'a> Search<'a> {
         for first in (0..side).step_by(COLUMNS) {
             // The lower triangle needs only the rows from the block's first on.
             let rest = side - first;
-            let corner = root.view().submatrix(first, first, rest, rest);
+            let corner = root.view().part(first..side, first..side);
             let mut block = Matrix::from_fn(rest, COLUMNS.min(rest), |i, j| f64::from(i == j));
             self.pace.spend(rest * rest * COLUMNS / 4).await;
             solve_lower(corner, block.view_mut());
@@ -245,7 +245,7 @@ impl<'a> Search<'a> {
         let penalty = self.penalty(&basis, centres).await;
         let ridge = setting.ridge(&basis) * if task == Task::Regression { 1.0 } else { CLASSIFIER_RIDGE };
         let (linear, count) = (basis.linear_len(), centres.len());
-        let root = || cholesky(&Matrix::copy_of(penalty.view().submatrix(linear, linear, count, count)));
+        let root = || cholesky(&Matrix::copy_of(penalty.view().part(linear..linear + count, linear..linear + count)));
         let growth = (count < most).then(root).flatten().map(|root| Growth { root, ridge, most });
         let is_solved = task == Task::Regression || growth.is_some() && outputs <= LIKELIHOOD_OUTPUTS;
         let sums = self.sums(&basis, if is_solved { &self.order } else { &[] }).await;

@@ -80,9 +80,9 @@ impl Diagonal {
     }
 
     pub fn score(&self, row: Row<'_>, scores: &mut [f64]) {
-        let known = row.indices.partition_point(|&index| (index as usize) < self.variances.len());
+        let row = row.below(self.variances.len());
         for (score, weights) in scores.iter_mut().zip(&self.weights) {
-            *score = sparse_dot(&row.indices[..known], &row.values[..known], weights, 1);
+            *score = sparse_dot(row.indices, row.values, weights, 1);
         }
     }
 }
@@ -91,7 +91,7 @@ impl<R: Rule> Learner for Gradient<R> {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.model.weights.len())) {
             self.rule.score(&self.model, row, scores);
-            if row.weight > 0.0 && row.values.iter().all(|value| value.abs() < LARGEST) {
+            if row.weight > 0.0 && row.values.iter().fold(true, |all, value| all & (value.abs() < LARGEST)) {
                 if row.dimension() > self.model.variances.len() {
                     self.check_memory(row.dimension(), scores.len())?;
                     self.model.grow(row.dimension());

@@ -2,6 +2,7 @@
 
 use super::diagonal::{Diagonal, Rule};
 use crate::{Loss, Row, Task};
+use onlearn_math::sparse_quadratic;
 
 /// Classes whose probability is off by less than this are left alone.
 const NEGLIGIBLE: f64 = 1e-3;
@@ -22,7 +23,8 @@ impl Kalman {
     /// `other_variance` is what parameters besides the weights add to the variance of the score.
     #[inline]
     pub fn step(&mut self, model: &mut Diagonal, row: Row<'_>, scores: &[f64], other_variance: f64) -> Option<Step> {
-        let Diagonal { task, weights, variances, .. } = model;
+        let (task, weights, variances) = (&model.task, &mut model.weights[..], &mut model.variances[..]);
+        let variance = sparse_quadratic(row.indices, row.values, variances, 1) + other_variance;
         self.residuals.clear();
         self.residuals.extend_from_slice(scores);
         let probability = Loss::residuals(*task, &mut self.residuals, row.target);
@@ -31,19 +33,24 @@ impl Kalman {
             return None;
         }
         self.residuals[0] = self.residuals[0].clamp(-LARGEST_RESIDUAL, LARGEST_RESIDUAL);
-        let variance =
-            row.entries().map(|(index, value)| variances[index] * value * value).sum::<f64>() + other_variance;
         let gain = row.weight / (1.0 + curvature * variance);
-        for (weights, &residual) in weights.iter_mut().zip(&self.residuals) {
-            if *task != Task::Multiclass || residual.abs() > NEGLIGIBLE {
-                row.entries().for_each(|(index, value)| weights[index] += gain * residual * variances[index] * value);
-            }
-        }
         // What a row tells of one weight is blurred by the variance of the others, and is spread over the classes.
         let told = curvature / (1.0 + curvature * variance) / (weights.len() as f64 / 2.0).max(1.0);
+        let step = |residual: f64| {
+            if *task != Task::Multiclass || residual.abs() > NEGLIGIBLE { gain * residual } else { 0.0 }
+        };
+        for (weights, &residual) in weights.iter_mut().zip(&self.residuals).skip(1) {
+            let (weights, step) = (&mut weights[..], step(residual));
+            if step != 0.0 {
+                row.entries().for_each(|(index, value)| weights[index] += step * variances[index] * value);
+            }
+        }
+        // The first output, which is often the only one, shares a pass with the variances.
+        let (weights, step) = (&mut weights[0][..variances.len()], step(self.residuals[0]));
         for (index, value) in row.entries() {
-            let variance = &mut variances[index];
-            *variance /= 1.0 + told * *variance * value * value;
+            let variance = variances[index];
+            weights[index] += step * variance * value;
+            variances[index] = variance / (1.0 + told * variance * value * value);
         }
         Some(Step { gain, told })
     }

@@ -134,8 +134,8 @@ impl Method for Hindsight {
 
     fn fit(&mut self, context: &Context) -> Result<()> {
         let Equations { dictionary, lower, moments: mut weights } = self.equations(context)?;
-        solve_lower(lower.view(), weights.view_mut().transpose_mut());
-        solve_lower_transposed(lower.view(), weights.view_mut().transpose_mut());
+        solve_lower(lower.view(), weights.view_mut().transpose());
+        solve_lower_transposed(lower.view(), weights.view_mut().transpose());
         if !weights.is_finite() {
             return Err(unsolvable());
         }
@@ -148,7 +148,10 @@ impl Method for Hindsight {
         if context.intercept {
             scores.iter_mut().zip((0..context.outputs).cycle()).for_each(|(score, i)| *score = self.weights[(i, 0)]);
         }
-        let weights = self.weights.view().subcols(context.constants(), self.dictionary.len());
+        let weights = self
+            .weights
+            .view()
+            .part(0..self.weights.rows(), context.constants()..context.constants() + self.dictionary.len());
         self.dictionary.add_scores(context.kernel, rows, || Matrix::copy_of(weights), scores);
     }
 

@@ -103,7 +103,7 @@ impl Method for Krls {
     fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) {
         let weights = &self.recursion.weights;
         self.plain.add_scores(rows, |output| weights.row(output), scores);
-        let shown = weights.view().submatrix(0, self.plain.len(), context.outputs, self.dictionary.len());
+        let shown = weights.view().part(0..context.outputs, self.plain.len()..self.plain.len() + self.dictionary.len());
         self.dictionary.add_scores(context.kernel, rows, || Matrix::copy_of(shown), scores);
     }
 

@@ -8,7 +8,7 @@ use super::nystrom::DEPENDENT;
 use super::points::{Points, Similarities};
 use crate::state::require;
 use crate::{Error, Params, Result, Rows, StateReader, StateWriter};
-use onlearn_math::{Matrix, eigen, multiply, product};
+use onlearn_math::{Matrix, add_product, eigen, product};
 
 pub struct Nogd {
     descent: Descent,
@@ -79,6 +79,12 @@ impl Nogd {
     }
 }
 
+fn embed(similarities: &Matrix, embedding: &Matrix) -> Matrix {
+    let mut features = Matrix::zeros(similarities.rows(), embedding.rows());
+    add_product(features.view_mut(), 1.0, similarities.view(), embedding.view().transpose());
+    features
+}
+
 impl Method for Nogd {
     fn learn(&mut self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         self.points.evaluate(context.kernel, rows, &mut self.block);
@@ -90,8 +96,7 @@ impl Method for Nogd {
             }
         }
         let Some(embedding) = &self.embedding else { return Ok(()) };
-        self.features.reshape(rows.len(), embedding.rows());
-        multiply(self.features.view_mut(), self.block.values.view(), embedding.view().transpose());
+        self.features = embed(&self.block.values, embedding);
         for (at, scores) in scores.chunks_mut(context.outputs).enumerate().skip(from) {
             self.descent.learn(context, rows.row(at), self.features.row(at), &mut self.weights, scores);
         }
@@ -101,7 +106,7 @@ impl Method for Nogd {
     fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) {
         let mut block = Similarities::default();
         self.points.evaluate(context.kernel, rows, &mut block);
-        let embedded = self.embedding.as_ref().map(|map| product(block.values.view(), map.view().transpose()));
+        let embedded = self.embedding.as_ref().map(|map| embed(&block.values, map));
         add_all_products(&self.weights, embedded.as_ref().unwrap_or(&block.values), scores);
         self.descent.add_intercepts(scores);
     }

@@ -96,7 +96,7 @@ impl Nystrom {
     pub fn add_scores(&self, kernel: Kernel, rows: Rows<'_>, weights: impl FnOnce() -> Matrix, scores: &mut [f64]) {
         let coefficients = self.coefficients.get_or_init(|| {
             let mut weights = weights();
-            solve_lower_transposed(self.basis.lower().view(), weights.view_mut().transpose_mut());
+            solve_lower_transposed(self.basis.lower().view(), weights.view_mut().transpose());
             let mut coefficients = Matrix::zeros(weights.rows(), self.points.len());
             for (member, point) in self.basis.members().enumerate() {
                 (0..weights.rows()).for_each(|output| coefficients[(output, point)] = weights[(output, member)]);

@@ -76,7 +76,7 @@ impl Method for Ons {
                     return Err(not_from_base());
                 }
                 let Some((from, conversion)) = source.output(context, output, merge.alignment) else { continue };
-                let map = map.view().subrows(0, other.plain.len());
+                let map = map.view().first_rows(other.plain.len());
                 total.add(sign, &other.state.outputs[from].information()?, map, |_| (0, conversion));
             }
             state.outputs[output].restore(total)?;

@@ -4,7 +4,7 @@ use super::function::{Kernel, squared_distance, squared_norm};
 use crate::data::slots::Slots;
 use crate::state::require;
 use crate::{Batch, MemoryLimit, Result, Row, Rows, StateReader, StateWriter};
-use onlearn_math::{Matrix, View, ViewMut, add_product, axpy, has_cancelled, multiply, squared_distances};
+use onlearn_math::{Matrix, Part, View, ViewMut, add_product, add_tiles, axpy, has_cancelled, squared_distances};
 
 /// Points are held densely while at least one entry in this many is nonzero.
 const SPARSEST_DENSE: usize = 16;
@@ -137,7 +137,7 @@ impl Points {
     pub fn add_scores(&self, kernel: Kernel, rows: Rows<'_>, coefficients: View<'_>, scores: &mut [f64]) {
         let mut block = Similarities::default();
         self.evaluate(kernel, rows, &mut block);
-        let scores = ViewMut::from_row_major_slice_mut(scores, rows.len(), coefficients.nrows());
+        let scores = ViewMut::of_rows(scores, rows.len(), coefficients.rows(), coefficients.rows());
         add_product(scores, 1.0, block.values.view(), coefficients.transpose());
     }
 
@@ -171,16 +171,15 @@ impl Points {
 
 /// `out = rows · table`, where the table has a row for each slot.
 pub fn multiply_by_slot(slots: &Slots, rows: Rows<'_>, table: &Matrix, dense: &mut Matrix, out: &mut Matrix) {
+    out.reset(rows.len(), table.cols());
     if rows.len() > 1 && rows.len() * slots.len() <= PRODUCT_ADVANTAGE * rows.nonzeros() {
         dense.reset(rows.len(), slots.len());
         for (at, row) in rows.iter().enumerate() {
             let dense = dense.row_mut(at);
             slots.entries(row).for_each(|(slot, value)| dense[slot] = value);
         }
-        out.reshape(rows.len(), table.cols());
-        multiply(out.view_mut(), dense.view(), table.view());
+        add_tiles(out, Part::All, 1.0, dense.view(), table);
     } else {
-        out.reset(rows.len(), table.cols());
         for (at, row) in rows.iter().enumerate() {
             slots.entries(row).for_each(|(slot, value)| axpy(value, table.row(slot), out.row_mut(at)));
         }

@@ -9,7 +9,7 @@ use super::merging::Information;
 use crate::state::require;
 use crate::{Result, StateReader, StateWriter};
 use onlearn_math::{
-    Matrix, Part, WIDEST, add_product, add_tiles, combine_rows, dot, multiply, multiply_symmetric, scale, substitute,
+    Matrix, Part, WIDEST, add_product, add_tiles, combine_rows, dot, multiply_symmetric, scale, substitute,
 };
 use std::ops::Range;
 
@@ -129,18 +129,24 @@ impl Recursion {
             return false;
         }
         directions.transpose_from(products, 0..self.len(), 0..count);
-        scores.reshape(count, outputs);
-        multiply(scores.view_mut(), features.view().get(rows.clone(), ..), self.weights.view().transpose());
+        scores.reset(count, outputs);
+        add_product(
+            scores.view_mut(),
+            1.0,
+            features.view().part(rows.clone(), 0..self.len()),
+            self.weights.view().transpose(),
+        );
         self.eliminate(rows, scratch, rule);
 
         let Scratch { directions, gram, effects, shrinks, .. } = scratch;
-        substitute(effects.view().get(..count, ..count).transpose(), directions);
+        substitute(effects.view().part(0..count, 0..count).transpose(), directions);
         if !(0..count).all(|i| self.is_plausible(gram[(i, i)], dot(directions.row(i), directions.row(i)))) {
             self.reset_covariance();
             self.restarted = true;
             return true;
         }
-        add_product(self.weights.view_mut(), -1.0, effects.view().get(..count, count..).transpose(), directions.view());
+        let steps = effects.view().part(0..count, count..effects.cols()).transpose();
+        add_tiles(&mut self.weights, Part::All, -1.0, steps, directions);
         // Scaling both factors alike keeps `P` symmetric to the bit. Rows that add no curvature are left out.
         let (stride, mut kept) = (directions.stride(), 0);
         for (i, root) in shrinks.iter().map(|shrink| shrink.sqrt()).enumerate().filter(|&(_, root)| root > 0.0) {

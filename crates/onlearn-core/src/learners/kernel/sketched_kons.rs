@@ -119,7 +119,7 @@ impl Method for SketchedKons {
                 }
             }
             pending.resize(curvature.len(), 0.0);
-            solve_lower_transposed(curvature.lower().view(), as_row_mut(&mut pending).transpose_mut());
+            solve_lower_transposed(curvature.lower().view(), as_row_mut(&mut pending).transpose());
             if pending.iter().all(|change| change.is_finite()) {
                 curvature.members().zip(pending).for_each(|(point, change)| coefficients[point] += change);
             }

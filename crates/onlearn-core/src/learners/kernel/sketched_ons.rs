@@ -55,7 +55,7 @@ impl Output {
     }
 
     fn settle(&mut self) {
-        let moved = self.sketch.view().subrows(0, self.pending.len());
+        let moved = self.sketch.view().first_rows(self.pending.len());
         add_product(as_row_mut(&mut self.weights), 1.0, as_row(&self.pending), moved);
         self.pending.clear();
     }
@@ -74,7 +74,7 @@ impl Output {
             vectors.row_mut(i).iter_mut().for_each(|entry| *entry *= scale);
             self.lower[(i, i)] = (alpha + left).sqrt();
         }
-        let shrunk = product(vectors.view().subrows(0, kept), self.sketch.view());
+        let shrunk = product(vectors.view().first_rows(kept), self.sketch.view());
         self.sketch.resize(kept, shrunk.cols());
         (0..kept).for_each(|i| self.sketch.row_mut(i).copy_from_slice(shrunk.row(i)));
     }
@@ -122,7 +122,7 @@ impl Method for SketchedOns {
                 if gradient.is_zero() || norm == 0.0 {
                     continue;
                 }
-                solve_lower(output.lower.view(), as_row_mut(solved).transpose_mut());
+                solve_lower(output.lower.view(), as_row_mut(solved).transpose());
                 let residual = (norm - dot(solved, solved)).max(LEAST_SHARE * norm);
                 let step = gradient.step(residual / *alpha) / *alpha;
                 let scale = gradient.curvature.min(LONGEST_ROW * *alpha / norm).sqrt();
@@ -132,7 +132,7 @@ impl Method for SketchedOns {
                 if scale > 0.0 && scale.is_finite() {
                     output.append(entries, scale, solved, residual, *alpha);
                 }
-                solve_lower_transposed(output.lower.view().get(..size, ..size), as_row_mut(solved).transpose_mut());
+                solve_lower_transposed(output.lower.view().part(0..size, 0..size), as_row_mut(solved).transpose());
                 entries.iter().for_each(|&(at, value)| output.weights[at] -= step * value);
                 output.pending.resize(size, 0.0);
                 axpy(step, solved, &mut output.pending);

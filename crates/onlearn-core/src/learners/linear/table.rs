@@ -200,12 +200,8 @@ impl Table {
 
     /// Features that were never seen have weight 0.
     #[inline]
-    pub fn score(&self, mut row: Row<'_>, lines: &mut Vec<u32>, scores: &mut [f64]) {
-        if row.dimension() > self.dimension {
-            let known = row.indices.partition_point(|&index| (index as usize) < self.dimension);
-            (row.indices, row.values) = (&row.indices[..known], &row.values[..known]);
-        }
-        let row = self.locate(row, lines);
+    pub fn score(&self, row: Row<'_>, lines: &mut Vec<u32>, scores: &mut [f64]) {
+        let row = self.locate(row.below(self.dimension), lines);
         match (self.outputs, self.dense_start(row)) {
             (1, Some(first)) => scores[0] = dot(row.values, &self.cells[first..row.dimension()]),
             (1, _) => scores[0] = sparse_dot(row.indices, row.values, &self.cells, self.stride),

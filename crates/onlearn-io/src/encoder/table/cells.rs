@@ -171,8 +171,19 @@ pub(super) fn text_of<'a>(cell: &'a RawCell<'_>, missing: &[String]) -> Result<O
 }
 
 /// `3` and `3.0` are one category, as are `true` and `TRUE`.
-#[inline]
+#[inline(always)]
 pub(super) fn canonical(text: &[u8]) -> &[u8] {
+    // One in sixteen hexadecimal codes ends in a zero, so that alone would be a branch often guessed wrong.
+    let may_differ = match *text {
+        [.., before, last] => {
+            (last == b'0') & matches!(before, b'.' | b'0') | (last | 0x20 == b'e') & (text.len() <= 5)
+        }
+        _ => false,
+    };
+    if may_differ { respelled(text) } else { text }
+}
+
+fn respelled(text: &[u8]) -> &[u8] {
     if text.ends_with(b"0")
         && let Some(point) = text.iter().rposition(|&byte| byte != b'0').filter(|&at| at > 0 && text[at] == b'.')
         && text[..point].iter().all(|&byte| byte.is_ascii_digit() || byte == b'-')

@@ -2,7 +2,7 @@
 
 use crate::records::RecordFormat;
 use crate::records::fields::Line;
-use crate::values::trim;
+use crate::values::{number, trim};
 
 /// A line whose cells were found, and where possible converted, several at a time.
 pub(crate) struct Cells<'a> {
@@ -11,6 +11,7 @@ pub(crate) struct Cells<'a> {
     ends: &'a [u32],
     /// NaN for a cell that was not converted.
     pub values: &'a [f64],
+    has_quotes: bool,
 }
 
 impl<'a> Cells<'a> {
@@ -21,13 +22,52 @@ impl<'a> Cells<'a> {
         let first_return = memchr::memchr(b'\r', &bytes[line.span.clone()]);
         let fits = line.ends.len() == width + usize::from(first_return.is_some())
             && first_return.is_none_or(|at| at + 1 == line.span.len());
-        fits.then(|| Self { bytes, start: line.span.start, ends: &line.ends[..width], values: &line.values[..width] })
+        fits.then(|| Self {
+            bytes,
+            start: line.span.start,
+            ends: &line.ends[..width],
+            values: &line.values[..width],
+            has_quotes: false,
+        })
     }
 
+    /// With the quotes around cells taken off. `None` if there is any other quote, or one that may be escaped.
     #[inline]
+    pub fn unquoted(self) -> Option<Self> {
+        let line = &self.bytes[self.start..*self.ends.last()? as usize];
+        let quotes = memchr::memchr_iter(b'"', line).count();
+        if quotes == 0 {
+            return Some(self);
+        }
+        let enclosed = (0..self.ends.len()).filter(|&column| matches!(self.bytes[self.span(column)], [b'"', .., b'"']));
+        (quotes == 2 * enclosed.count() && memchr::memchr(b'\\', line).is_none())
+            .then_some(Self { has_quotes: true, ..self })
+    }
+
+    #[inline(always)]
+    fn span(&self, column: usize) -> std::ops::Range<usize> {
+        (if column == 0 { self.start } else { self.ends[column - 1] as usize + 1 })..self.ends[column] as usize
+    }
+
+    #[inline(always)]
     pub fn text(&self, column: usize) -> &'a [u8] {
-        let start = if column == 0 { self.start } else { self.ends[column - 1] as usize + 1 };
-        trim(&self.bytes[start..self.ends[column] as usize])
+        trim(match &self.bytes[self.span(column)] {
+            [b'"', inside @ .., b'"'] if self.has_quotes => inside,
+            cell => cell,
+        })
+    }
+
+    /// The plain number that the cell spells.
+    #[inline(always)]
+    pub fn number(&self, column: usize) -> Option<f64> {
+        Some(self.values[column]).filter(|value| !value.is_nan()).or_else(|| self.scanned(column))
+    }
+
+    #[inline(never)]
+    fn scanned(&self, column: usize) -> Option<f64> {
+        let span = self.span(column);
+        let scanned = number::scan(self.bytes, span.start).filter(|&(_, end)| end == span.end);
+        scanned.map(|(value, _)| value).or_else(|| number::parse(self.text(column)))
     }
 
     /// Whether it is surely a row, each of whose cells is just what it spells.

@@ -159,7 +159,7 @@ impl Schema {
             return Err(without_names());
         }
         // Nearly always nothing is new, and then the order does not matter.
-        match scratch.encode(record, options, &mut Vocabulary::Snapshot(features), batch) {
+        match scratch.encode(record, options, &mut Vocabulary::Snapshot(features, None), batch) {
             Err(RowError::Stale) => {}
             outcome => return end_row(outcome, batch),
         }
@@ -240,7 +240,7 @@ impl RecordScratch {
                     self.row.note(column, vocabulary.features())?;
                     self.row.cell(column, &self.style, &cell.into(), vocabulary)?;
                 }
-                None if matches!(vocabulary, Vocabulary::Snapshot(_)) => return Err(RowError::Stale),
+                None if matches!(vocabulary, Vocabulary::Snapshot(..)) => return Err(RowError::Stale),
                 None => self.row.new_cell(name.as_bytes(), &self.style, &cell.into(), vocabulary)?,
             }
         }

@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::row::RowBuilder;
 use crate::bytes::Chunk;
 use crate::encoder::copied::Copier;
-use crate::encoder::{Block, RowError, Vocabulary};
+use crate::encoder::{Block, RawLabel, RowError, RowResult, Vocabulary};
 use crate::records::fields::{Line, Split};
 use crate::records::{Cursor, Record, RecordFormat, fields};
 use crate::schema::Features;
@@ -14,6 +14,8 @@ use crate::schema::Features;
 pub(crate) struct TableParser {
     layout: Box<dyn RecordFormat>,
     plan: Plan,
+    /// Given if lines are split several cells at a time.
+    separator: Option<u8>,
     plain: Option<Plain>,
     /// That of the features for which `plain` holds.
     revision: u32,
@@ -33,8 +35,10 @@ struct Pass<'a> {
 
 impl TableParser {
     pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
+        let plain = Plain::new(&*layout, &plan, features);
         Self {
-            plain: Plain::new(&*layout, &plan, features),
+            separator: layout.plain_separator().filter(|_| plain.is_some() || plan.takes_cells() && !keep_words),
+            plain,
             layout,
             plan,
             revision: features.revision,
@@ -43,26 +47,31 @@ impl TableParser {
         }
     }
 
-    /// The fast path copies nothing.
+    /// The fast paths copy nothing.
     pub fn copying(self, copier: Option<Copier>) -> Self {
-        Self { plain: self.plain.filter(|_| copier.is_none()), copier, ..self }
+        Self { separator: self.separator.filter(|_| copier.is_none()), copier, ..self }
     }
 
-    /// False if the chunk holds something that a snapshot lacks.
+    /// False if the chunk must be parsed again in its turn.
     pub fn parse(&self, chunk: &Chunk, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
         let (cursor, record, row) = (Cursor::default(), Record::default(), RowBuilder::default());
         let mut pass = Pass { parser: self, chunk, cursor, record, row, is_stale: false };
         (block.words, pass.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
-        if let Some(plain) = &self.plain {
-            fields::for_each_line(chunk, Split::Cells(plain.separator), |line| {
+        if let Some(separator) = self.separator {
+            let takes_cells = self.plan.takes_cells() && !self.keep_words;
+            fields::for_each_line(chunk, Split::Cells(separator), |line| {
                 // The last record may have taken several lines.
-                if line.span.start < pass.cursor.at || vocabulary.features().revision != self.revision {
+                if line.span.start < pass.cursor.at || pass.is_stale {
                     return false;
                 }
-                pass.plain_row(plain, line, block).unwrap_or_else(|| {
+                let plain = self.plain.as_ref().filter(|_| vocabulary.features().revision == self.revision);
+                plain.and_then(|plain| pass.plain_row(plain, line, block)).unwrap_or_else(|| {
                     block.batch.truncate(block.batch.len());
-                    pass.record(block, vocabulary);
-                    false
+                    let is_taken = takes_cells && pass.cells(line, block, vocabulary);
+                    if !is_taken {
+                        pass.record(block, vocabulary);
+                    }
+                    is_taken
                 })
             });
         }
@@ -88,6 +97,22 @@ impl Pass<'_> {
         Some(4 * unconverted < plan.slots.len())
     }
 
+    /// False, with nothing done, unless the line is just its cells.
+    fn cells(&mut self, line: &Line<'_>, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
+        let (bytes, TableParser { layout, plan, .. }) = (&self.chunk.bytes[..], self.parser);
+        let is_row = |cells: &Cells<'_>| {
+            layout.is_plain_row(&bytes[line.span.clone()], cells.text(0))
+                && (0..plan.slots.len()).any(|column| !cells.text(column).is_empty())
+        };
+        let Some(cells) = Cells::new(bytes, line, plan.slots.len()).and_then(Cells::unquoted).filter(is_row) else {
+            return false;
+        };
+        let encoded = plan.encode_cells(&cells, &mut self.row, vocabulary, &mut block.batch);
+        self.is_stale = !end_row(encoded, &mut self.row, self.cursor.line, block);
+        self.cursor = Cursor { at: line.span.end + 1, line: self.cursor.line + 1 };
+        true
+    }
+
     fn record(&mut self, block: &mut Block, vocabulary: &mut Vocabulary<'_>) {
         let line = self.cursor.line;
         self.record.clear();
@@ -104,11 +129,18 @@ impl Pass<'_> {
             block.copied.extend(self.parser.copier.as_ref().map(copy).transpose()?);
             Ok(row)
         });
-        self.row.warnings.drain(..).for_each(|warning| block.warn(line, warning));
-        match encoded {
-            Ok((label, weight)) => block.end_row(label, weight, line),
-            Err(RowError::Stale) => self.is_stale = true,
-            Err(RowError::Bad(error)) => block.fail(line, error),
-        }
+        self.is_stale = !end_row(encoded, &mut self.row, line, block);
     }
+}
+
+/// False if the chunk must be parsed again in its turn.
+#[inline]
+fn end_row(encoded: RowResult<(RawLabel<'_>, f64)>, row: &mut RowBuilder, line: u32, block: &mut Block) -> bool {
+    row.warnings.drain(..).for_each(|warning| block.warn(line, warning));
+    match encoded {
+        Ok((label, weight)) => block.end_row(label, weight, line),
+        Err(RowError::Stale) => return false,
+        Err(RowError::Bad(error)) => block.fail(line, error),
+    }
+    true
 }

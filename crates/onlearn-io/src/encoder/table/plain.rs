@@ -1,4 +1,4 @@
-//! The fast path for rows that are just numbers and bare words between separators.
+//! The fast path for tables whose features are all plain numbers.
 //!
 //! It gives up on anything unusual and reports nothing; the row is then read as a record.
 
@@ -22,7 +22,7 @@ enum Run {
 
 /// The columns of a table whose features are plain numbers in ascending order.
 pub(super) struct Plain {
-    pub separator: u8,
+    separator: u8,
     runs: Vec<Run>,
 }
 
@@ -78,8 +78,7 @@ impl Plain {
                             unconverted += 1;
                             batch.push(
                                 index,
-                                number::parse(cells.text(column))
-                                    .filter(|&value| onlearn_core::limits::is_usable(value))?,
+                                cells.number(column).filter(|&value| onlearn_core::limits::is_usable(value))?,
                             );
                         } else {
                             batch.push(index, value);

@@ -5,7 +5,8 @@ use crate::bytes::decode;
 use crate::encoder::{Entries, Factors, Ngrams, RowError, RowResult, Vocabulary};
 use crate::records::RawCell;
 use crate::schema::{Column, Features, Kind};
-use crate::values::{is_code, number, words};
+use crate::values::{WordScanner, is_code, is_missing, number, words};
+use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
 use std::borrow::Cow;
@@ -18,7 +19,7 @@ pub(crate) struct RowBuilder {
     pub words: Option<Vec<(usize, String)>>,
     /// What the user should be told of the row.
     pub warnings: Vec<String>,
-    key: Vec<u8>,
+    scanner: WordScanner,
     ngrams: Ngrams,
     factors: Factors,
     /// For each of the schema's columns, the last row that had it.
@@ -60,7 +61,7 @@ impl RowBuilder {
         self.entries.flush(batch)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self, index: u32, value: Option<f64>) {
         match value {
             Some(value) => self.entries.push(index, value),
@@ -69,7 +70,7 @@ impl RowBuilder {
     }
 
     /// Adds a cell of one of the schema's columns.
-    #[inline]
+    #[inline(always)]
     pub fn cell(
         &mut self,
         column: usize,
@@ -77,10 +78,60 @@ impl RowBuilder {
         cell: &RawCell<'_>,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
-        self.features_of(column, style, cell, vocabulary).map_err(|halt| match halt {
-            RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
-            RowError::Stale => RowError::Stale,
-        })
+        let features = vocabulary.features();
+        match *cell {
+            RawCell::Text(ref text) => self.spelled_cell(column, style, text, || number::parse(text), vocabulary),
+            RawCell::Number(value)
+                if is_usable(value) && features.columns[column].kind == Kind::Number && features.crosses.is_empty() =>
+            {
+                self.entries.push(features.columns[column].index, value);
+                Ok(())
+            }
+            _ => self.any_cell(column, style, cell, vocabulary),
+        }
+    }
+
+    /// The same for a cell of text, with a short way for plain numbers and categories. `number` reads it as a plain one.
+    #[inline(always)]
+    pub fn spelled_cell(
+        &mut self,
+        column: usize,
+        style: &CellFormat,
+        text: &[u8],
+        number: impl FnOnce() -> Option<f64>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        let features = vocabulary.features();
+        let about = &features.columns[column];
+        if features.crosses.is_empty() && self.words.is_none() {
+            let is_missing = is_missing(text, &style.missing);
+            if about.kind == Kind::Number {
+                let value =
+                    if is_missing || !style.is_plain() { None } else { number().filter(|&value| is_usable(value)) };
+                if is_missing || value.is_some() {
+                    self.scalar(about.index, value);
+                    return Ok(());
+                }
+            } else if about.kind == Kind::Nominal && !about.may_be_codes && text.is_ascii() {
+                let index = if is_missing { Ok(None) } else { vocabulary.category(column, canonical(text)) };
+                if let Some(index) = index.map_err(|halt| placed(halt, column, vocabulary))? {
+                    self.entries.push(index, 1.0);
+                }
+                return Ok(());
+            }
+        }
+        self.any_cell(column, style, &RawCell::Text(text.into()), vocabulary)
+    }
+
+    #[inline(never)]
+    fn any_cell(
+        &mut self,
+        column: usize,
+        style: &CellFormat,
+        cell: &RawCell<'_>,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> RowResult {
+        self.features_of(column, style, cell, vocabulary).map_err(|halt| placed(halt, column, vocabulary))
     }
 
     #[inline]
@@ -228,48 +279,36 @@ impl RowBuilder {
                 .flatten()
             {
                 Some(value) => self.category(column, &key, value, vocabulary)?,
-                None => vocabulary
-                    .category(column, &key, &mut self.key)?
-                    .into_iter()
-                    .for_each(|index| self.entries.push_missing(index)),
+                None => {
+                    vocabulary.category(column, &key)?.into_iter().for_each(|index| self.entries.push_missing(index))
+                }
             }
         }
         Ok(())
     }
 
-    #[inline]
     fn text(&mut self, column: usize, text: &str, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        let mut outcome = Ok(());
+        let (seed, has_runs) = (vocabulary.features().columns[column].seed, vocabulary.features().ngrams > 1);
+        let prefix = |features: &Features| [features.names.key(column), b":"].concat();
         self.ngrams.clear();
-        words::split(text, |word| {
-            if outcome.is_ok() {
-                outcome = self.word(column, word.as_bytes(), vocabulary);
+        for (hash, word) in self.scanner.words(text, seed) {
+            if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
+                self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
+                self.entries.push(index, 1.0);
             }
-        });
-        outcome
+            if has_runs {
+                self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
     fn category(&mut self, column: usize, name: &[u8], value: f64, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        if let Some(index) = vocabulary.category(column, name, &mut self.key)? {
+        if let Some(index) = vocabulary.category(column, name)? {
             let seed = vocabulary.features().columns[column].seed;
             self.factors.note(seed, vocabulary.features(), || (words::hash(name, seed), index, value));
             self.entries.push(index, value);
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn word(&mut self, column: usize, word: &[u8], vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        let seed = vocabulary.features().columns[column].seed;
-        let (hash, prefix) =
-            (words::hash(word, seed), |features: &Features| [features.names.key(column), b":"].concat());
-        if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
-            self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
-            self.entries.push(index, 1.0);
-        }
-        if vocabulary.features().ngrams > 1 {
-            self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
         }
         Ok(())
     }
@@ -307,5 +346,13 @@ impl RowBuilder {
             self.entries.push(index, value);
         }
         Ok(())
+    }
+}
+
+#[cold]
+fn placed(halt: RowError, column: usize, vocabulary: &Vocabulary<'_>) -> RowError {
+    match halt {
+        RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
+        RowError::Stale => RowError::Stale,
     }
 }

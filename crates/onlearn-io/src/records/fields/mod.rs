@@ -15,7 +15,7 @@ mod stretch;
 pub(crate) use stretch::Split;
 
 use crate::bytes::Chunk;
-use crate::values::line_end;
+use crate::values::{line_end, number};
 use onlearn_core::{Batch, is_canonical};
 use pulp::Arch;
 use std::cell::RefCell;
@@ -38,21 +38,41 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Appends the pairs from field `first` on, if all were taken, are nonzero, and ascend within `allowed`.
+    /// Appends the pairs from field `first` on, if all are plain, are nonzero, and ascend within `allowed`.
     #[inline(always)]
-    pub fn push_pairs(&self, first: usize, allowed: &Range<u32>, batch: &mut Batch) -> bool {
+    pub fn push_pairs(&self, bytes: &[u8], first: usize, allowed: &Range<u32>, batch: &mut Batch) -> bool {
         let (Some(indices), Some(values)) = (self.indices.get(first..), self.values.get(first..)) else { return false };
-        let plain = is_canonical(indices, values, allowed.clone());
-        if plain {
-            batch.indices.extend_from_slice(indices);
-            batch.values.extend_from_slice(values);
+        let is_whole = is_canonical(indices, values, allowed.clone());
+        let start = batch.indices.len();
+        batch.indices.extend_from_slice(indices);
+        batch.values.extend_from_slice(values);
+        if is_whole {
+            return true;
         }
-        plain
+        let (indices, values) = (&mut batch.indices[start..], &mut batch.values[start..]);
+        let is_mended = scan_others(bytes, &self.ends[first - 1..], indices, values).is_some()
+            && is_canonical(indices, values, allowed.clone());
+        if !is_mended {
+            batch.truncate(batch.len());
+        }
+        is_mended
     }
 }
 
-/// Calls `each` on every line in order. It returns whether the fields were of use; where they mostly are not, as with
-/// 17-digit values, the rest of the chunk comes without them.
+/// Reads, one by one, the pairs that were not taken. Pair `i` lies between the bytes at `bounds[i]` and `bounds[i + 1]`.
+fn scan_others(bytes: &[u8], bounds: &[u32], indices: &mut [u32], values: &mut [f64]) -> Option<()> {
+    for ((index, value), &[before, after]) in indices.iter_mut().zip(values).zip(bounds.array_windows()) {
+        if value.is_nan() {
+            let (scanned_index, after_colon) = number::scan_index(bytes, before as usize + 1)?;
+            let (scanned, _) = number::scan_long(bytes, after_colon).filter(|&(_, end)| end == after as usize)?;
+            (*index, *value) = (scanned_index, scanned);
+        }
+    }
+    Some(())
+}
+
+/// Calls `each` on every line in order. It returns whether the fields were of use; where they mostly are not, the rest
+/// of the chunk comes without them.
 #[inline]
 pub(crate) fn for_each_line(chunk: &Chunk, split: Split, each: impl FnMut(&Line<'_>) -> bool) {
     for_each_line_at(onlearn_math::simd::arch(), chunk, split, each);

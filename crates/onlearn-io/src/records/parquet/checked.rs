@@ -81,6 +81,11 @@ impl PageReader for CheckedPages {
             Some(Page::DictionaryPage { buf, num_values, .. }) if num_values as usize > buf.len() + 1 => {
                 Err(external(damaged("a dictionary is shorter than it declares")))
             }
+            Some(Page::DataPageV2 { buf, def_levels_byte_len, rep_levels_byte_len, .. })
+                if u64::from(def_levels_byte_len) + u64::from(rep_levels_byte_len) > buf.len() as u64 =>
+            {
+                Err(external(damaged("a page is shorter than it declares")))
+            }
             Some(page)
                 if !self.has_dictionary
                     && page.is_data_page()

@@ -34,28 +34,24 @@ impl Portfolio {
         Ok(())
     }
 
-    /// The same for one row, whose runs of words go to members of their own if the portfolio has those.
-    #[inline]
-    pub(super) fn admit_features_of(&mut self, input: Rows<'_>) -> Result<()> {
-        let indices = input.row(0).indices;
-        if self.slots.unseen(indices) == 0 {
-            return Ok(());
+    /// The same for one row, whose `numbers` it completes. Runs of words go to members of their own, if there are such.
+    pub(super) fn admit_features_of(&mut self, input: Rows<'_>, numbers: &mut [u32]) -> Result<()> {
+        let (indices, takes_runs) = (input.row(0).indices, self.phrase_members().next().is_some());
+        let is_run = |&index: &u32| takes_runs && input.column_of(index) == Column::RUNS_OF_WORDS;
+        let unseen = indices.iter().zip(&*numbers).filter(|(_, number)| **number == 0).map(|(&index, _)| index);
+        let (runs, others): (Vec<u32>, Vec<u32>) = unseen.partition(is_run);
+        if !runs.is_empty() && !self.record.is_short_of_memory && self.setup.shape.classes <= MOST_CLASSES_OF_TREES {
+            let idle: Vec<usize> = self.phrase_members().filter(|&input| !self.mixer.is_active(input)).collect();
+            for input in idle {
+                self.streaming.start(input, &self.setup)?;
+                self.mixer.admit(input);
+                self.frozen.iter_mut().for_each(|frozen| frozen.admit(input));
+            }
         }
-        let is_run = |&index: &u32| self.slots.number(index) == 0 && input.column_of(index) == Column::RUNS_OF_WORDS;
-        if !indices.iter().any(is_run) || self.phrase_members().next().is_none() {
-            return self.admit(indices);
-        }
-        let others: Vec<u32> = indices.iter().copied().filter(|index| !is_run(index)).collect();
-        let has_room = !self.record.is_short_of_memory && self.setup.shape.classes <= MOST_CLASSES_OF_TREES;
-        let idle: Vec<usize> =
-            self.phrase_members().filter(|&input| has_room && !self.mixer.is_active(input)).collect();
-        for input in idle {
-            self.streaming.start(input, &self.setup)?;
-            self.mixer.admit(input);
-            self.frozen.iter_mut().for_each(|frozen| frozen.admit(input));
-        }
-        self.make_room(self.slots.len(), self.setup.shape.outputs())?;
-        self.admit(&others)
+        self.make_room(self.slots.len() + others.len(), self.setup.shape.outputs())?;
+        self.slots.admit(&others, usize::MAX);
+        numbers.iter_mut().zip(indices).for_each(|(number, &index)| *number = self.slots.number(index));
+        Ok(())
     }
 
     fn phrase_members(&self) -> impl Iterator<Item = usize> {

@@ -51,7 +51,9 @@ impl Portfolio {
     #[inline(always)]
     fn round(&mut self, input: Rows<'_>, is_new: bool, scratch: &mut Scratch, scores: &mut [f64]) -> Result<()> {
         let (row, task, outputs) = (input.row(0), self.setup.shape.task, scores.len());
-        self.admit_features_of(input)?;
+        if !self.slots.number_all(row.indices, &mut scratch.order) {
+            self.admit_features_of(input, &mut scratch.order)?;
+        }
         match is_new {
             true => self.streaming.admit(input, &mut scratch.views),
             false => self.streaming.read(input, &mut scratch.views),

@@ -7,7 +7,7 @@ use crate::learners::auto::mixer::{BASE, FITTED, HISTORY, Mixer, STREAMING};
 use crate::learners::auto::newton::Newton;
 use crate::learners::auto::streaming::Streaming;
 use crate::learners::boost;
-use crate::stages::renumber;
+use crate::stages::arrange;
 use crate::{Affine, Horizon, Rows, Task};
 
 /// How many of its usual errors a member may stray from the leader.
@@ -19,11 +19,11 @@ impl Portfolio {
         self.streaming.active().find(|member| member.1 == View::Input).map(|member| member.0)
     }
 
-    /// Puts the one row of `input` into `scratch.row` by its slots. A time is never extrapolated: it is held within
+    /// Puts the one row of `input` into `scratch.row` by its slots, which are in `scratch.order`. A time is never extrapolated: it is held within
     /// those seen, and a clock's is left out.
     #[inline]
     pub(super) fn renumber(&self, input: Rows<'_>, label: (f64, f64), Scratch { order, row, .. }: &mut Scratch) {
-        renumber(&self.slots, input, 0, label, order, row);
+        arrange(&self.slots, input, 0, label, order, row);
         for (feature, timeline) in self.streaming.fields.iter().flat_map(|fields| fields.times()) {
             let number = self.slots.number(feature);
             let Ok(at) = row.indices.binary_search(&number) else { continue };
@@ -142,6 +142,7 @@ impl Portfolio {
         let (frozen, scale) =
             (self.frozen.as_ref().filter(|_| input.horizon() == Horizon::Frozen), self.streaming.target_scale());
         self.streaming.read(input, &mut scratch.views);
+        self.slots.number_all(input.row(0).indices, &mut scratch.order);
         self.renumber(input, (f64::NAN, 0.0), scratch);
         self.consult(&self.streaming, &self.fitted.members, input, scratch);
         scratch.unmixed.clone_from(&scratch.inputs);
