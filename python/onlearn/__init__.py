@@ -1,7 +1,7 @@
 """Online machine learning: a model predicts each row of a stream, and then learns from it.
 
-`Classifier` and `Regressor` are scikit-learn estimators, `compare` runs learners side by side, and `read` yields the
-batches of a data file. `onlearn.river` and `onlearn.dask` need the extras of those names.
+`Classifier` and `Regressor` are scikit-learn estimators, `Bandit` chooses actions, `compare` runs learners side by side,
+and `read` yields the batches of a data file. `onlearn.river` and `onlearn.dask` need the extras of those names.
 """
 
 from importlib import import_module as _import_module
@@ -11,6 +11,7 @@ from onlearn._errors import DataError, DataWarning, Error, LimitError, ModelFile
 from onlearn._native import __version__
 
 __all__ = [
+    "Bandit",
     "Classifier",
     "Comparison",
     "DataError",
@@ -32,6 +33,7 @@ __all__ = [
 
 # Importing scikit-learn takes over a second, which the command and the River estimators should not pay.
 _HOMES = {
+    "Bandit": "_bandit",
     "Classifier": "_estimators",
     "Comparison": "_comparison",
     "Ranking": "_ranking",
@@ -45,6 +47,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from onlearn._bandit import Bandit
     from onlearn._compare import compare
     from onlearn._comparison import Comparison
     from onlearn._estimators import Classifier, Regressor, load, merge

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from onlearn import _native
+from onlearn._bandit import Bandit
 from onlearn._core import Core, all_options
 from onlearn._errors import DataError, UsageError, warn
 from onlearn._features import Floats, as_features
@@ -381,11 +382,13 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
 Model = TypeVar("Model", bound=Classifier | Regressor)
 
 
-def load(path: Path, *, max_memory: int | None = None) -> Classifier | Regressor:
+def load(path: Path, *, max_memory: int | None = None) -> Classifier | Regressor | Bandit:
     """Reads a model file, from any language or release.
 
     The file holds labels as text. They become whole numbers, numbers or truth values if all of them spell one.
     """
+    if _native.Bandit.is_bandit_file(path):
+        return Bandit._load(path, max_memory)
     core, params = Core.load(path, max_memory)
     model = Classifier(**params) if core.is_classifier else Regressor(**params)
     core.options = all_options(model.get_params())

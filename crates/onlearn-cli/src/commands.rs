@@ -4,6 +4,7 @@ use crate::args::{AnswerArgs, DataArgs, RunArgs};
 use crate::outputs::refuse_model_as_output;
 use crate::ui::{self, Ui};
 use clap::Args;
+use onlearn::bandit::Bandit;
 use onlearn::{Algorithm, Control, Dataset, Description, EffectiveDimension, Runtime, Settings};
 use onlearn::{Error, Format, Model, PredictOptions, Result, Source};
 use std::path::{Path, PathBuf};
@@ -110,6 +111,7 @@ impl InspectArgs {
         let wants_dimension = self.effective_dimension || !self.params.is_empty() || self.scale.is_some();
         let description = match self.files.as_slice() {
             files if wants_dimension => self.with_effective_dimension(files, &ui.runtime())?,
+            [path] if Bandit::is_bandit_file(path) => Bandit::load_with(path, ui.runtime())?.describe(),
             [path] if Model::is_model_file(path) => Model::load_with(path, ui.runtime())?.describe(self.top)?,
             files => self.data.source(files).describe(&ui.runtime())?,
         };

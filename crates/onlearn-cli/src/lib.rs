@@ -1,6 +1,7 @@
 //! The `onlearn` command. It is a library too, so that the Python package ships the same command.
 
 mod args;
+mod bandit;
 mod commands;
 mod compare;
 mod outputs;
@@ -29,6 +30,11 @@ enum Command {
     Test(commands::TestArgs),
     /// Tune several learners and run them side by side
     Compare(compare::CompareArgs),
+    /// Choose actions, and learn from the rewards of those alone
+    Bandit {
+        #[command(subcommand)]
+        command: Box<bandit::BanditCommand>,
+    },
     /// Show a model, or how a data file is understood
     Inspect(commands::InspectArgs),
     /// List the algorithms, or show one's parameters
@@ -69,6 +75,7 @@ fn dispatch(command: Command, line: &str) -> Result<()> {
         Command::Predict(args) => args.run(),
         Command::Test(args) => args.run(),
         Command::Compare(args) => args.run(line),
+        Command::Bandit { command } => command.run(line),
         Command::Inspect(args) => args.run(),
         Command::Algorithms(args) => args.run(),
         Command::Convert(args) => args.run(),

@@ -220,6 +220,32 @@ pub struct ReadOptions {
     pub keep_words: bool,
     /// The bytes of text that a thread parses at once. By default it follows the length of the lines.
     pub chunk_size: Option<usize>,
+    /// Makes the data a bandit's log. It then has no target and needs no features, and each row is [`Logged`](crate::Logged).
+    pub log: Option<LogColumns>,
+}
+
+/// The columns of a bandit's log that are no part of the context.
+#[derive(Clone, Debug, Default)]
+pub struct LogColumns {
+    pub action: LogColumn,
+    pub reward: LogColumn,
+    pub probability: LogColumn,
+    pub offered: LogColumn,
+}
+
+impl LogColumns {
+    pub(crate) fn all(&self) -> [&LogColumn; 4] {
+        [&self.action, &self.reward, &self.probability, &self.offered]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct LogColumn {
+    pub flag: &'static str,
+    /// The first of these that the data has.
+    pub names: Vec<String>,
+    /// Whether a table without it is refused.
+    pub is_needed: bool,
 }
 
 impl ReadOptions {

@@ -160,6 +160,41 @@ impl Symmetric {
         self.side > SMALL && 2 * nonzeros > self.side
     }
 
+    /// `x'Mx`, which leaves the last product as it is. `x` has `side` numbers.
+    pub fn quadratic(&self, x: &[f64]) -> f64 {
+        dispatch!(arch(), |simd| self.quadratic_with(simd, x))
+    }
+
+    #[inline(always)]
+    fn quadratic_with<S: Simd>(&self, simd: S, x: &[f64]) -> f64 {
+        let mut total = simd.splat_f64s(0.0);
+        for (first, block) in (0..).step_by(WIDEST).zip(x.chunks(WIDEST)) {
+            let own: [f64; WIDEST] = std::array::from_fn(|at| block.get(at).copied().unwrap_or(0.0));
+            let rows: [&[S::f64s]; WIDEST] = std::array::from_fn(|at| {
+                S::as_simd_f64s(&self.cells[(first + at) * self.stride..][..first + WIDEST]).0
+            });
+            let (left, mut sums) = (S::as_simd_f64s(&x[..first]).0, [simd.splat_f64s(0.0); WIDEST]);
+            for (column, &value) in left.iter().enumerate() {
+                for at in 0..WIDEST {
+                    sums[at] = simd.mul_add_e_f64s(rows[at][column], value, sums[at]);
+                }
+            }
+            for at in 0..WIDEST {
+                // The cells left of the diagonal block stand for their mirror images too.
+                let mut sum = simd.add_f64s(sums[at], sums[at]);
+                for (&cell, &value) in rows[at][left.len()..].iter().zip(S::as_simd_f64s(&own).0) {
+                    sum = simd.mul_add_e_f64s(cell, value, sum);
+                }
+                total = simd.mul_add_e_f64s(sum, simd.splat_f64s(own[at]), total);
+            }
+        }
+        let mut total = simd.reduce_sum_f64s(total);
+        for at in 0..self.waiting {
+            total -= dot_with(simd, &self.downdates[at * self.stride..][..self.side], x).powi(2);
+        }
+        total
+    }
+
     /// The last product.
     #[inline]
     pub fn product(&self) -> &[f64] {
@@ -416,6 +451,9 @@ mod tests {
                 let values = normals(&mut rng, indices.len());
                 let s: Vec<f64> = plain[..side].iter().map(|row| sparse_dot(&indices, &values, row, 1)).collect();
                 let v = dispatch!(arch, |simd| matrix.multiply_sparse_with(simd, &indices, &values));
+                let mut x = vec![0.0; side];
+                indices.iter().zip(&values).for_each(|(&index, &value)| x[index as usize] = value);
+                assert_close(&[dispatch!(arch, |simd| matrix.quadratic_with(simd, &x))], &[v], level);
                 assert_close(matrix.product(), &s, level);
                 assert_close(&[v], &[sparse_dot(&indices, &values, &s, 1)], level);
                 dispatch!(arch, |simd| matrix.downdate_with(simd, 1.0 / (1.0 + v)));

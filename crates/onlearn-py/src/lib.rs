@@ -2,6 +2,7 @@
 
 mod answers;
 mod arrays;
+mod bandit;
 mod buffer;
 mod compare;
 mod error;
@@ -78,6 +79,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<model::Model>()?;
+    module.add_class::<bandit::Bandit>()?;
     module.add_class::<reader::Reader>()?;
     module.add_class::<compare::Dataset>()?;
     module.add_class::<compare::Experiment>()?;

@@ -21,6 +21,10 @@ pub struct Description {
 }
 
 impl Description {
+    pub(crate) fn new(json: Value, tables: Vec<String>) -> Self {
+        Self { json, tables }
+    }
+
     /// Every built-in algorithm, a line each.
     pub fn of_algorithms() -> Self {
         let line = |algorithm: &Algorithm| {
@@ -236,12 +240,12 @@ fn cut_table(headers: [&str; 3], lines: impl ExactSizeIterator<Item = [String; 3
     table(&headers, lines.take(MOST_LINES).chain(more))
 }
 
-fn columns_table(schema: &Schema) -> String {
+pub(crate) fn columns_table(schema: &Schema) -> String {
     let lines = schema.columns().into_iter().map(|column| [column.name, column.kind.to_owned(), column.detail]);
     cut_table(["column", "read as", ""], lines)
 }
 
-fn columns_json(schema: &Schema) -> Option<Vec<Value>> {
+pub(crate) fn columns_json(schema: &Schema) -> Option<Vec<Value>> {
     let columns = schema
         .columns()
         .into_iter()

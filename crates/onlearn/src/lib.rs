@@ -45,6 +45,7 @@ mod train;
 mod trained;
 mod transcript;
 
+pub mod bandit;
 pub mod files;
 
 /// Users' text as onlearn's messages show it, for programs that add messages of their own.

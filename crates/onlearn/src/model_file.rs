@@ -4,6 +4,7 @@
 use crate::model::State;
 use crate::trained::Trained;
 use crate::{Model, Runtime, Settings, files};
+use onlearn_core::bandit::Explorer;
 use onlearn_core::limits::{MAX_CLASSES, MAX_FEATURE_INDEX};
 use onlearn_core::state::{FORMAT, require};
 use onlearn_core::{Algorithm, Error, Recipe, Result, Shape, StateReader, StateWriter};
@@ -15,13 +16,42 @@ use std::path::Path;
 const MAGIC: &[u8] = b"onlearn model\n";
 
 #[derive(Serialize, Deserialize)]
-struct Header {
+pub(crate) struct Header {
     format: u32,
     algorithm: String,
     #[serde(flatten)]
     recipe: Recipe,
     balance: bool,
+    /// How a bandit explores. The other fields are then its regressor's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bandit: Option<Explorer>,
     state_bytes: u64,
+}
+
+impl Header {
+    pub fn of(Settings { algorithm, recipe, balance }: &Settings, bandit: Option<Explorer>) -> Result<Self> {
+        let name = algorithm.name().to_owned();
+        if !algorithm.is_built_in() {
+            return Err(Error::usage(format!("{name} is not built in, so no file of its model could be opened")));
+        }
+        Ok(Self { format: FORMAT, algorithm: name, recipe: recipe.clone(), balance: *balance, bandit, state_bytes: 0 })
+    }
+
+    pub fn settings(self) -> Result<Settings> {
+        let algorithm = Algorithm::named(&self.algorithm).map_err(too_new)?.clone();
+        Ok(Settings { algorithm, recipe: self.recipe, balance: self.balance })
+    }
+
+    /// The header, the state and the checksum, apart so that a large state is not copied.
+    pub fn pack(self, state: StateWriter) -> Result<[Vec<u8>; 3]> {
+        let state = state.into_bytes();
+        let header = Self { state_bytes: state.len() as u64, ..self };
+        let header = [MAGIC, &serde_json::to_vec(&header).map_err(std::io::Error::from)?, b"\n"].concat();
+        let mut checksum = crc32fast::Hasher::new();
+        checksum.update(&header);
+        checksum.update(&state);
+        Ok([header, state, checksum.finalize().to_le_bytes().to_vec()])
+    }
 }
 
 /// The part of the header that every format has.
@@ -46,19 +76,8 @@ impl Model {
     /// Reads a model within the memory limit of `runtime`, which the model then keeps.
     pub fn load_with(path: impl AsRef<Path>, runtime: Runtime) -> Result<Self> {
         let path = path.as_ref();
-        let read = || {
-            let mut file = std::fs::File::open(path)?;
-            let mut bytes = Vec::new();
-            // A large data file given by mistake is refused from its first line.
-            (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
-            if bytes == MAGIC {
-                runtime.max_memory.check(file.metadata()?.len() as f64, "the model file", "use a larger machine")?;
-                file.read_to_end(&mut bytes)?;
-            }
-            decode(&bytes, &runtime)
-        };
-        let state = read().map_err(|error| error.at(files::shown(path)))?;
-        Ok(Self::from_state(state, runtime))
+        let state = read(path, &runtime).and_then(|bytes| decode(&bytes, &runtime));
+        Ok(Self::from_state(state.map_err(|error| error.at(files::shown(path)))?, runtime))
     }
 
     /// The bytes that [`Model::save`] writes.
@@ -86,41 +105,46 @@ impl Model {
     }
 }
 
-pub(crate) fn save(schema: &Schema, trained: &Trained, path: &Path) -> Result<()> {
-    let parts = encode(schema, trained)?;
+pub(crate) fn read(path: &Path, runtime: &Runtime) -> Result<Vec<u8>> {
+    let (mut file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+    // A large data file given by mistake is refused from its first line.
+    (&mut file).take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+    if bytes == MAGIC {
+        runtime.max_memory.check(file.metadata()?.len() as f64, "the model file", "use a larger machine")?;
+        file.read_to_end(&mut bytes)?;
+    }
+    Ok(bytes)
+}
+
+pub(crate) fn write(parts: &[Vec<u8>], path: &Path) -> Result<()> {
     files::write_atomically(path, |out| Ok(parts.iter().try_for_each(|part| out.write_all(part))?))
 }
 
-/// The header, the state and the checksum, apart so that a large state is not copied.
+pub(crate) fn save(schema: &Schema, trained: &Trained, path: &Path) -> Result<()> {
+    write(&encode(schema, trained)?, path)
+}
+
 fn encode(schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
-    let Settings { algorithm, recipe, balance } = &trained.settings;
-    if !algorithm.is_built_in() {
-        return Err(Error::usage(format!(
-            "{} is not built in, so no file of its model could be opened",
-            algorithm.name()
-        )));
-    }
-    let mut state = StateWriter::default();
+    let (header, mut state) = (Header::of(&trained.settings, None)?, StateWriter::default());
     state.put("schema", schema);
     state.put("shape", &trained.shape);
     trained.save(&mut state);
-    let state = state.into_bytes();
-    let header = Header {
-        format: FORMAT,
-        algorithm: algorithm.name().to_owned(),
-        recipe: recipe.clone(),
-        balance: *balance,
-        state_bytes: state.len() as u64,
-    };
-    let header = [MAGIC, &serde_json::to_vec(&header).map_err(std::io::Error::from)?, b"\n"].concat();
-    let mut checksum = crc32fast::Hasher::new();
-    checksum.update(&header);
-    checksum.update(&state);
-    Ok([header, state, checksum.finalize().to_le_bytes().to_vec()])
+    header.pack(state)
+}
+
+/// A name or a setting that this release refuses comes from a later one.
+pub(crate) fn too_new(error: Error) -> Error {
+    match error.kind() {
+        onlearn_core::ErrorKind::Usage => Error::model(format!("the model needs a newer onlearn: {}", error.cause())),
+        _ => error,
+    }
 }
 
 pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
     let (header, mut state) = unpack(bytes)?;
+    if header.bandit.is_some() {
+        return Err(Error::usage("this model is a bandit, which chooses and does not predict; see onlearn bandit"));
+    }
     let (schema, shape): (Schema, Shape) = (state.take("schema")?, state.take("shape")?);
     schema.validate()?;
     let shape_fits = shape.classes == Shape::new(shape.task, shape.classes, 0).classes
@@ -128,21 +152,19 @@ pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
         && shape.dimension <= MAX_FEATURE_INDEX as usize + 1;
     require(shape_fits && shape.task == schema.task(), "the task, classes and features do not agree")?;
 
-    let unknown = |error: Error| match error.kind() {
-        onlearn_core::ErrorKind::Usage => Error::model(format!("the model needs a newer onlearn: {}", error.cause())),
-        _ => error,
-    };
-    let algorithm = Algorithm::named(&header.algorithm).map_err(unknown)?.clone();
-    let settings = Settings { algorithm, recipe: header.recipe, balance: header.balance };
-    let mut trained = Trained::new(&settings, shape, 0, runtime).map_err(unknown)?;
+    let mut trained = Trained::new(&header.settings()?, shape, 0, runtime).map_err(too_new)?;
     trained.load(&mut state)?;
     state.finish()?;
     require(trained.known_classes <= schema.classes().len(), "a class has no name")?;
     Ok(State { schema, trained })
 }
 
-fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
-    let cut_short = || Error::model("the model file is cut short");
+fn cut_short() -> Error {
+    Error::model("the model file is cut short")
+}
+
+/// The header, and the bytes after it.
+pub(crate) fn header(bytes: &[u8]) -> Result<(Header, &[u8])> {
     let damaged = |error: serde_json::Error| Error::model(format!("the model file's header is damaged: {error}"));
     let Some(rest) = bytes.strip_prefix(MAGIC) else {
         return Err(if MAGIC.starts_with(bytes) {
@@ -158,7 +180,11 @@ fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
             "the model file has format {format}, and this onlearn reads up to format {FORMAT}; a newer onlearn may open it"
         )));
     }
-    let header: Header = serde_json::from_slice(line).map_err(damaged)?;
+    Ok((serde_json::from_slice(line).map_err(damaged)?, rest))
+}
+
+pub(crate) fn unpack(bytes: &[u8]) -> Result<(Header, StateReader<'_>)> {
+    let (header, rest) = header(bytes)?;
     let (state, checksum) = rest.split_last_chunk::<4>().ok_or_else(cut_short)?;
     if (state.len() as u64) < header.state_bytes {
         return Err(cut_short());

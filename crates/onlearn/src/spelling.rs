@@ -3,7 +3,9 @@
 use onlearn_core::Error;
 
 /// The flags that messages name, under the Rust type that has a builder of the same name.
-const OPTIONS: [(&str, &str); 6] = [
+const OPTIONS: [(&str, &str); 8] = [
+    ("BanditSettings", "explore epsilon exploration"),
+    ("Log", "action reward probability offered actions"),
     ("Settings", "scale intercept embed pairs seed balance"),
     ("Source", "format task classes target weight ignore text nominal missing header separator decimal"),
     ("Source", "date-order zero-based hash-bits ngrams cross on-error id time label-time"),

@@ -1,5 +1,6 @@
 //! Cells that go along with a row without being its features: ids, times, and the text behind hashed words.
 
+use super::logged::Logged;
 use crate::ReadOptions;
 use crate::bytes::decode;
 use crate::records::{RawCell, Record};
@@ -19,6 +20,7 @@ pub struct Copied {
     pub label_time: Option<i64>,
     /// Each cell of free text, with the schema's column.
     pub texts: Vec<(u32, String)>,
+    pub logged: Option<Box<Logged>>,
 }
 
 impl Copied {
@@ -45,8 +47,11 @@ pub(crate) struct Wanted {
     pub counts_days: bool,
 }
 
+pub(crate) type LogReader = Box<dyn Fn(&Record<'_>) -> Result<Logged> + Send + Sync>;
+
 pub(crate) struct Copier {
     pub wanted: Vec<Wanted>,
+    pub log: Option<LogReader>,
     date_order: Option<DateOrder>,
     missing: Vec<String>,
 }
@@ -66,14 +71,15 @@ impl Copier {
         let known_order =
             time_column.and_then(|at| if let Kind::Date(order) = features.columns[at].kind { order } else { None });
         let (date_order, missing) = (options.date_order.or(known_order), options.missing.clone());
-        (!wanted.is_empty()).then_some(Self { wanted, date_order, missing })
+        (!wanted.is_empty() || options.log.is_some()).then_some(Self { wanted, log: None, date_order, missing })
     }
 
     pub fn copy_record(&self, record: &Record<'_>) -> Result<Copied> {
-        self.copy(|wanted| match wanted.position {
+        let copied = self.copy(|wanted| match wanted.position {
             Some(position) => record.cells.iter().find(|cell| cell.0 == position).map(|cell| cell.1.clone()),
             None => record.new_keys.iter().find(|cell| *cell.0 == *wanted.name.as_bytes()).map(|cell| cell.1.clone()),
-        })
+        })?;
+        Ok(Copied { logged: self.log.as_ref().map(|read| read(record).map(Box::new)).transpose()?, ..copied })
     }
 
     pub fn copy<'a>(&self, cell_of: impl Fn(&Wanted) -> Option<RawCell<'a>>) -> Result<Copied> {

@@ -7,6 +7,8 @@ mod entries;
 mod indices;
 pub(crate) mod libffm;
 mod libsvm;
+pub(crate) mod log;
+pub(crate) mod logged;
 mod named;
 mod products;
 pub(crate) mod table;

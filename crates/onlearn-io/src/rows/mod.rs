@@ -3,6 +3,7 @@
 mod base;
 mod feed;
 mod labels;
+mod log;
 mod look_ahead;
 mod open;
 mod pipeline;
@@ -109,6 +110,11 @@ impl Reader {
         &self.schema
     }
 
+    /// For features that go with the rows and come from elsewhere.
+    pub fn schema_mut(&mut self) -> &mut Schema {
+        &mut self.schema
+    }
+
     pub fn into_schema(self) -> Schema {
         self.schema
     }
@@ -143,6 +149,12 @@ impl Reader {
     pub fn place(&self, row: usize) -> String {
         let (job, position) = &self.current;
         self.place_of(*position, job.block.lines.get(row).copied().unwrap_or(0))
+    }
+
+    /// Treats a row of the last batch as a bad one: this is its error, unless such rows are skipped.
+    pub fn reject(&mut self, row: usize, error: Error) -> Result<()> {
+        let goes_on = self.report(BadRow { row, line: self.current.0.block.lines[row], error }, row);
+        self.failure.clone().filter(|_| !goes_on).map_or(Ok(()), Err)
     }
 
     /// How the first input was understood.
@@ -313,6 +325,9 @@ impl Reader {
         }
         if let Some(warning) = self.base.as_ref().and_then(IndexBase::at_end) {
             self.resources.control.warn(&warning);
+        }
+        if self.options.log.is_some() {
+            return Ok(());
         }
         if !self.has_entries {
             let which = if self.purpose == Purpose::Learn { "" } else { " that the model knows" };

@@ -2,7 +2,7 @@
 
 use super::feed::{Opened, Parser};
 use super::pipeline::Job;
-use super::{renumber, table};
+use super::{log, renumber, table};
 use crate::bytes::{Lines, refuse_binary};
 use crate::encoder::{Indexing, Libsvm, libffm, vw};
 use crate::records::{Content, Context, Declaration, Metadata, RowSource, cache, detect, mat};
@@ -49,6 +49,9 @@ fn open_text(
     refuse_binary(&head)?;
     if head.trim_ascii().is_empty() && lines.is_exhausted(head.len()) {
         return Ok(None);
+    }
+    if let Some(format) = log::format(&head, context, schema) {
+        return log::open(format, lines, schema, context).map(Some);
     }
     let extension = context.input.path().and_then(Format::from_extension);
     let format = match options.format {

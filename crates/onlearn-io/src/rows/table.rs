@@ -27,7 +27,11 @@ impl Chunks {
         if seen.survey.rows == 0 && seen.fault.is_none() {
             return Ok(None);
         }
-        let target = if context.purpose == Purpose::Predict { TargetNeed::Optional } else { TargetNeed::Required };
+        let target = match (&context.options.log, context.purpose) {
+            (Some(_), _) => TargetNeed::Never,
+            (None, Purpose::Predict) => TargetNeed::Optional,
+            (None, _) => TargetNeed::Required,
+        };
         let table = Table {
             header,
             survey: &seen.survey,

@@ -11,6 +11,7 @@ mod page;
 mod ranking;
 mod scatter;
 mod sheet;
+mod simulation;
 mod training;
 
 pub use figure::Figure;

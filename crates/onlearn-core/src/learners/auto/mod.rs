@@ -4,19 +4,19 @@
 //! [`members`] that stream suit rows of any width. Where the columns are few enough, Newton members on linear and kernel
 //! features are fitted to the early rows, again and again as those grow, and learn online in between and afterwards.
 
-mod basis;
+pub(super) mod basis;
 mod bayes;
 mod budget;
 mod fitted;
 mod members;
 mod mixer;
-mod newton;
+pub(super) mod newton;
 mod portfolio;
 mod refit;
 mod sampling;
-mod scaler;
-mod search;
-mod setting;
+pub(super) mod scaler;
+pub(super) mod search;
+pub(super) mod setting;
 mod streaming;
 
 use crate::contract::loss::REGRESSION_LOSS;

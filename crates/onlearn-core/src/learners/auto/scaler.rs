@@ -107,7 +107,7 @@ impl Scaler {
         self.axes.len()
     }
 
-    pub fn axes(&self) -> impl Iterator<Item = (u32, &Axis)> {
+    pub fn axes(&self) -> impl Iterator<Item = (u32, &Axis)> + Clone {
         self.features.iter().copied().zip(&self.axes)
     }
 

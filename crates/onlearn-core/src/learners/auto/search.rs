@@ -116,7 +116,7 @@ impl<'a> Search<'a> {
         Metric::Diagonal(vec![1.0; self.axes()])
     }
 
-    /// The root of the mean outer product of the teacher's slopes, drawn toward its diagonal and toward the identity.
+    /// The metric that the teacher's slopes give.
     pub async fn learned_metric(&self, teacher: &Newton) -> Option<Metric> {
         let (axes, sample, mut work) = (self.axes(), self.sample(SLOPE_ROWS), Work::default());
         let positions: Vec<_> = teacher.basis.scaler.axes().map(|(feature, _)| self.scaler.position(feature)).collect();
@@ -131,21 +131,7 @@ impl<'a> Search<'a> {
                 position.iter().for_each(|&axis| slopes[(row, axis)] = slope);
             }
         }
-        let squares: Vec<f64> =
-            (0..axes).map(|axis| (0..sample.len()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
-        let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
-        // The fewer the rows, the less the slopes are believed.
-        let floor = 0.003 + 4.0 * axes as f64 / self.rows.len() as f64;
-        let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
-        if axes > FULL_METRIC {
-            return Some(Metric::Diagonal(squares.into_iter().map(stretch).collect()));
-        }
-        let mut outer = Matrix::zeros(axes, axes);
-        add_tiles(&mut outer, Part::Lower, 0.5, slopes.view().transpose(), &slopes);
-        (0..axes).for_each(|axis| outer[(axis, axis)] = squares[axis]);
-        let (values, vectors) = eigen(&outer)?;
-        let stretched = Matrix::from_fn(axes, axes, |i, j| stretch(values[i]) * vectors[(i, j)]);
-        Some(Metric::Full(product(vectors.view().transpose(), stretched.view())))
+        metric_of_slopes(&slopes, self.rows.len())
     }
 
     fn sample(&self, most: usize) -> &[usize] {
@@ -276,6 +262,26 @@ impl<'a> Search<'a> {
         }
         Some(Newton { growth, ..member })
     }
+}
+
+/// The root of the mean outer product of some slopes of a fit to `rows` rows, drawn toward its diagonal and the identity.
+pub fn metric_of_slopes(slopes: &Matrix, rows: usize) -> Option<Metric> {
+    let axes = slopes.cols();
+    let squares: Vec<f64> =
+        (0..axes).map(|axis| (0..slopes.rows()).map(|row| slopes[(row, axis)].powi(2)).sum()).collect();
+    let mean = Some(squares.iter().sum::<f64>() / axes as f64).filter(|mean| mean.is_normal())?;
+    // The fewer the rows, the less the slopes are believed.
+    let floor = 0.003 + 4.0 * axes as f64 / rows as f64;
+    let stretch = |square: f64| (square.max(0.0) / mean + floor).sqrt();
+    if axes > FULL_METRIC {
+        return Some(Metric::Diagonal(squares.into_iter().map(stretch).collect()));
+    }
+    let mut outer = Matrix::zeros(axes, axes);
+    add_tiles(&mut outer, Part::Lower, 0.5, slopes.view().transpose(), slopes);
+    (0..axes).for_each(|axis| outer[(axis, axis)] = squares[axis]);
+    let (values, vectors) = eigen(&outer)?;
+    let stretched = Matrix::from_fn(axes, axes, |i, j| stretch(values[i]) * vectors[(i, j)]);
+    Some(Metric::Full(product(vectors.view().transpose(), stretched.view())))
 }
 
 /// About the nanoseconds that a Cholesky factor takes.

@@ -80,6 +80,7 @@ impl Table<'_> {
             }
         }
         let mut chosen: Vec<Option<Kind>> = chosen.into_iter().map(|part| part.map(|(kind, _)| kind)).collect();
+        self.log_positions()?.into_iter().flatten().for_each(|column| chosen[column] = Some(Kind::Ignored));
         if self.header.has_index && chosen[0].is_none() {
             chosen[0] = Some(Kind::Ignored);
             if is_first {
@@ -151,7 +152,10 @@ impl Table<'_> {
         for (column, chosen) in chosen.into_iter().enumerate() {
             self.add(column, chosen, &mut features)?;
         }
-        if !features.columns.iter().any(|column| column.kind.is_feature()) && !self.header.keyed {
+        if !features.columns.iter().any(|column| column.kind.is_feature())
+            && !self.header.keyed
+            && self.options.log.is_none()
+        {
             return Err(Error::data("no column is left to be a feature; check --ignore, --text and --nominal"));
         }
         if features.find_kind(Kind::Text).is_some() {

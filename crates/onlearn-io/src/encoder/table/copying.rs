@@ -37,6 +37,7 @@ impl Table<'_> {
                     .warn(&format!("the table lacks the id column {}, so it stays empty", quoted(&wanted.name)));
             }
         }
+        copier.log = self.log_reader()?;
         Ok(Some(copier))
     }
 }

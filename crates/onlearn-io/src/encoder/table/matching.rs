@@ -99,7 +99,12 @@ impl Table<'_> {
         }
         let has_features = features.columns.iter().any(|column| column.kind.is_feature());
         let may_come_later = self.header.keyed && (self.survey.rows == 1 || names.len() <= 1);
-        if has_features && !may_come_later && !roles.iter().any(|role| matches!(role, Role::Column(_))) {
+        let has_no_context = self.options.log.is_some() && features.columns.iter().all(|column| !column.expected);
+        if has_features
+            && !may_come_later
+            && !has_no_context
+            && !roles.iter().any(|role| matches!(role, Role::Column(_)))
+        {
             let wanted = (0..features.columns.len()).filter(|&at| features.columns[at].kind.is_feature());
             let wanted = listed(wanted.map(|at| quoted(features.names.key(at))).collect::<Vec<_>>().into_iter());
             return Err(Error::data(format!("the table has none of the model's columns, which are {wanted}")));

@@ -192,6 +192,20 @@ impl Schema {
         end_row(scratch.encode(&sorted, options, &mut Vocabulary::Growing(features), batch), batch)
     }
 
+    /// Encodes one row to be learned, unless it brings something new. Returns whether it did.
+    pub fn encode_known_record(
+        &self,
+        record: &[(&str, Cell<'_>)],
+        options: &ReadOptions,
+        scratch: &mut RecordScratch,
+        batch: &mut Batch,
+    ) -> Result<bool> {
+        match scratch.encode(record, options, &mut Vocabulary::Snapshot(&self.features, None), batch) {
+            Err(RowError::Stale) => Ok(false),
+            outcome => end_row(outcome, batch).map(|()| true),
+        }
+    }
+
     /// The feature of each key, if the keys are all of the feature columns and each of those is numeric. A record of
     /// numbers with these keys then needs no encoding, until a column is added.
     pub fn plain_indices(&self, record: &[(&str, Cell<'_>)]) -> Option<Vec<u32>> {
@@ -224,7 +238,7 @@ fn without_names() -> Error {
 }
 
 impl RecordScratch {
-    fn encode(
+    pub(crate) fn encode(
         &mut self,
         record: &[(&str, Cell<'_>)],
         options: &ReadOptions,

@@ -7,6 +7,7 @@ mod cells;
 mod columns;
 mod copying;
 mod line;
+mod log;
 mod matching;
 pub mod memory;
 mod parser;

@@ -1,0 +1,30 @@
+//! Contextual bandits: regressors estimate each action's reward, and an [`Explorer`] turns that into probabilities.
+//! `docs/bandit.md` describes the design.
+//!
+//! The bandit's own regressor is a `fit`, which blends `dense` layers of `auto`'s Newton members with a `sparse` linear
+//! model. An `estimator` makes a new fit as the early rows grow, and `drift` starts a new estimator when rewards change.
+
+mod dense;
+mod drift;
+mod estimator;
+mod explore;
+mod fit;
+mod offer;
+mod points;
+mod policy;
+mod recent;
+mod regressor;
+mod sparse;
+mod tuning;
+
+pub use explore::{Explore, Explorer};
+pub use offer::{Estimate, Offer, combine};
+pub use policy::Policy;
+pub use recent::Recent;
+
+pub(crate) fn knob(name: &str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|x| x.0 == name).map_or(default, |x| x.1)
+}
