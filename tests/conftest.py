@@ -1,4 +1,4 @@
-"""The C library and the toolbox, each installed once as its page says."""
+"""The C library and the toolbox, each installed once as its page says, and a browser."""
 
 import os
 import shutil
@@ -48,3 +48,13 @@ def toolbox(checkout, user):
 def octave(toolbox, tmp_path):
     """Runs code in Octave, in the test's own folder, and returns what it printed."""
     return lambda code: run(*octave_command(toolbox, code), cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    api = pytest.importorskip("playwright.sync_api", reason="the browser tests need Playwright for Python")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("the browser tests need chromium on the PATH")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)

@@ -18,7 +18,9 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
-PAGES = [page for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]) if examples(page)]
+ALL_PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
+# Those of the server's page need a server, and `tests/serve` runs them.
+PAGES = [page for page in ALL_PAGES if examples(page) and page.name != "serve.md"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

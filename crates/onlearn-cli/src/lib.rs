@@ -5,6 +5,7 @@ mod bandit;
 mod commands;
 mod compare;
 mod outputs;
+mod serve;
 mod train;
 mod ui;
 
@@ -43,6 +44,8 @@ enum Command {
     Convert(commands::ConvertArgs),
     /// Combine models that were trained on different rows
     Merge(commands::MergeArgs),
+    /// Answer predictions and learn from labels over HTTP
+    Serve(serve::ServeArgs),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -80,6 +83,7 @@ fn dispatch(command: Command, line: &str) -> Result<()> {
         Command::Algorithms(args) => args.run(),
         Command::Convert(args) => args.run(),
         Command::Merge(args) => args.run(),
+        Command::Serve(args) => args.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "onlearn", &mut script);

@@ -4,6 +4,8 @@ use crate::args::RunArgs;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use onlearn::{Control, Error, Event, Result, Runtime};
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 const BAR_STEPS: u64 = 1000;
 
@@ -51,6 +53,10 @@ impl Ui {
             signal_hook::flag::register(signal, self.control.stop_flag())?;
         }
         Ok(())
+    }
+
+    pub fn stop_flag(&self) -> Arc<AtomicBool> {
+        self.control.stop_flag()
     }
 
     pub fn notice(&self, text: &str) {

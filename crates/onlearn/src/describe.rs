@@ -5,7 +5,7 @@ use crate::summary::{assignments, json_text, present_fields, task_line};
 use crate::table::{grouped, pairs, rounded, table};
 use crate::transcript::Transcript;
 use crate::{Model, Runtime, Source};
-use onlearn_core::{Algorithm, Param, Result, Task, text::byte_size};
+use onlearn_core::{Algorithm, Horizon, Param, Result, Task, text::byte_size};
 use onlearn_io::{Purpose, Schema};
 use serde_json::{Value, json};
 use std::fmt;
@@ -80,9 +80,19 @@ impl fmt::Display for Description {
 impl Model {
     /// The model's settings, and its `heaviest` weights by feature name. Unless that is 0, it also ranks the columns.
     pub fn describe(&self, heaviest: usize) -> Result<Description> {
+        self.describe_at(Horizon::Frozen, heaviest)
+    }
+
+    /// As [`Model::describe`], with the columns ranked for [fresh](crate::Features::fresh) rows. For `auto`, that takes
+    /// no closing fit of the trees.
+    pub fn describe_fresh(&self, heaviest: usize) -> Result<Description> {
+        self.describe_at(Horizon::Fresh, heaviest)
+    }
+
+    fn describe_at(&self, horizon: Horizon, heaviest: usize) -> Result<Description> {
         let (state, weights) = (self.learned()?, self.heaviest(heaviest));
         let (settings, status, task) = (self.settings(), state.trained.learner.status(), state.trained.task());
-        let importance = if heaviest > 0 { self.importance() } else { Vec::new() };
+        let importance = if heaviest > 0 { self.importance_at(horizon) } else { Vec::new() };
         let shares: Vec<Value> =
             importance.iter().map(|(column, share)| json!({"column": column, "share": share})).collect();
         let fields = present_fields([

@@ -56,7 +56,7 @@ impl DriftWatch {
     }
 
     /// Each column that has changed, and how.
-    fn drifts(&self, State { schema, trained }: &State) -> Vec<(u32, String)> {
+    pub fn drifts(&self, State { schema, trained }: &State) -> Vec<(u32, String)> {
         let samples = [&trained.history.sample, &self.sample];
         let [old_rows, new_rows] = samples.map(|sample| sample.rows().len() as f64);
         if old_rows.min(new_rows) < FEWEST as f64 {

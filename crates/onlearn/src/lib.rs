@@ -59,6 +59,7 @@ pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;
 pub use explain::Explanation;
+pub use memory::{DryRun, Receipt};
 pub use memory::{Features, Floats, Frame, Indices, Labels, Matrix, NumericRecord, Prediction};
 pub use model::{Coefficients, Model};
 pub use onlearn_core::linear::{Example, Order, Round, Rule, Step, rule_types as rules};

@@ -20,7 +20,8 @@ fn every_command_shown_runs() {
         let sandbox = Sandbox::new();
         for block in page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
             let block = block.replace("cargo run --release -- ", "onlearn ");
-            if block.starts_with("onlearn ") {
+            // A server does not end by itself. `tests/serve` runs those blocks.
+            if block.starts_with("onlearn ") && !block.starts_with("onlearn serve") {
                 sandbox.ok(&block.lines().filter(|line| !line.starts_with("scripts/")).collect::<Vec<_>>().join("\n"));
                 blocks_run += 1;
             }

@@ -95,6 +95,11 @@ impl Schema {
         (1..=self.features.ngrams as usize).flat_map(|length| all.windows(length)).filter_map(named).collect()
     }
 
+    /// Whether there is a column of that name, and a cell has given it a type.
+    pub fn has_typed(&self, name: &str) -> bool {
+        self.features.names.find(name.as_bytes()).is_some_and(|at| self.features.columns[at].kind != Kind::Untyped)
+    }
+
     /// The name of the column that the user gave by its name, or by its position from 1.
     pub fn column_name(&self, given: &str) -> String {
         let features = &self.features;

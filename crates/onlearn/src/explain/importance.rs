@@ -14,8 +14,12 @@ impl Model {
     /// Each column with its share of how much the score moves between two training rows, largest first, for up to 1,000
     /// columns. Units do not matter. It is empty if the model has no sample of rows to go by.
     pub fn importance(&self) -> Vec<(String, f64)> {
+        self.importance_at(Horizon::Frozen)
+    }
+
+    pub(crate) fn importance_at(&self, horizon: Horizon) -> Vec<(String, f64)> {
         let Some(State { schema, trained }) = self.ready().ok() else { return Vec::new() };
-        let scorer = Scorer { trained, schema, horizon: Horizon::Frozen, class: 0 };
+        let scorer = Scorer { trained, schema, horizon, class: 0 };
         let rows = background(&scorer);
         let players = typical_players(&rows);
         if rows.len() < 2 || players > MOST_PLAYERS / 2 {

@@ -135,6 +135,15 @@ impl<'a> Features<'a> {
         matches!(self.layout, Layout::Matrix(matrix) if matrix.is_certainly_valid())
     }
 
+    /// Whether learning these rows would add no column to `schema` and type none. A frame's are not looked at.
+    pub(super) fn has_only_columns_of(&self, schema: &Schema) -> bool {
+        match self.layout {
+            Layout::Matrix(_) => true,
+            Layout::Frame(_) => false,
+            Layout::Records(all) => all.iter().copied().flatten().all(|(name, _)| schema.has_typed(name)),
+        }
+    }
+
     /// The size of a run is a power of two, so that kernel learners get whole blocks.
     #[inline]
     pub(crate) fn runs(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {

@@ -3,12 +3,14 @@
 mod answers;
 mod features;
 mod labels;
+mod live;
 mod matrix;
 mod numeric;
 mod prefetch;
 
 pub use features::{Features, Frame};
 pub use labels::{Labels, Prediction};
+pub use live::{DryRun, Receipt};
 pub use matrix::{Floats, Indices, Matrix};
 pub use numeric::NumericRecord;
 

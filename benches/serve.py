@@ -1,0 +1,251 @@
+"""`onlearn serve` under load, beside River behind FastAPI. It needs wrk, and Linux for the memory figures.
+
+    benches/run serve [speed] [latency] [growth] [waiting]
+
+Rows have 10 numeric features. The folder is made under --folder, whose disk sets the cost of a commit.
+"""
+
+import argparse
+import http.client
+import json
+import os
+import random
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+AUTO = {"task": "binary", "classes": ["no", "yes"]}
+LINEAR = AUTO | {"algorithm": "logistic"}
+ROUNDS = 3
+BATCH = 5000
+
+# wrk sends the lines of a file in turn. In a line, ID stands for a new random id.
+SCRIPT = """
+local bodies, ready, at = {}, {}, 0
+function init(args)
+    wrk.method, wrk.headers["Content-Type"] = "POST", "application/json"
+    math.randomseed(tonumber(args[2]))
+    for body in io.lines(args[1]) do
+        table.insert(bodies, body)
+        ready[#bodies] = not body:find("ID") and wrk.format(nil, nil, nil, body)
+    end
+end
+function request()
+    at = at % #bodies + 1
+    return ready[at] or wrk.format(nil, nil, nil, (bodies[at]:gsub("ID", string.format("%.17f", math.random()))))
+end
+"""
+
+
+def events(count: int, seed: int) -> list[dict[str, Any]]:
+    """The label is not linear in the features, so `auto` has trees to grow."""
+    rng = random.Random(seed)
+    rows = ([round(rng.gauss(0, 1), 4) for _ in range(10)] for _ in range(count))
+    return [
+        {
+            "features": {f"x{at}": value for at, value in enumerate(x)},
+            "label": "yes" if x[0] + x[1] * x[2] + abs(x[3]) + rng.gauss(0, 0.5) > 0.8 else "no",
+        }
+        for x in rows
+    ]
+
+
+def questions(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"features": row["features"]} for row in rows]
+
+
+def with_ids(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [row | {"id": str(uuid.uuid4())} for row in rows]
+
+
+@dataclass
+class Load:
+    rate: float
+    p99_ms: float
+
+
+@dataclass
+class Service:
+    process: subprocess.Popen[str]
+    port: int
+    folder: Path
+
+    def call(self, method: str, path: str, body: Any = None) -> Any:
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection.request(method, path, data, {"Content-Type": "application/json"})
+        response = connection.getresponse()
+        answer = response.read()
+        connection.close()
+        if response.status >= 400:
+            raise SystemExit(f"{method} {path}: {answer.decode()}")
+        return json.loads(answer)
+
+    def wrk(self, path: str, bodies: list[dict[str, Any]] | None, connections: int, seconds: int) -> Load:
+        words = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--latency", f"http://127.0.0.1:{self.port}{path}"]
+        if bodies:
+            script, lines = self.folder / "post.lua", self.folder / "bodies"
+            script.write_text(SCRIPT)
+            lines.write_text("".join(json.dumps(body) + "\n" for body in bodies))
+            words += ["-s", str(script), "--", str(lines), str(random.getrandbits(30))]
+        report = subprocess.run(words, capture_output=True, text=True, check=True).stdout
+        rate, p99 = re.search(r"Requests/sec: *(\S+)", report), re.search(r" 99% +([\d.]+)(\w+)", report)
+        if not (rate and p99) or "Non-2xx" in report or "Socket errors" in report:
+            raise SystemExit(report)
+        return Load(float(rate[1]), float(p99[1]) * {"us": 1e-3, "ms": 1, "s": 1e3}[p99[2]])
+
+    def megabytes(self, field: str) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+    def disk_megabytes(self) -> float:
+        return sum(path.stat().st_size for path in (self.folder / "state").iterdir()) / 1e6
+
+
+@contextmanager
+def killed_at_the_end(service: Service) -> Iterator[Service]:
+    with service.process:
+        try:
+            yield service
+        finally:
+            service.process.kill()
+
+
+def start_onlearn(folder: Path) -> Service:
+    words = ["onlearn", "serve", str(folder / "state"), "--listen", "127.0.0.1:0"]
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    assert process.stdout
+    return Service(process, int(process.stdout.readline().rpartition(":")[2]), folder)
+
+
+@contextmanager
+def onlearn(parent: Path, settings: dict[str, Any]) -> Iterator[Service]:
+    with tempfile.TemporaryDirectory(dir=parent) as folder, killed_at_the_end(start_onlearn(Path(folder))) as service:
+        service.call("PUT", "/models/m", settings)
+        yield service
+
+
+def start_peer(folder: Path) -> Service:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    words = [sys.executable, "-m", "uvicorn", "serve_peer:app", "--port", str(port), "--no-access-log"]
+    process = subprocess.Popen(words, cwd=Path(__file__).parent, stderr=subprocess.PIPE, text=True)
+    assert process.stderr
+    if not any("running on" in line for line in process.stderr):
+        raise SystemExit("uvicorn did not start")
+    return Service(process, port, folder)
+
+
+def restart_seconds(service: Service) -> float:
+    """From `kill -9` until it listens again."""
+    service.process.kill()
+    service.process.wait()
+    start = time.perf_counter()
+    with killed_at_the_end(start_onlearn(service.folder)):
+        return time.perf_counter() - start
+
+
+def sync_ms(folder: Path) -> float:
+    with (folder / "probe").open("wb", buffering=0) as file:
+        start = time.perf_counter()
+        for _ in range(100):
+            file.write(bytes(4096))
+            os.fsync(file.fileno())
+        return 10 * (time.perf_counter() - start)
+
+
+def speed(parent: Path) -> None:
+    rows = events(1000, seed=0)
+    with onlearn(parent, LINEAR) as ours, killed_at_the_end(start_peer(ours.folder)) as peer:
+        works = {
+            "learn": (ours, "/models/m/learn", rows),
+            "learn, each with a random id": (ours, "/models/m/learn", [row | {"id": "ID"} for row in rows]),
+            "peer's learn": (peer, "/models/m/learn", rows),
+            "predict": (ours, "/models/m/predict", questions(rows)),
+            "predict, kept under a random id": (ours, "/models/m/predict", [q | {"id": "ID"} for q in questions(rows)]),
+            "peer's predict": (peer, "/models/m/predict", questions(rows)),
+            "/health": (ours, "/health", None),
+        }
+        rates: dict[str, list[float]] = {name: [] for name in works}
+        for _ in range(ROUNDS):
+            for name, (service, path, bodies) in works.items():
+                rates[name].append(service.wrk(path, bodies, connections=64, seconds=3).rate)
+        print(f"Requests a second on 64 connections, the median of {ROUNDS}. fsync takes {sync_ms(ours.folder):.2f} ms.")
+    rate = {name: statistics.median(all_rounds) for name, all_rounds in rates.items()}
+    for name, own in rate.items():
+        beside = rate.get("peer's " + name.partition(",")[0])
+        print(f"  {name:32} {own:9,.0f}" + (f"  {own / beside:.1f} times the peer" if beside else ""))
+    print(f"  predict has {rate['predict'] / rate['/health']:.0%} of the rate of /health")
+
+
+def latency(parent: Path, connections: int = 4) -> None:
+    rows, asked = events(100_000, seed=0), questions(events(1000, seed=1))
+    bodies = [json.dumps(rows[at : at + 10]).encode() for at in range(0, len(rows), 10)]
+    with onlearn(parent, AUTO) as ours, ThreadPoolExecutor(1) as pool:
+
+        def feed() -> float:
+            start = time.perf_counter()
+            for at, body in enumerate(bodies):
+                time.sleep(max(0, start + at / 100 - time.perf_counter()))
+                ours.call("POST", "/models/m/learn", body)
+            return len(rows) / (time.perf_counter() - start)
+
+        feeding, busy = pool.submit(feed), []
+        while not feeding.done():
+            busy.append(ours.wrk("/models/m/predict", asked, connections, seconds=10))
+        idle = ours.wrk("/models/m/predict", asked, connections, seconds=10)
+        print(f"auto answers {connections} connections, and learns {feeding.result():,.0f} rows a second in tens.")
+        for at, load in enumerate(busy):
+            ratio = load.p99_ms / idle.p99_ms
+            print(f"  from second {10 * at:3}: {load.rate:7,.0f} a second, p99 {load.p99_ms:.2f} ms, {ratio:.1f} times")
+        print(f"  not learning:    {idle.rate:7,.0f} a second, p99 {idle.p99_ms:.2f} ms")
+        print(f"  peak memory {ours.megabytes('VmHWM'):.0f} MB; restart {restart_seconds(ours):.2f} s")
+
+
+def growth(parent: Path) -> None:
+    rows, marks = events(20 * BATCH, seed=0), 250_000
+    for name, settings, prepare, total in [
+        ("linear", LINEAR, list, 1_000_000),
+        ("linear, with ids", LINEAR, with_ids, 2_000_000),
+        ("auto", AUTO, list, 1_000_000),
+    ]:
+        print(f"{name}: memory and folder after so many events")
+        with onlearn(parent, settings) as ours:
+            for done in range(0, total, BATCH):
+                ours.call("POST", "/models/m/learn", prepare(rows[done % len(rows) :][:BATCH]))
+                if (done + BATCH) % marks == 0:
+                    print(f"  {done + BATCH:9,} {ours.megabytes('VmRSS'):5.0f} MB {ours.disk_megabytes():5.0f} MB")
+            print(f"  restart {restart_seconds(ours):.2f} s")
+
+
+def waiting(parent: Path) -> None:
+    rows = events(BATCH, seed=0)
+    with onlearn(parent, LINEAR) as ours:
+        ours.call("POST", "/models/m/learn", rows)
+        for _ in range(1_000_000 // BATCH):
+            ours.call("POST", "/models/m/predict", with_ids(questions(rows)))
+        pending, memory = ours.call("GET", "/models/m")["pending"], ours.megabytes("VmHWM")
+        print(f"{pending:,} waiting predictions: peak memory {memory:.0f} MB, folder {ours.disk_megabytes():.0f} MB")
+        print(f"  restart {restart_seconds(ours):.2f} s")
+
+
+PARTS: dict[str, Callable[[Path], None]] = {part.__name__: part for part in [speed, latency, growth, waiting]}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", type=PARTS.__getitem__, default=PARTS.values(), metavar="PART")
+    parser.add_argument("--folder", type=Path, default=Path(__file__).resolve().parent.parent / "target")
+    args = parser.parse_args()
+    for part in args.parts:
+        part(args.folder)

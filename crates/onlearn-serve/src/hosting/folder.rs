@@ -1,0 +1,167 @@
+//! The folder, and the models in it. A model's file is named by a number, and holds the model's name.
+
+use super::Hosted;
+use super::store::Store;
+use crate::base::limits::LONGEST_NAME;
+use crate::base::{Failure, Limits, Result, lock, log};
+use crate::model::State;
+use onlearn::Error;
+use onlearn::text::{printable, quoted};
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+const MARK: &str = "onlearn server folder, format ";
+const FORMAT: u32 = 1;
+
+pub struct Folder {
+    path: PathBuf,
+    pub limits: Arc<Limits>,
+    models: Mutex<BTreeMap<String, Arc<Hosted>>>,
+    /// The number of the last file. It is held while a model is made or deleted.
+    last_number: Mutex<u64>,
+    /// The file `format`, locked for as long as the server runs.
+    _claim: File,
+}
+
+impl Folder {
+    pub fn open(path: &Path, limits: Limits) -> onlearn::Result<Self> {
+        let (claim, numbers) = claim(path).map_err(|error| error.at(path.display()))?;
+        let (limits, mut models) = (Arc::new(limits), BTreeMap::new());
+        for file in numbers.iter().map(|&number| model_file(path, number)) {
+            let refuse = |cause: &str| {
+                let way_out = "if the file is damaged, restore it from a backup or move it away";
+                Error::model(format!("{cause}; {way_out}")).at(file.display())
+            };
+            let model = Hosted::open(&file, &limits).map_err(|failure| refuse(&failure.message))?;
+            if let Some(twin) = models.insert(model.name().to_owned(), Arc::new(model)) {
+                return Err(refuse(&format!("{} holds the model {} too", twin.path.display(), quoted(twin.name()))));
+            }
+        }
+        let last_number = numbers.into_iter().max().unwrap_or(0).into();
+        Ok(Self { path: path.to_owned(), limits, models: models.into(), last_number, _claim: claim })
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Hosted>> {
+        let model = lock(&self.models).get(name).cloned();
+        model.ok_or_else(|| Failure::not_found(format!("there is no model {}", quoted(name))))
+    }
+
+    /// By name.
+    pub fn all(&self) -> Vec<Arc<Hosted>> {
+        lock(&self.models).values().cloned().collect()
+    }
+
+    /// The model of that name, and whether it was made just now. It blocks.
+    pub fn get_or_create(&self, name: &str, state: impl FnOnce() -> Result<State>) -> Result<(Arc<Hosted>, bool)> {
+        let mut last_number = lock(&self.last_number);
+        if let Ok(model) = self.get(name) {
+            return Ok((model, false));
+        }
+        if name.len() > LONGEST_NAME || printable(name) != name || ["", ".", ".."].contains(&name) {
+            let rule = "has no control characters, and is not . or ..";
+            return Err(Failure::bad(format!("a model's name has 1 to {LONGEST_NAME} bytes, {rule}")));
+        }
+        if lock(&self.models).len() >= self.limits.models as usize {
+            let cause = format!("there are {} models, as many as --max-models allows", self.limits.models);
+            return Err(Failure::new(axum::http::StatusCode::TOO_MANY_REQUESTS, cause));
+        }
+        let checkpoint = state()?.checkpoint()?;
+        *last_number += 1;
+        let file = model_file(&self.path, *last_number);
+        // Under its own name a file is always whole, so an empty one there means damage.
+        let draft = beside(&file, "-draft");
+        let opened = Store::create(&draft, name, &checkpoint).and_then(|()| {
+            fs::rename(&draft, &file)?;
+            sync(&self.path)?;
+            Hosted::open(&file, &self.limits)
+        });
+        let model =
+            Arc::new(opened.inspect_err(|_| [&draft, &file].iter().for_each(|path| _ = fs::remove_file(path)))?);
+        lock(&self.models).insert(name.to_owned(), model.clone());
+        log::info("model created", json!({"model": name, "file": file.to_string_lossy()}));
+        Ok((model, true))
+    }
+
+    /// It blocks.
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let _turn = lock(&self.last_number);
+        let model = self.get(name)?;
+        fs::remove_file(&model.path)?;
+        lock(&self.models).remove(name);
+        let (synced, stopped) = (sync(&self.path), model.stop(false));
+        ["-wal", "-shm"].iter().for_each(|ending| _ = fs::remove_file(beside(&model.path, ending)));
+        log::info("model deleted", json!({"model": name}));
+        stopped.and(Ok(synced?))
+    }
+
+    /// Writes what is still in memory, and closes the files.
+    pub fn close(&self) -> onlearn::Result<()> {
+        let models = std::mem::take(&mut *lock(&self.models));
+        let stop = |model: Arc<Hosted>| {
+            model.stop(true).map_err(|failure| Error::model(failure.message).at(model.path.display()))
+        };
+        models.into_values().map(stop).collect::<Vec<_>>().into_iter().collect()
+    }
+}
+
+/// Locks the folder, checks its format, and removes what a kill left half made. Returns the numbers of the models.
+fn claim(path: &Path) -> onlearn::Result<(File, Vec<u64>)> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)?;
+    let mut claim = File::options().read(true).append(true).create(true).open(path.join("format"))?;
+    claim.try_lock().map_err(|error| match error {
+        TryLockError::WouldBlock => Error::model("another server is using this folder"),
+        TryLockError::Error(error) => error.into(),
+    })?;
+    let (mut numbers, mut leftovers, mut mark) = (Vec::new(), Vec::new(), Vec::new());
+    for entry in fs::read_dir(path)? {
+        let entry = entry?;
+        let name = entry.file_name().into_string().unwrap_or_default();
+        let Some((number, ending)) = name.strip_prefix("model-").and_then(|rest| rest.split_once(".sqlite")) else {
+            continue;
+        };
+        match (number.parse::<u64>(), ending) {
+            (Ok(number), "") => numbers.push(number),
+            (Ok(number), "-wal" | "-shm") if !model_file(path, number).exists() => leftovers.push(entry.path()),
+            (Ok(_), _) if ending.starts_with("-draft") => leftovers.push(entry.path()),
+            _ => {}
+        }
+    }
+    claim.read_to_end(&mut mark)?;
+    match String::from_utf8_lossy(&mark).trim_end().strip_prefix(MARK).and_then(|format| format.parse().ok()) {
+        Some(FORMAT) => {}
+        Some(format) => {
+            return Err(Error::model(format!(
+                "the folder has format {format}, and this onlearn reads format {FORMAT}; a newer onlearn may open it"
+            )));
+        }
+        None if mark.is_empty() && numbers.is_empty() => {
+            claim.write_all(format!("{MARK}{FORMAT}\n").as_bytes())?;
+            claim.sync_all()?;
+            // A service's user often may not read the folder above its own.
+            _ = sync(&path.join(".."));
+        }
+        None => return Err(Error::model("the file 'format' is damaged or missing; restore it from a backup")),
+    }
+    leftovers.iter().try_for_each(fs::remove_file)?;
+    Ok((claim, numbers))
+}
+
+fn model_file(folder: &Path, number: u64) -> PathBuf {
+    folder.join(format!("model-{number}.sqlite"))
+}
+
+fn beside(file: &Path, ending: &str) -> PathBuf {
+    file.with_extension(format!("sqlite{ending}"))
+}
+
+/// Puts the names in a folder on disk.
+fn sync(folder: &Path) -> std::io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}

@@ -1,0 +1,15 @@
+//! Keeps models answering and durable. Each has an SQLite file, two copies in memory, and a thread that learns.
+
+mod copies;
+mod folder;
+mod hosted;
+mod inbox;
+mod pace;
+mod shared;
+mod store;
+mod writer;
+
+pub use folder::Folder;
+pub use hosted::Hosted;
+pub use shared::Counts;
+pub use writer::{Lesson, Source};

@@ -1,0 +1,116 @@
+//! Accepts connections, bounds their number and their time, and lets them finish when the server stops.
+
+use super::{App, routes};
+use crate::base::limits::LARGEST_HEAD;
+use crate::base::log;
+use axum::Router;
+use axum::http::StatusCode;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use serde_json::json;
+use socket2::{Domain, Socket, Type};
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Semaphore, watch};
+use tokio::time::{interval, sleep, timeout};
+
+const BACKLOG: i32 = 4096;
+/// How often the stop flag is looked at, and how long a failed accept pauses.
+const BEAT: Duration = Duration::from_millis(20);
+const LINGERING: Duration = Duration::from_secs(2);
+/// The connections that linger, beside those that are served.
+const MOST_LINGERING: usize = 256;
+/// How long the requests in hand get when the server stops.
+const LAST_ORDERS: Duration = Duration::from_secs(30);
+const CROWDED: &str = "HTTP/1.1 503 Service Unavailable\r\ncontent-type: application/json\r\ncontent-length: 62\r\n\
+                       retry-after: 1\r\nconnection: close\r\n\r\n\
+                       {\"error\":\"too many connections are open; try again shortly\"} \n";
+
+pub fn listen(address: SocketAddr) -> io::Result<std::net::TcpListener> {
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(cfg!(unix))?;
+    socket.set_nonblocking(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(BACKLOG)?;
+    Ok(socket.into())
+}
+
+pub async fn serve(listener: std::net::TcpListener, app: &Arc<App>, stop: &AtomicBool) -> io::Result<()> {
+    let (listener, router, most) =
+        (TcpListener::from_std(listener)?, routes::router(app), app.folder.limits.connections);
+    let [places, lingerers] = [most as usize, MOST_LINGERING].map(|count| Arc::new(Semaphore::new(count)));
+    let (stopping, mut beat) = (watch::Sender::new(()), interval(BEAT));
+    while !stop.load(Relaxed) {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            _ = beat.tick() => continue,
+        };
+        let Ok((mut stream, _)) =
+            accepted.inspect_err(|error| log::error("accept failed", json!({"error": error.to_string()})))
+        else {
+            sleep(BEAT).await;
+            continue;
+        };
+        let (place, lingerers) = (places.clone().try_acquire_owned(), lingerers.clone());
+        let (app, router, stopping) = (app.clone(), router.clone(), stopping.subscribe());
+        tokio::spawn(async move {
+            match place {
+                Ok(_place) => {
+                    app.metrics.connections.inc();
+                    _ = converse(&mut stream, router, app.folder.limits.timeout, stopping).await;
+                    app.metrics.connections.dec();
+                }
+                Err(_) => {
+                    app.metrics.record("other", "unknown", StatusCode::SERVICE_UNAVAILABLE, Duration::ZERO);
+                    _ = stream.write_all(CROWDED.as_bytes()).await;
+                }
+            }
+            if let Ok(_place) = lingerers.try_acquire() {
+                linger(stream).await;
+            }
+        });
+    }
+    drop(listener);
+    stopping.send_replace(());
+    _ = timeout(LAST_ORDERS, places.acquire_many(most)).await;
+    Ok(())
+}
+
+async fn converse(
+    stream: &mut TcpStream,
+    router: Router,
+    patience: Duration,
+    mut stopping: watch::Receiver<()>,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    // This ends the connection of a client that stops reading.
+    #[cfg(target_os = "linux")]
+    socket2::SockRef::from(&*stream).set_tcp_user_timeout(Some(patience.min(Duration::from_secs(86_400))))?;
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(patience)
+        .max_buf_size(LARGEST_HEAD)
+        .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
+    let mut connection = std::pin::pin!(connection);
+    tokio::select! {
+        biased;
+        _ = &mut connection => {}
+        _ = stopping.changed() => {
+            connection.as_mut().graceful_shutdown();
+            _ = connection.await;
+        }
+    }
+    Ok(())
+}
+
+/// To close on unread bytes would reset the connection, and a client that is still sending would lose its refusal.
+async fn linger(mut stream: TcpStream) {
+    _ = stream.shutdown().await;
+    _ = timeout(LINGERING, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
+}

@@ -1,0 +1,61 @@
+//! Who may call a route.
+
+use crate::base::{Failure, Result};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN};
+use axum::http::{HeaderMap, StatusCode, uri::Authority};
+use std::net::IpAddr;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    /// It tells nothing of the models.
+    Open,
+    /// Either token will do.
+    Predict,
+    Full,
+}
+
+pub struct Guard {
+    pub token: Option<String>,
+    pub predict_token: Option<String>,
+}
+
+impl Guard {
+    pub fn check(&self, access: Access, headers: &HeaderMap) -> Result<()> {
+        let Some(token) = &self.token else { return check_is_local(headers) };
+        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let given = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, it)| it.trim());
+        let bears = |token: &String| given.is_some_and(|given| are_equal(given.as_bytes(), token.as_bytes()));
+        match access {
+            _ if access == Access::Open || bears(token) => Ok(()),
+            _ if !self.predict_token.as_ref().is_some_and(bears) => Err(Failure::new(
+                StatusCode::UNAUTHORIZED,
+                "the token is missing or wrong; send the header Authorization: Bearer TOKEN",
+            )),
+            Access::Predict => Ok(()),
+            _ => Err(Failure::new(StatusCode::FORBIDDEN, "this token may only predict")),
+        }
+    }
+}
+
+/// A page from elsewhere names itself in `Origin`, or in `Host` if it has had its own name point to this machine.
+fn check_is_local(headers: &HeaderMap) -> Result<()> {
+    let refuse = |cause: &str| Err(Failure::new(StatusCode::FORBIDDEN, format!("without --token-file, {cause}")));
+    let is_loopback = |host: Authority| {
+        let address = host.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        host.host().eq_ignore_ascii_case("localhost") || address.is_ok_and(|it| it.to_canonical().is_loopback())
+    };
+    let host = headers.get(HOST).map(|host| host.as_bytes());
+    if host.is_some_and(|host| !Authority::try_from(host).is_ok_and(is_loopback)) {
+        return refuse("Host must be localhost or a loopback address");
+    }
+    let origin = headers.get(ORIGIN).map(|origin| origin.as_bytes().strip_prefix(b"http://"));
+    if origin.is_some_and(|origin| origin.is_none() || origin != host) {
+        return refuse("a web page from elsewhere may not call the server");
+    }
+    Ok(())
+}
+
+/// In a time that does not tell where they differ.
+fn are_equal(a: &[u8], b: &[u8]) -> bool {
+    a.len() == b.len() && a.iter().zip(b).fold(0, |bits, (a, b)| std::hint::black_box(bits | (a ^ b))) == 0
+}

@@ -1,0 +1,145 @@
+//! The table of routes, and the way of a request through one.
+
+use super::body::{self, BYTES, Input};
+use super::call::{Call, json, refusal};
+use super::guard::Access;
+use super::items::{Choose, Label, Learn, Predict, Reward, one_or_many};
+use super::openapi::{self, Output, Route};
+use super::replies::{self, Answer, Choice, Learned, Model};
+use super::{App, inference, models, rows, status, tensors};
+use crate::base::{Failure, Result, log};
+use crate::model::Spec;
+use axum::Router;
+use axum::extract::{FromRequestParts, RawPathParams, Request};
+use axum::http::{Method, StatusCode};
+use axum::response::Response;
+use axum::routing::{MethodFilter, on};
+use schemars::SchemaGenerator as Schemas;
+use serde_json::json;
+use std::sync::Arc;
+use std::time::Instant;
+
+macro_rules! routes {
+    ($($method:literal $path:literal, $access:ident, $name:literal, $summary:literal, $handler:path: $input:expr => $output:expr;)*) => {
+        &[$(Route {
+            method: $method,
+            path: $path,
+            name: $name,
+            summary: $summary,
+            access: Access::$access,
+            input: $input,
+            output: $output,
+            handler: |call| Box::pin($handler(call)),
+        }),*]
+    };
+}
+
+static ROUTES: &[Route] = routes! {
+    "GET" "/models", Full, "list_models", "Every model with its live errors",
+        models::list: Input::Nothing => Output::Json(replies::models);
+    "PUT" "/models/{name}", Full, "create_model", "Creates a model, unless it exists with these settings",
+        models::create: Input::Json(Schemas::subschema_for::<Spec>) => Output::Made(Schemas::subschema_for::<Model>);
+    "GET" "/models/{name}", Full, "show_model", "A model, also with the importance of its columns and their drift",
+        models::show: Input::Nothing => Output::Json(Schemas::subschema_for::<Model>);
+    "DELETE" "/models/{name}", Full, "delete_model", "Deletes a model with all that it keeps",
+        models::delete: Input::Nothing => Output::Nothing;
+    "GET" "/models/{name}/file", Full, "download_model", "The model file",
+        models::download: Input::Nothing => Output::Other(BYTES);
+    "PUT" "/models/{name}/file", Full, "upload_model", "Creates or replaces a model from its file",
+        models::upload: Input::ModelFile => Output::Made(Schemas::subschema_for::<Model>);
+
+    "POST" "/models/{name}/predict", Predict, "predict", "Predicts, and keeps a row that has an id for its label",
+        rows::predict: Input::Json(one_or_many::<Predict>) => Output::Json(one_or_many::<Answer>);
+    "POST" "/models/{name}/label", Full, "label", "Scores a kept prediction, and then learns its label",
+        rows::label: Input::Json(one_or_many::<Label>) => Output::Json(one_or_many::<Learned>);
+    "POST" "/models/{name}/learn", Full, "learn", "Predicts, and then learns",
+        rows::learn: Input::Json(one_or_many::<Learn>) => Output::Json(replies::learned_answers);
+
+    "POST" "/models/{name}/choose", Predict, "choose", "Has a bandit choose, and keeps a choice that has an id",
+        rows::choose: Input::Json(one_or_many::<Choose>) => Output::Json(one_or_many::<Choice>);
+    "POST" "/models/{name}/reward", Full, "reward", "Learns the reward of a kept choice",
+        rows::reward: Input::Json(one_or_many::<Reward>) => Output::Json(one_or_many::<Learned>);
+    "GET" "/models/{name}/log", Full, "download_log", "A bandit's rewarded decisions, for `onlearn bandit evaluate`",
+        models::decisions: Input::Nothing => Output::Other(models::JSON_LINES);
+
+    "GET" "/", Open, "page", "A page that shows each model live",
+        status::page: Input::Nothing => Output::Other(status::HTML);
+    "GET" "/health", Open, "health", "Whether the server is alive",
+        status::health: Input::Nothing => Output::Json(replies::object);
+    "GET" "/metrics", Full, "metrics", "Figures for Prometheus",
+        status::metrics: Input::Nothing => Output::Other(status::PROMETHEUS);
+    "GET" "/openapi.json", Full, "openapi", "This description",
+        description: Input::Nothing => Output::Json(replies::object);
+
+    "GET" "/v2", Predict, "v2_server_metadata", "Open Inference Protocol: the server's name and version",
+        inference::server: Input::Nothing => Output::Json(replies::object);
+    "GET" "/v2/health/live", Predict, "v2_server_live", "Open Inference Protocol: whether the server is alive",
+        inference::live: Input::Nothing => Output::Json(replies::object);
+    "GET" "/v2/health/ready", Predict, "v2_server_ready", "Open Inference Protocol: whether the server is ready",
+        inference::ready: Input::Nothing => Output::Json(replies::object);
+    "GET" "/v2/models/{name}", Predict, "v2_model_metadata", "Open Inference Protocol: a model's inputs and outputs",
+        inference::metadata: Input::Nothing => Output::Json(replies::object);
+    "GET" "/v2/models/{name}/ready", Predict, "v2_model_ready", "Open Inference Protocol: whether a model can predict",
+        inference::model_ready: Input::Nothing => Output::Json(replies::object);
+    "POST" "/v2/models/{name}/infer", Predict, "v2_infer", "Open Inference Protocol: predicts",
+        inference::infer: Input::Tensors(Schemas::subschema_for::<tensors::Request>) => Output::Json(replies::object);
+};
+
+/// For a path that no route has, and for a method that the path's routes lack.
+static STRAYS: &[Route] = routes! {
+    "other" "unknown", Predict, "", "", unknown_path: Input::Nothing => Output::Nothing;
+    "other" "known", Predict, "", "", unknown_method: Input::Nothing => Output::Nothing;
+};
+
+async fn description(_: Call) -> Result<Response> {
+    Ok(json(&openapi::describe(ROUTES)))
+}
+
+async fn unknown_path(_: Call) -> Result<Response> {
+    Err(Failure::not_found("there is no such route; /openapi.json lists them"))
+}
+
+async fn unknown_method(_: Call) -> Result<Response> {
+    Err(Failure::new(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method; the header Allow lists them"))
+}
+
+pub fn router(app: &Arc<App>) -> Router {
+    let handler = |route: &'static Route| {
+        let app = app.clone();
+        move |request: Request| handle(app, route, request)
+    };
+    let router = ROUTES.iter().fold(Router::new(), |router, route| {
+        let method = route.method.parse::<Method>().ok().and_then(|method| MethodFilter::try_from(method).ok());
+        router.route(route.path, on(method.expect("the table has standard methods"), handler(route)))
+    });
+    router.fallback(handler(&STRAYS[0])).method_not_allowed_fallback(handler(&STRAYS[1])).with_state(())
+}
+
+async fn handle(app: Arc<App>, route: &'static Route, request: Request) -> Response {
+    let (started, (mut head, body)) = (Instant::now(), request.into_parts());
+    let handled = async {
+        app.guard.check(route.access, &head.headers)?;
+        let params = RawPathParams::from_request_parts(&mut head, &()).await;
+        let params = params.map_err(|_| Failure::bad("the model's name is not UTF-8"))?;
+        let name = params.iter().next().map(|(_, name)| name.to_owned()).unwrap_or_default();
+        let body = body::read(&app, route.input, &head.headers, body).await?;
+        (route.handler)(Call { app: app.clone(), name, headers: std::mem::take(&mut head.headers), body }).await
+    };
+    let response = handled.await.unwrap_or_else(|failure| {
+        let (status, path) = (failure.status.as_u16(), head.uri.path());
+        let fields = json!({
+            "method": head.method.as_str(),
+            "path": path[..path.floor_char_boundary(1000)],
+            "status": status,
+            "error": failure.message,
+        });
+        if status >= 500 {
+            log::error("request failed", fields)
+        } else {
+            log::warn("request refused", fields)
+        }
+        refusal(&failure)
+    });
+    app.metrics.record(route.method, route.path, response.status(), started.elapsed());
+    response
+}

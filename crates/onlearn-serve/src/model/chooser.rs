@@ -1,0 +1,124 @@
+//! A contextual bandit.
+
+use super::event::{Choice, Event};
+use super::row::{Record, entries, text};
+use super::spec::{EXPLORING, READING, Spec};
+use crate::base::{Failure, Result};
+use onlearn::bandit::{Action, Bandit, BanditSettings, Decision};
+use onlearn::{Cell, Runtime};
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::sync::Arc;
+
+pub struct Chooser {
+    spec: Arc<Spec>,
+    pub bandit: Bandit,
+}
+
+type Cells<'a> = Vec<(&'a str, Cell<'a>)>;
+
+/// Actions with their features.
+struct Offer<'a>(Vec<(Cow<'a, str>, Record<'a>)>);
+
+/// What a decision is made of: its context, and an offer of the chosen action alone.
+struct Parts<'a> {
+    context: Record<'a>,
+    chosen: Offer<'a>,
+    reward: f64,
+    /// How many actions were on offer.
+    offered: usize,
+    probability: f64,
+}
+
+impl Chooser {
+    /// Without a `bandit`, it has learned nothing.
+    pub fn new(spec: &Arc<Spec>, bandit: Option<Bandit>, runtime: &Runtime) -> Result<Self> {
+        if let Some(bandit) = bandit {
+            return Ok(Self { spec: spec.clone(), bandit });
+        }
+        let settings = BanditSettings::default().regressor(spec.learner()?);
+        let mut settings = spec.apply(&[EXPLORING, READING, "seed"], settings, BanditSettings::option)?;
+        if let Some(json) = spec.actions.as_ref().map(ToString::to_string) {
+            let standing = Offer::parse(&json, &spec.ignore)?;
+            settings = settings.actions(&standing.actions(&standing.cells()));
+        }
+        let bandit = Bandit::new_with(settings, runtime.clone())?;
+        if let Some(reward) = spec.default_reward {
+            bandit.check(&[Decision::new(&[], "any", reward).actions(&[Action::new("any")])])?;
+        }
+        Ok(Self { spec: spec.clone(), bandit })
+    }
+
+    /// Without `actions`, the standing ones are on offer. The same `draw` makes the same choice.
+    pub fn choose(&self, features: &str, actions: Option<&str>, draw: u64) -> Result<Choice> {
+        let context = Record::parse(features, &self.spec.ignore)?;
+        let offer = actions.map(|json| Offer::parse(json, &self.spec.ignore)).transpose()?;
+        let cells = offer.as_ref().map(Offer::cells).unwrap_or_default();
+        let offered = offer.as_ref().map(|offer| offer.actions(&cells));
+        let choice = self.bandit.choose_with(&context.cells(), offered.as_deref(), draw)?;
+        let standing = || serde_json::Value::from_iter(self.bandit.actions()).to_string();
+        let actions = actions.map_or_else(standing, str::to_owned);
+        Ok(Choice { actions, action: choice.action, probability: choice.probability })
+    }
+
+    pub fn check(&self, events: &[(usize, Event)]) -> Result<()> {
+        let parts = events.iter().map(|(item, event)| self.parts(event).map_err(|failure| failure.at(*item)));
+        with_decisions(&parts.collect::<Result<Vec<_>>>()?, |decisions| {
+            self.bandit.check(decisions).map_err(|error| {
+                let is_good_so_far = |&last: &usize| self.bandit.check(&decisions[..=last]).is_ok();
+                Failure::from(error).at(events[Vec::from_iter(0..decisions.len()).partition_point(is_good_so_far)].0)
+            })
+        })
+    }
+
+    /// Returns the reward, and what it says of the reward of a uniform choice, by inverse propensity.
+    pub fn learn(&mut self, event: &Event) -> Result<[f64; 2]> {
+        let parts = [self.parts(event)?];
+        with_decisions(&parts, |decisions| self.bandit.learn(decisions))?;
+        let [Parts { reward, offered, probability, .. }] = parts;
+        Ok([reward, reward / (probability * offered as f64)])
+    }
+
+    fn parts<'a>(&self, Event { kept, label, .. }: &'a Event) -> Result<Parts<'a>> {
+        let Some(Choice { actions, action, probability }) = &kept.choice else {
+            return Err(Failure::conflict("the id is that of a prediction, and the model is now a bandit"));
+        };
+        let mut chosen = Offer::parse(actions, &self.spec.ignore)?;
+        let offered = chosen.0.len();
+        chosen.0.retain(|(name, _)| name == action);
+        let (context, reward) = (Record::parse(&kept.features, &self.spec.ignore)?, serde_json::from_str(label)?);
+        Ok(Parts { context, chosen, reward, offered, probability: *probability })
+    }
+}
+
+impl<'a> Offer<'a> {
+    fn parse(json: &'a str, ignored: &[String]) -> Result<Self> {
+        let refusal = || Failure::bad("\"actions\" is a list of names, or an object from each name to its features");
+        let named = |name: &'a RawValue| match name.get().as_bytes()[0] {
+            b'"' | b'-' | b'0'..=b'9' => Ok((text(name.get())?, Record::default())),
+            _ => Err(refusal()),
+        };
+        let described = |(name, features): (Cow<'a, str>, &'a str)| Ok((name, Record::parse(features, ignored)?));
+        Ok(Self(match json.as_bytes()[0] {
+            b'[' => serde_json::from_str::<Vec<_>>(json)?.into_iter().map(named).collect::<Result<_>>()?,
+            b'{' => entries(json)?.into_iter().map(described).collect::<Result<_>>()?,
+            _ => return Err(refusal()),
+        }))
+    }
+
+    fn cells(&self) -> Vec<Cells<'_>> {
+        self.0.iter().map(|(_, features)| features.cells()).collect()
+    }
+
+    fn actions<'b>(&'b self, cells: &'b [Cells<'b>]) -> Vec<Action<'b>> {
+        self.0.iter().zip(cells).map(|((name, _), cells)| Action::new(name).features(cells)).collect()
+    }
+}
+
+fn with_decisions<T>(all: &[Parts<'_>], work: impl FnOnce(&[Decision<'_>]) -> T) -> T {
+    let cells: Vec<_> = all.iter().map(|parts| (parts.context.cells(), parts.chosen.cells())).collect();
+    let actions: Vec<_> = all.iter().zip(&cells).map(|(parts, cells)| parts.chosen.actions(&cells.1)).collect();
+    let decision =
+        |at: usize| Decision::new(&cells[at].0, &all[at].chosen.0[0].0, all[at].reward).actions(&actions[at]);
+    work(&(0..all.len()).map(decision).collect::<Vec<_>>())
+}
