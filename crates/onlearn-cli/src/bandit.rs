@@ -162,7 +162,10 @@ impl SimulateArgs {
             outputs::write(report, &simulation.to_html(line))?;
             ui.notice(&format!("wrote {}", report.display()));
         }
-        self.output.iter().try_for_each(|output| save(&bandits[0], output, &ui))?;
+        if let Some(output) = &self.output {
+            bandits[0].save(output)?;
+            tell_saved(&bandits[0], output, &ui);
+        }
         ui.print(&if self.json { simulation.to_json() } else { simulation.to_string() })
     }
 }
@@ -199,23 +202,26 @@ impl TrainArgs {
             None => self.settings.bandits(&self.log.offer.actions, &ui)?.remove(0),
         };
         ui.stop_on_signals()?;
-        let summary = match bandit.train(log) {
-            Err(error) if error.kind() == ErrorKind::Interrupted && bandit.rows() > 0 => None,
-            summary => Some(summary?),
+        let rows_before = bandit.rows();
+        let outcome = match &self.output {
+            Some(output) => bandit.train_into(log, output),
+            None => bandit.train(log),
         };
-        self.output.iter().try_for_each(|output| save(&bandit, output, &ui))?;
-        match summary {
-            Some(summary) => ui.print(&if self.json { summary.to_json() } else { summary.to_string() })?,
-            None => ui::say(&format!("interrupted; the bandit holds {} rows", bandit.rows())),
+        match outcome {
+            Err(error) if error.kind() == ErrorKind::Interrupted && bandit.rows() > rows_before => {
+                ui::say(&format!("interrupted; the bandit holds {} rows", bandit.rows()));
+            }
+            summary => {
+                ui.print(&summary.map(|summary| if self.json { summary.to_json() } else { summary.to_string() })?)?
+            }
         }
+        self.output.iter().for_each(|output| tell_saved(&bandit, output, &ui));
         Ok(())
     }
 }
 
-fn save(bandit: &Bandit, output: &Path, ui: &Ui) -> Result<()> {
-    bandit.save(output)?;
+fn tell_saved(bandit: &Bandit, output: &Path, ui: &Ui) {
     ui.notice(&format!("saved {}, which holds {} rows", output.display(), bandit.rows()));
-    Ok(())
 }
 
 #[derive(Args)]

@@ -247,7 +247,7 @@ fn start(text: &[u8]) -> Result<Start<'_>> {
     let (words, _) = words_and_tag(text);
     if words.len() > 3 || words.iter().any(|word| word.contains(&b':')) {
         return Err(Error::data(format!(
-            "{} is not a simple or multiclass label; cost-sensitive and bandit labels are not supported",
+            "{} is not a simple or multiclass label; cost-sensitive labels are not supported, and onlearn bandit reads logs",
             quoted(text.trim_ascii())
         )));
     }

@@ -10,7 +10,7 @@ use crate::trained::Trained;
 use crate::{ReadOptions, Runtime, Settings};
 use onlearn_core::bandit::{Explorer, Offer, Policy};
 use onlearn_core::text::quoted;
-use onlearn_core::{Batch, Error, Family, Recipe, Result, Shape, Task};
+use onlearn_core::{Batch, Build, Error, Family, Recipe, Result, Shape, Task};
 use onlearn_io::memory::RecordScratch;
 use onlearn_io::{Classes, Schema};
 use onlearn_math::Rng;
@@ -74,11 +74,12 @@ impl Bandit {
                 "a bandit's {name} sets its own scales and parameters, so takes no {given}"
             )));
         }
-        let policy = Policy::new(explorer, &algorithm, || {
-            let trained = Trained::new(&regressor, Shape::new(Task::Regression, 0, 0), 0, &runtime)?;
-            regressor = trained.settings;
-            Ok(trained.learner)
-        })?;
+        let shape = Shape::new(Task::Regression, 0, 0);
+        if algorithm.family() != Family::Auto && algorithm.is_online() {
+            regressor = Trained::new(&regressor, shape.clone(), 0, &runtime)?.settings;
+        }
+        let setup = regressor.algorithm.setup(&regressor.recipe, shape, runtime.max_memory)?;
+        let policy = Policy::new(explorer, &regressor.algorithm, setup)?;
         let options = with_options(ReadOptions::default(), &reading)?;
         let mut schema = Schema::for_arrays(Task::Regression, false, Classes::default());
         schema.learn_record(&[], &options, &mut RecordScratch::default(), &mut Batch::default())?;
@@ -161,6 +162,15 @@ impl Bandit {
         Ok(())
     }
 
+    /// Refuses so many more rows if the memory is over its limit. Counting it takes long, so it is done now and then.
+    pub(super) fn check_memory(&self, rows: usize) -> Result<()> {
+        const EVERY: u64 = 64;
+        if self.rows() % EVERY + (rows as u64) < EVERY {
+            return Ok(());
+        }
+        self.runtime.max_memory.check(self.memory() as f64, "the bandit", "use the algorithm auto-linear")
+    }
+
     /// The position that a draw falls on.
     pub(super) fn drawn(&self, probabilities: &[f64], draw: u64) -> usize {
         // The streams below this one shuffle rows and serve the regressors.
@@ -207,6 +217,7 @@ impl Bandit {
     }
 
     fn checked(&self, decisions: &[Decision<'_>]) -> Result<Checked<'_>> {
+        self.check_memory(decisions.len())?;
         let mut checked = Checked { schema: Cow::Borrowed(&self.schema), rows: Batch::default() };
         let scratch = &mut RecordScratch::default();
         let mut encode = |record: Record<'_>| {

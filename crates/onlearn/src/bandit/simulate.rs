@@ -114,6 +114,7 @@ impl Bandit {
         let (mut mistakes, mut last_mistakes, mut curve) = (0, 0, Vec::new());
         let mut progress = Progress::new(&self.runtime.control);
         for (rows, &at) in (1..).zip(order) {
+            self.check_memory(1)?;
             let offer =
                 Offer { context: data.batch().rows().slice(at..at + 1), actions: offered.features.rows(), keys };
             let chosen = self.drawn(&self.policy.probabilities(self.policy.estimate(offer)), self.draws);

@@ -6,12 +6,14 @@ use super::model::Bandit;
 use crate::Description;
 use crate::summary::present_fields;
 use crate::table::{grouped, pairs, rounded};
+use crate::train::rescue;
 use crate::transcript::Transcript;
 use onlearn_core::bandit::Offer;
-use onlearn_core::{Batch, Result};
+use onlearn_core::{Batch, ErrorKind, Result};
 use onlearn_io::memory::RecordScratch;
 use onlearn_io::{Purpose, Reader};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::time::Instant;
 
 impl Bandit {
@@ -46,8 +48,24 @@ impl Bandit {
         Ok(Description::new(Value::Object(present_fields([fields, transcript.fields()])), vec![table]))
     }
 
+    /// As [`Bandit::train`], and then saves the bandit in `output`, also if the run was interrupted.
+    ///
+    /// A pipe cannot be read again, so at any other error its rows so far are saved beside `output`.
+    pub fn train_into(&mut self, log: impl Into<Log>, output: &Path) -> Result<Description> {
+        let (log, rows_before): (Log, _) = (log.into(), self.rows());
+        log.source.refuse_as_output(output)?;
+        let is_pipe = !log.source.is_rereadable();
+        match self.train(log) {
+            Err(error) if self.rows() == rows_before => Err(error),
+            Err(error) if error.kind() == ErrorKind::Interrupted => self.save(output).and(Err(error)),
+            Err(error) if is_pipe => Err(rescue(error, output, self.rows(), &|path| self.save(path))),
+            summary => summary.and_then(|summary| self.save(output).map(|()| summary)),
+        }
+    }
+
     /// Returns the row's reward.
     fn learn_row(&mut self, log: &Log, reader: &mut Reader, at: usize) -> Result<f64> {
+        self.check_memory(1)?;
         let (name, reward, _) = outcome(reader, at)?;
         let (name, mut features) = (name.to_owned(), Batch::default());
         let (mut key, mut is_named) = (key_of(&name), true);

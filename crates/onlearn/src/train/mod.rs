@@ -10,6 +10,7 @@ mod turns;
 
 pub use delay::Delay;
 pub use options::TrainOptions;
+pub(crate) use rescue::rescue;
 pub use run::shuffled_order;
 
 use crate::dataset::{no_labels, one_class, settle_task};
@@ -64,7 +65,7 @@ impl Model {
         let rows_before = self.rows();
         let mut summary = self.train_checked(&source, options, lag, transcript);
         if let Some(output) = options.output.as_ref().filter(|_| !source.is_rereadable() && self.rows() > rows_before) {
-            summary = summary.map_err(|error| self.rescue(error, output));
+            summary = summary.map_err(|error| rescue(error, output, self.rows(), &|path| self.save(path)));
         }
         self.runtime.control = outer;
         if is_new && summary.is_err() {

@@ -185,11 +185,16 @@ impl Layer {
     pub fn believe(&self, pairs: &[Pair<'_>], beliefs: &mut [Belief]) {
         let mut scratch = Scratch::default();
         for (&pair, total) in pairs.iter().zip(beliefs) {
-            if self.input != Input::Context || scratch.row.is_empty() {
+            let (model, is_new_row) = (self.model(pair.key), self.input != Input::Context || scratch.row.is_empty());
+            if is_new_row {
                 scratch.row.clear();
                 self.input.push(pair, &mut scratch.row);
             }
-            let belief = believe(self.model(pair.key), &mut scratch);
+            // The models differ in their features only by their centres.
+            if is_new_row || self.blank.basis.kernel.is_some() {
+                model.basis.expand(scratch.row.rows(), 0, &mut scratch.work);
+            }
+            let belief = believe(model, &scratch.work.features);
             total.mean += belief.mean;
             total.variance += belief.variance;
         }
@@ -200,7 +205,8 @@ impl Layer {
     }
 
     pub fn is_valid(&self) -> bool {
-        self.models.values().chain([&self.blank]).all(|model| model.is_valid(1, usize::MAX))
+        let fits = |model: &Newton| self.blank.basis.kernel.is_some() || model.basis.len() == self.blank.basis.len();
+        self.models.values().chain([&self.blank]).all(|model| model.is_valid(1, usize::MAX) && fits(model))
     }
 }
 
@@ -211,7 +217,8 @@ impl Member for Layer {
         scratch.row.targets[0] = target;
         let model = self.models.touch(self.key(pair.key), now, || self.blank.clone());
         model.growth.iter_mut().for_each(|growth| growth.most = growth.most.min(most));
-        let belief = believe(model, &mut scratch);
+        model.basis.expand(scratch.row.rows(), 0, &mut scratch.work);
+        let belief = believe(model, &scratch.work.features);
         model.learn(Task::Regression, scratch.row.rows().row(0), &mut scratch.work, &[belief.mean]);
         if now.is_multiple_of(TRIM_EVERY) && self.memory() > MOST_BYTES {
             self.models.trim(MOST_BYTES * 3 / 4, bytes);
@@ -226,17 +233,17 @@ impl Member for Layer {
     }
 }
 
-/// The belief about the row in `scratch`, whose features are left there.
-fn believe(model: &Newton, Scratch { row, work }: &mut Scratch) -> Belief {
-    let mut mean = [0.0];
-    model.score(row.rows(), 0, work, &mut mean);
+fn believe(model: &Newton, features: &[f64]) -> Belief {
     // What the centres do not span has all of its prior variance still.
     let unspanned = model.growth.as_ref().map_or(0.0, |growth| {
-        let mut spanned = work.features[model.basis.linear_len()..].to_vec();
+        let mut spanned = features[model.basis.linear_len()..].to_vec();
         solve_lower(growth.root.view(), as_row_mut(&mut spanned).transpose());
         (1.0 - dot(&spanned, &spanned)).max(0.0) / growth.ridge
     });
-    Belief { mean: mean[0], variance: model.covariance.quadratic(&work.features).max(0.0) + unspanned }
+    Belief {
+        mean: dot(&model.weights[0], features),
+        variance: model.covariance.quadratic(features).max(0.0) + unspanned,
+    }
 }
 
 /// Unlike [`Newton::memory`], this is the same before saving and after loading.

@@ -216,7 +216,10 @@ impl Work for Refit {
         let mut layers = Vec::new();
         for input in [Input::Products, Input::Joint, Input::Context] {
             let is_shared = input != Input::Context;
-            if is_shared && actions.axes() == 0 || input == Input::Joint && !kernels {
+            if knob("SKIP", -1.0) == input as usize as f64
+                || is_shared && actions.axes() == 0
+                || input == Input::Joint && !kernels
+            {
                 continue;
             }
             let sample = Sample { pairs: early, targets: &targets, pace };

@@ -6,11 +6,11 @@ use super::offer::{Estimate, Offer};
 use super::regressor::Regressor;
 use crate::data::affine::usable;
 use crate::state::require;
-use crate::{Algorithm, Error, Family, Learner, Result, Scaling, StateReader, StateWriter};
+use crate::{Algorithm, Error, Family, Result, Setup, StateReader, StateWriter};
 
 enum Rewards {
     Own(Box<Tracker>),
-    Other(Regressor),
+    Other(Box<Regressor>),
 }
 
 pub struct Policy {
@@ -24,12 +24,7 @@ pub struct Policy {
 
 impl Policy {
     /// `auto` and `auto-linear` stand for the bandit's own regressor, with kernels and without.
-    /// Any other `algorithm` is made by `build`.
-    pub fn new(
-        mut explorer: Explorer,
-        algorithm: &Algorithm,
-        build: impl FnOnce() -> Result<Box<dyn Learner>>,
-    ) -> Result<Self> {
+    pub fn new(mut explorer: Explorer, algorithm: &Algorithm, setup: Setup) -> Result<Self> {
         explorer.check()?;
         let name = algorithm.name();
         let rewards = match explorer.explore {
@@ -43,7 +38,7 @@ impl Policy {
             }
             explore => {
                 explorer.explore = if explore == Explore::Auto { Explore::SquareCb } else { explore };
-                Rewards::Other(Regressor { learner: build()?, needs_products: algorithm.can.scaling != Scaling::Own })
+                Rewards::Other(Box::new(Regressor::new(algorithm.clone(), setup)))
             }
         };
         Ok(Self { explorer, rewards, rows: 0, mean: 0.0, spread: 0.0 })
@@ -83,7 +78,7 @@ impl Policy {
     pub fn learn(&mut self, chosen: Offer<'_>, reward: f64) -> Result<()> {
         match &mut self.rewards {
             Rewards::Own(tracker) => tracker.learn(chosen, reward),
-            Rewards::Other(regressor) => regressor.learn(chosen, reward)?,
+            Rewards::Other(regressor) => regressor.learn(chosen, reward, self.rows)?,
         }
         self.rows += 1;
         self.mean += (reward - self.mean) / self.rows as f64;
@@ -94,7 +89,7 @@ impl Policy {
     pub fn memory(&self) -> usize {
         match &self.rewards {
             Rewards::Own(tracker) => tracker.memory(),
-            Rewards::Other(regressor) => regressor.learner.status().memory,
+            Rewards::Other(regressor) => regressor.memory(),
         }
     }
 
@@ -102,7 +97,7 @@ impl Policy {
         out.put("rewards", &(self.rows, self.mean, self.spread));
         match &self.rewards {
             Rewards::Own(tracker) => out.put("estimators", tracker),
-            Rewards::Other(regressor) => regressor.learner.save(out),
+            Rewards::Other(regressor) => regressor.save(out),
         }
     }
 
@@ -115,7 +110,7 @@ impl Policy {
                 *tracker = state.take("estimators")?;
                 require(tracker.is_valid(), "the estimators are out of shape")
             }
-            Rewards::Other(regressor) => regressor.learner.load(state),
+            Rewards::Other(regressor) => regressor.load(state),
         }
     }
 }

@@ -41,6 +41,11 @@ impl<T> Recent<T> {
         self.0.values().map(|(_, value)| value)
     }
 
+    /// In the order of the keys, so that equal models have equal bytes.
+    pub fn sorted(&self) -> BTreeMap<u64, &(u64, T)> {
+        self.0.iter().map(|(&key, value)| (key, value)).collect()
+    }
+
     /// Keeps the newest values whose sizes add up to at most `room`.
     pub fn trim(&mut self, room: usize, size: impl Fn(&T) -> usize) {
         let mut ages: Vec<_> = self.0.iter().map(|(&key, (time, value))| (*time, key, size(value))).collect();
@@ -55,10 +60,9 @@ impl<T> Recent<T> {
     }
 }
 
-/// In the order of the keys, so that equal models have equal bytes.
 impl<T: Serialize> Serialize for Recent<T> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        self.0.iter().collect::<BTreeMap<_, _>>().serialize(out)
+        self.sorted().serialize(out)
     }
 }
 
