@@ -50,7 +50,9 @@ def review_lines() -> Iterator[str]:
     for _ in range(REVIEW_ROWS):
         sentences = [zipf(rng, count, 3 + rng.geometric(0.12)) for _ in range(rng.integers(1, 6))]
         ends = rng.choice([".", ".", "!", ","], len(sentences))
-        reviews.append(" ".join(" ".join(words[ranks]).capitalize() + end for ranks, end in zip(sentences, ends, strict=True)))
+        reviews.append(
+            " ".join(" ".join(words[ranks]).capitalize() + end for ranks, end in zip(sentences, ends, strict=True))
+        )
         labels.append(int(mood[np.concatenate(sentences)].sum() + rng.normal() > 0))
     yield pd.DataFrame({"review": reviews, "positive": labels}).to_csv(index=False)
 

@@ -1,7 +1,7 @@
 """Online machine learning: a model predicts each row of a stream, and then learns from it.
 
-`Classifier` and `Regressor` are scikit-learn estimators, `Bandit` chooses actions, `compare` runs learners side by side,
-and `read` yields the batches of a data file. `onlearn.river` and `onlearn.dask` need the extras of those names.
+`Classifier` and `Regressor` are scikit-learn estimators, `Bandit` chooses actions, `compare` runs learners side by
+side, and `read` yields the batches of a data file. `onlearn.river` and `onlearn.dask` need the extras of those names.
 """
 
 from importlib import import_module as _import_module

@@ -30,7 +30,9 @@ def test_the_examples_of_a_page_run_in_turn(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
 
 
-@pytest.mark.parametrize("item", [onlearn.Classifier, onlearn.Regressor, onlearn.Update, onlearn.river.Classifier])
+@pytest.mark.parametrize(
+    "item", [onlearn.Bandit, onlearn.Classifier, onlearn.Regressor, onlearn.Update, onlearn.river.Classifier]
+)
 def test_docstrings(item):
     test = doctest.DocTestParser().get_doctest(item.__doc__, {item.__name__: item}, item.__name__, None, None)
     failed, attempted = doctest.DocTestRunner().run(test)

@@ -1,0 +1,207 @@
+"""Contextual bandits beside Vowpal Wabbit, with neither side tuned. Each part prints a Markdown table.
+
+tables FILE...   the share of wrong choices when a table's classes are the actions
+worlds           the regret with rare rewards, drift, 1,000 actions and ever new actions
+speed            decisions a second
+intervals        how often the intervals of `evaluate` hold the true value
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from vowpalwabbit import Workspace
+
+import onlearn
+import peers
+import streams
+import timing
+from bandit_worlds import EXPLORERS, WORLDS, Peer, logistic, numbers, regret
+from timing import Race, Sample
+
+#: In wider data, only columns that are mostly not zero are standardised for the peer, so that text stays sparse.
+MOST_DENSE_COLUMNS = 1000
+
+
+def table(headers: Sequence[str], lines: Iterator[Sequence[object]]) -> None:
+    print("|", " | ".join(headers), "|\n" + "|---" * len(headers) + "|")
+    for line in lines:
+        print(
+            "|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in line), "|", flush=True
+        )
+
+
+def simulate(data: Path, *flags: object) -> Any:
+    command = ["onlearn", "bandit", "simulate", data, "--json", "--quiet", *flags]
+    return json.loads(subprocess.run([*map(str, command)], stdout=subprocess.PIPE, check=True).stdout)
+
+
+def write_for_peer(data: Path, out: Path) -> int:
+    """Writes the rows shuffled, with standardised quantities. Returns the number of classes."""
+    [(rows, labels)] = onlearn.read(data, batch_size=2**62)
+    rows = rows.tocsc()
+    rows = rows[:, np.flatnonzero(np.diff(rows.indptr))]
+    is_quantity = np.array([len(set(values)) > 1 for values in np.split(rows.data, rows.indptr[1:-1])])
+    is_quantity &= (rows.shape[1] <= MOST_DENSE_COLUMNS) | (np.diff(rows.indptr) > rows.shape[0] / 2)
+    quantities = rows[:, is_quantity].toarray()
+    standardised = (quantities - quantities.mean(axis=0)) / quantities.std(axis=0)
+    cells = sparse.hstack([sparse.csr_array(standardised), rows[:, ~is_quantity]]).tolil()
+    names, classes = np.unique(labels, return_inverse=True)
+    with out.open("w") as file:
+        for at in np.random.default_rng(1).permutation(len(classes)):
+            entries = zip(cells.rows[at], cells.data[at], strict=True)
+            print(f"{classes[at] + 1} |", *(f"{index}:{value:.6g}" for index, value in entries), file=file)
+    return len(names)
+
+
+def peers_wrong_choices(data: Path, classes: int, explorer: str) -> float:
+    run = Workspace(f"-d {data} --quiet -b 22 --cbify {classes} --cb_explore_adf {explorer}")
+    run.run_parser()
+    return float(run.get_sum_loss() / run.get_weighted_examples())
+
+
+def tables(files: Sequence[Path], folder: Path) -> None:
+    def lines() -> Iterator[Sequence[object]]:
+        ratios = []
+        for data in files:
+            ours, linear = (simulate(data, "--shuffle", 1, "-a", name) for name in ["auto", "auto-linear"])
+            classes = write_for_peer(data, converted := folder / "table.vw")
+            rate, best = min(
+                (peers_wrong_choices(converted, classes, flags), name) for name, flags in EXPLORERS.items()
+            )
+            ratios.append(ours["mistake_rate"] / rate)
+            rates = [ours["mistake_rate"], linear["mistake_rate"], f"{rate:.3f} ({best})", f"{ratios[-1]:.2f}"]
+            yield [data.name.split(".")[0], f"{ours['rows']:,}", classes, *rates]
+        yield ["Geometric mean", *[""] * 5, f"{statistics.geometric_mean(ratios):.2f}"]
+
+    table(["Data", "Rows", "Actions", "auto", "auto-linear", "Best peer", "Ratio"], lines())
+
+
+def worlds(names: Sequence[str], seeds: int) -> None:
+    def line(world: str) -> Sequence[object]:
+        makers = [partial(onlearn.Bandit, algorithm=name) for name in ["auto", "auto-linear"]]
+        makers += [partial(Peer, flags) for flags in EXPLORERS.values()]
+        return [world, *(np.mean([regret(make(seed=seed), world, seed) for seed in range(seeds)]) for make in makers)]
+
+    table(["World", "auto", "auto-linear", *EXPLORERS], map(line, names))
+
+
+def speed(folder: Path, rounds: int) -> None:
+    def ours(data: Path) -> Sample:
+        sample = timing.command("onlearn", "bandit", "simulate", data, "-a", "auto-linear", "--json", "--threads", 1)
+        return Sample(
+            sample.seconds, sample.cpu_seconds, sample.megabytes, f"{json.loads(sample.output)['mistake_rate']:.2%}"
+        )
+
+    def peer(data: Path, actions: int, error: str) -> Sample:
+        flags = ["--cbify", actions, "--cb_explore_adf", "--squarecb"]
+        idle, sample = timing.command(*peers.VW, "-d", "/dev/null"), timing.command(*peers.VW, "-d", data, *flags)
+        return Sample(sample.seconds - idle.seconds, (sample.cpu_seconds or 0) - (idle.cpu_seconds or 0), None, error)
+
+    print(timing.HEADER)
+    for rows, features, actions in [(100_000, 10, 4), (100_000, 20, 20), (50_000, 60, 10)]:
+        data = folder / f"bandit-{rows}-{features}-{actions}.vw"
+        lines = (line.split(" ", 1) for line in streams.dense_lines(rows, features, actions))
+        data.write_text("".join(f"{int(label) + 1} | {cells}" for label, cells in lines))
+        error = f"{peers_wrong_choices(data, actions, '--squarecb'):.2%}"
+        title = f"{rows:,} decisions, {features} features, {actions} actions: SquareCB"
+        timing.run(
+            Race(title, partial(peer, data, actions, error), [("`auto-linear`", partial(ours, data), 2)]), rounds
+        )
+
+    def latency(has_features: bool) -> Sequence[object]:
+        contexts, best = streams.dense(20_000, 20, 20)
+        described = np.random.default_rng(0).normal(size=(20, 5 * has_features))
+        offer = {action: numbers("f", features) for action, features in enumerate(described)}
+        bandit, times = onlearn.Bandit(), []
+        for context, right in zip([numbers("x", row) for row in contexts], best.tolist(), strict=True):
+            start = time.perf_counter()
+            action, probability = bandit.choose(context, offer)
+            chosen = time.perf_counter()
+            bandit.learn_one(context, action, action == right, probability)
+            times.append([chosen - start, time.perf_counter() - chosen, time.perf_counter() - start])
+        figures = [f"{ms.mean():.2f}, {np.quantile(ms, 0.99):.2f}, {ms.max():.1f}" for ms in 1e3 * np.array(times).T]
+        return ["20 actions with 5 features" if has_features else "20 actions", *figures]
+
+    print()
+    table(["Mean, 99th percentile and longest, in ms", "`choose`", "`learn_one`", "Both"], map(latency, [False, True]))
+
+
+#: Each kind of log: its rows, the logger's least probability, and a factor on the chance of a reward.
+LOGS = {
+    "Even choices": (1000, 1 / 4, 1.0),
+    "Choices that the model seldom shares": (1000, 0.01, 1.0),
+    "Rare rewards": (2000, 0.05, 0.03),
+    "A short log": (100, 0.05, 1.0),
+    "Amounts with a long tail": (1000, 0.05, 0.3),
+}
+
+
+def intervals(folder: Path, logs: int) -> None:
+    rng = np.random.default_rng(0)
+    kinds, actions, estimators = 8, 4, ["ips", "snips", "doubly_robust"]
+    base = logistic(rng.normal(size=(kinds, actions)))
+
+    def line(name: str) -> Sequence[object]:
+        rows, least, factor = LOGS[name]
+        means = factor * base
+        logger = least + (1 - least * actions) * np.eye(actions)[rng.integers(actions, size=kinds)]
+
+        def log(rows: int) -> Path:
+            kind = rng.integers(kinds, size=rows)
+            action = (rng.random((rows, 1)) > logger[kind].cumsum(axis=1)[:, :-1]).sum(axis=1)
+            reward = 1.0 * (rng.random(rows) < means[kind, action])
+            reward *= rng.lognormal(-0.5, 1, rows) if name.startswith("Amounts") else 1
+            lines = (f"k{k},a{a},{r},{logger[k, a]}\n" for k, a, r in zip(kind, action, reward, strict=True))
+            (folder / "log.csv").write_text("kind,action,reward,probability\n" + "".join(lines))
+            return folder / "log.csv"
+
+        bandit = onlearn.Bandit([f"a{action}" for action in range(actions)])
+        bandit.train(log(5000))
+        policy = [list(bandit.probabilities({"kind": f"k{kind}"}).values()) for kind in range(kinds)]
+        truth = (policy * means).sum(axis=1).mean()
+        results = [bandit.evaluate(log(rows)) for _ in range(logs)]
+
+        def cell(estimator: str) -> str:
+            lower, upper = np.array([[result[estimator][end] for result in results] for end in ["lower", "upper"]])
+            return f"{np.mean((lower <= truth) & (truth <= upper)):.1%} (±{np.mean(upper - lower) / 2 / truth:.0%})"
+
+        return [name, f"{rows:,}", *map(cell, estimators)]
+
+    warnings.simplefilter("ignore", onlearn.DataWarning)
+    table(["Log", "Rows", *estimators], map(line, LOGS))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=["tables", "worlds", "speed", "intervals"])
+    parser.add_argument("files", nargs="*", type=Path, help="data files with classes")
+    parser.add_argument("--worlds", nargs="+", default=list(WORLDS), choices=list(WORLDS))
+    parser.add_argument("--repeats", type=int, help="seeds of a world (3), rounds of a race (3) or logs (1,000)")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        match options.part:
+            case "tables" if options.files:
+                tables(options.files, Path(folder))
+            case "tables":
+                parser.error("tables needs data files")
+            case "worlds":
+                worlds(options.worlds, options.repeats or 3)
+            case "speed":
+                speed(Path(folder), options.repeats or 3)
+            case "intervals":
+                intervals(Path(folder), options.repeats or 1000)
+
+
+if __name__ == "__main__":
+    main()
