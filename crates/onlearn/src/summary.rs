@@ -248,10 +248,10 @@ pub(crate) fn present_fields(objects: impl IntoIterator<Item = Value>) -> Map<St
 }
 
 /// JSON on one line, with the characters that JSON allows raw and a terminal acts on escaped too.
-pub(crate) fn json_text(value: &Value) -> String {
+pub(crate) fn json_text(value: &impl serde::Serialize) -> String {
     let escaped =
         |c: char| if onlearn_core::text::acts(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
-    let text = value.to_string();
+    let text = serde_json::to_string(value).expect("plain data always serialises");
     if text.contains(onlearn_core::text::acts) { text.chars().map(escaped).collect() } else { text }
 }
 

@@ -2,12 +2,13 @@
 
 use super::options::PredictOptions;
 use crate::explain::{Explanation, Question, References, explain};
-use crate::summary::{json_text, present_fields};
+use crate::summary::json_text;
 use crate::trained::{Outcome, Trained};
 use crate::{Detail, Prediction};
 use onlearn_core::{Control, Error, Horizon, Result, Rows, Task};
 use onlearn_io::{Copied, Schema};
-use serde_json::{Map, Value, json};
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::json;
 
 /// What a model says about a row. Whatever [`PredictOptions`] did not ask for is empty.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -34,43 +35,7 @@ pub struct Answer {
 impl Answer {
     /// The object that a JSON Lines file holds. `classes` are the model's.
     pub fn to_json(&self, classes: &[String]) -> String {
-        fn object<K: Into<String>, V: Into<Value>>(
-            pairs: impl IntoIterator<Item = (K, V)>,
-        ) -> Option<Map<String, Value>> {
-            let fields: Map<_, _> = pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-            (!fields.is_empty()).then_some(fields)
-        }
-        let scored = if self.scores.len() == 1 { &classes[classes.len().min(1)..] } else { classes };
-        let top = self.top.iter().map(|&(class, share)| json!({"class": classes.get(class), "probability": share}));
-        let reasons = self.explanation.as_ref().map(|reasons| {
-            json!({
-                "score": reasons.score,
-                "base": reasons.base,
-                "contributions": object(reasons.contributions.clone()).unwrap_or_default(),
-                "other": reasons.other,
-                "words": object(reasons.words.iter().map(|(column, words)| (column, object(words.clone()).unwrap_or_default()))),
-            })
-        });
-        let mut fields = present_fields([json!({"id": object(self.id.clone())})]);
-        fields.insert(
-            "prediction".to_owned(),
-            match self.prediction {
-                Some(Prediction::Class(class)) => json!(classes.get(class)),
-                number => json!(number.map(Prediction::to_f64)),
-            },
-        );
-        fields.extend(present_fields([
-            json!({
-                "probabilities": object(classes.iter().zip(self.probabilities.clone())),
-                "scores": object(scored.iter().zip(self.scores.clone())),
-                "top": (!self.top.is_empty()).then(|| top.collect::<Vec<_>>()),
-                "lower": self.interval.map(|[lower, _]| lower),
-                "upper": self.interval.map(|[_, upper]| upper),
-                "set": (!self.set.is_empty()).then(|| self.set.iter().map(|&class| classes.get(class)).collect::<Vec<_>>()),
-            }),
-            json!(reasons),
-        ]));
-        json_text(&Value::Object(fields))
+        json_text(&Named { answer: self, classes })
     }
 
     /// Whether the interval or the set holds `target`, and its width or size.
@@ -93,6 +58,69 @@ impl Answer {
             *numbers = order.iter().map(|&old| numbers[old]).collect();
         }
     }
+}
+
+/// An answer with the names of its classes. It is written straight out, since a server does so for each request.
+struct Named<'a> {
+    answer: &'a Answer,
+    classes: &'a [String],
+}
+
+impl Serialize for Named<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (Self { answer, classes }, mut out) = (self, out.serialize_map(None)?);
+        if !answer.id.is_empty() {
+            out.serialize_entry("id", &object(&answer.id))?;
+        }
+        match answer.prediction {
+            Some(Prediction::Class(class)) => out.serialize_entry("prediction", &classes.get(class))?,
+            number => out.serialize_entry("prediction", &number.map(Prediction::to_f64))?,
+        }
+        let scored = if answer.scores.len() == 1 { &classes[classes.len().min(1)..] } else { classes };
+        for (name, classes, numbers) in
+            [("probabilities", *classes, &answer.probabilities), ("scores", scored, &answer.scores)]
+        {
+            if !classes.is_empty() && !numbers.is_empty() {
+                out.serialize_entry(name, &Object(classes.iter().zip(numbers)))?;
+            }
+        }
+        if !answer.top.is_empty() {
+            let likely = |&(class, share): &(usize, f64)| json!({"class": classes.get(class), "probability": share});
+            out.serialize_entry("top", &Vec::from_iter(answer.top.iter().map(likely)))?;
+        }
+        for (name, end) in ["lower", "upper"].into_iter().zip(answer.interval.into_iter().flatten()) {
+            if end.is_finite() {
+                out.serialize_entry(name, &end)?;
+            }
+        }
+        if !answer.set.is_empty() {
+            out.serialize_entry("set", &Vec::from_iter(answer.set.iter().map(|&class| classes.get(class))))?;
+        }
+        if let Some(reasons) = &answer.explanation {
+            out.serialize_entry("score", &reasons.score)?;
+            out.serialize_entry("base", &reasons.base)?;
+            out.serialize_entry("contributions", &object(&reasons.contributions))?;
+            out.serialize_entry("other", &reasons.other)?;
+            if !reasons.words.is_empty() {
+                let words = reasons.words.iter().map(|(column, words)| (column, object(words)));
+                out.serialize_entry("words", &Object(words))?;
+            }
+        }
+        out.end()
+    }
+}
+
+/// Pairs that are written as an object.
+struct Object<I>(I);
+
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_map(self.0.clone())
+    }
+}
+
+fn object<V: Serialize>(pairs: &[(String, V)]) -> impl Serialize {
+    Object(pairs.iter().map(|(name, value)| (name, value)))
 }
 
 /// Makes the answers that some options ask for.
