@@ -27,7 +27,7 @@ from typing import Any
 
 AUTO = {"task": "binary", "classes": ["no", "yes"]}
 LINEAR = AUTO | {"algorithm": "logistic"}
-ROUNDS = 3
+ROUNDS = 5
 BATCH = 5000
 
 # wrk sends the lines of a file in turn. In a line, ID stands for a new random id.
@@ -169,24 +169,29 @@ def speed(parent: Path) -> None:
     rows = events(1000, seed=0)
     with onlearn(parent, LINEAR) as ours, killed_at_the_end(start_peer(ours.folder)) as peer:
         works = {
-            "learn": (ours, "/models/m/learn", rows),
             "learn, each with a random id": (ours, "/models/m/learn", [row | {"id": "ID"} for row in rows]),
             "peer's learn": (peer, "/models/m/learn", rows),
-            "predict": (ours, "/models/m/predict", questions(rows)),
+            "learn": (ours, "/models/m/learn", rows),
             "predict, kept under a random id": (ours, "/models/m/predict", [q | {"id": "ID"} for q in questions(rows)]),
             "peer's predict": (peer, "/models/m/predict", questions(rows)),
+            "predict": (ours, "/models/m/predict", questions(rows)),
             "/health": (ours, "/health", None),
         }
         rates: dict[str, list[float]] = {name: [] for name in works}
         for _ in range(ROUNDS):
             for name, (service, path, bodies) in works.items():
-                rates[name].append(service.wrk(path, bodies, connections=64, seconds=3).rate)
-        print(f"Requests a second on 64 connections, the median of {ROUNDS}. fsync takes {sync_ms(ours.folder):.2f} ms.")
-    rate = {name: statistics.median(all_rounds) for name, all_rounds in rates.items()}
-    for name, own in rate.items():
-        beside = rate.get("peer's " + name.partition(",")[0])
-        print(f"  {name:32} {own:9,.0f}" + (f"  {own / beside:.1f} times the peer" if beside else ""))
-    print(f"  predict has {rate['predict'] / rate['/health']:.0%} of the rate of /health")
+                rates[name].append(service.wrk(path, bodies, connections=64, seconds=2).rate)
+        print(f"Requests a second on 64 connections, in {ROUNDS} rounds. fsync takes {sync_ms(ours.folder):.2f} ms.")
+    for name, own in rates.items():
+        beside = rates.get("peer's " + name.partition(",")[0])
+        print(f"  {name:32} {statistics.median(own):9,.0f}" + (f"  {ratio(own, beside)} of the peer" if beside else ""))
+    print(f"  predict has {ratio(rates['predict'], rates['/health'])} of the rate of /health")
+
+
+def ratio(own: list[float], other: list[float]) -> str:
+    """Taken within each round, since a shared machine's speed wanders."""
+    ratios = [a / b for a, b in zip(own, other, strict=True)]
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def latency(parent: Path, connections: int = 4) -> None:
@@ -207,8 +212,8 @@ def latency(parent: Path, connections: int = 4) -> None:
         idle = ours.wrk("/models/m/predict", asked, connections, seconds=10)
         print(f"auto answers {connections} connections, and learns {feeding.result():,.0f} rows a second in tens.")
         for at, load in enumerate(busy):
-            ratio = load.p99_ms / idle.p99_ms
-            print(f"  from second {10 * at:3}: {load.rate:7,.0f} a second, p99 {load.p99_ms:.2f} ms, {ratio:.1f} times")
+            times = load.p99_ms / idle.p99_ms
+            print(f"  from second {10 * at:3}: {load.rate:7,.0f} a second, p99 {load.p99_ms:.2f} ms, {times:.1f} times")
         print(f"  not learning:    {idle.rate:7,.0f} a second, p99 {idle.p99_ms:.2f} ms")
         print(f"  peak memory {ours.megabytes('VmHWM'):.0f} MB; restart {restart_seconds(ours):.2f} s")
 

@@ -202,7 +202,11 @@ def changed_value(table, column, where):
     [
         ("model-1.sqlite", lambda file: file.write_bytes(b""), "if the file is damaged"),
         ("model-1.sqlite", lambda file: file.write_bytes(file.read_bytes()[:20_000]), "if the file is damaged"),
-        ("model-1.sqlite", lambda file: file.write_bytes(b"?" * 100 + file.read_bytes()[100:]), "if the file is damaged"),
+        (
+            "model-1.sqlite",
+            lambda file: file.write_bytes(b"?" * 100 + file.read_bytes()[100:]),
+            "if the file is damaged",
+        ),
         ("model-1.sqlite", changed_value("checkpoint", "part", "seq = 0"), "missing or changed"),
         ("model-1.sqlite", changed_value("checkpoint", "part", "seq = 1"), "model file"),
         ("model-1.sqlite", change("DELETE FROM checkpoint WHERE seq = 1"), "missing or changed"),

@@ -31,8 +31,18 @@ def requests_for(name):
     """The route and the bodies that ask, and the same that answer."""
     stream = events(60, task="regression" if name in ["regression", "bandit"] else "binary", ids=True)
     if name == "bandit":
-        return "choose", only(stream, "id", "features"), "reward", [{"id": it["id"], "reward": it["label"]} for it in stream]
-    return "predict", [it | {"interval": 0.8} for it in only(stream, "id", "features")], "label", only(stream, "id", "label")
+        return (
+            "choose",
+            only(stream, "id", "features"),
+            "reward",
+            [{"id": it["id"], "reward": it["label"]} for it in stream],
+        )
+    return (
+        "predict",
+        [it | {"interval": 0.8} for it in only(stream, "id", "features")],
+        "label",
+        only(stream, "id", "label"),
+    )
 
 
 def resume(server, name):

@@ -87,8 +87,8 @@ def test_oversized_requests_are_refused(serve):
     model, [item] = server.create("m", LINEAR), events(1)
     assert server.send("PUT", "/models/second", LINEAR).status == 429
     assert model.post("learn", json.dumps(item).encode() + b" " * (8 << 20)).status == 413
-    assert model.post("learn", [item] * 10_001).status == 413
-    assert model.post("predict", [{"features": {}, "explain": 1}] * 101).status == 413
+    assert "the most is 10000" in model.post("learn", [item] * 10_001).json["error"]
+    assert "at most 100 rows" in model.post("predict", [{"features": {}, "explain": 1}] * 101).json["error"]
     chunks = b"".join([b"100000\r\n" + b" " * (1 << 20) + b"\r\n"] * 9)
     for request, status in [
         (f"{POST}Content-Length: {10**12}\r\n\r\n".encode(), 413),

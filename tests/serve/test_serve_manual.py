@@ -16,7 +16,7 @@ def shell(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(BUILT), prepend=":")
     monkeypatch.setenv("no_proxy", "*")
-    return lambda script: run("bash", "-ec", 'curl() { command curl -sS --fail-with-body "$@"; }\n' + script)
+    return lambda script: run("bash", "-ec", 'curl() { command curl -fsS "$@"; }\n' + script)
 
 
 def test_the_readmes_replay_is_learned(server, shell):

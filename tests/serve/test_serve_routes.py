@@ -80,7 +80,9 @@ def test_the_file_predicts_on_the_command_line_as_the_server_does(server, tmp_pa
     model.ok("learn", stream[1:600])
     (tmp_path / "m.ol").write_bytes(model.file())
     rows = write_jsonl(tmp_path / "rows.jsonl", stream[600:])
-    flags = ["--fresh", "--interval", 0.9, "--output-format", "jsonl"] + ["--proba", "--top", 2] * (task != "regression")
+    flags = ["--fresh", "--interval", 0.9, "--output-format", "jsonl"] + ["--proba", "--top", 2] * (
+        task != "regression"
+    )
     lines = run(BUILT / "onlearn", "predict", tmp_path / "m.ol", rows, *flags).splitlines()
     asked = {"interval": 0.9} | ({} if task == "regression" else {"top": 2})
     assert model.ok("predict", [item | asked for item in only(stream[600:], "features")]) == [*map(json.loads, lines)]
@@ -202,6 +204,27 @@ def test_malformed_bodies_are_refused(server):
     assert server.send("GET", "/nowhere").status == 404
     wrong = server.send("GET", "/models/m/predict")
     assert (wrong.status, wrong.headers["Allow"], "error" in wrong.json) == (405, "POST", True)
+
+
+def test_any_spelling_of_the_same_json_is_the_same_row(server):
+    rng, marks = random.Random(0), ['"', "\\", "}", "{", ",", ":", "[", " ", "a", "é", "😀", "\n"]
+    rows = []
+    for _ in range(60):
+        word = "<" + "".join(rng.choices(marks, k=3)) + ">"
+        cells = {f"n{word}": rng.gauss(0, 1e-7), f"c{word}": word, f"t{word}": [word], "b": True, "null": None}
+        cells |= {"v": [1, -2.5], "skipped": {word: [{}]}}
+        rows.append({"features": dict(rng.sample(list(cells.items()), rng.randint(0, 7))), "label": rng.random()})
+    files = set()
+    for at, style in enumerate(
+        [{}, {"separators": (",", ":"), "ensure_ascii": False}, {"indent": "\t", "separators": (" , ", "\r\n: ")}]
+    ):
+        model = server.create(str(at), {"task": "regression", "algorithm": "rls", "ignore": ["skipped"]})
+        model.ok("learn", json.dumps(rows, **style).encode())
+        assert {column["name"] for column in model.summary()["columns"]} == {
+            key for row in rows for key in row["features"]
+        }
+        files.add(model.file())
+    assert len(files) == 1
 
 
 def test_keys_categories_classes_and_types_may_change(server):

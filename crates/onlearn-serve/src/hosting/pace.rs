@@ -1,28 +1,55 @@
-//! Whether a model answers a row soon enough to do so on a thread that other models' requests share.
+//! Keeps slow models and learning from holding up quick predictions, when there are few cores.
 
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use super::shared::now;
+use std::cell::Cell;
+use std::sync::atomic::{AtomicI64, AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-const SLOW: Duration = Duration::from_micros(300);
-/// One slow answer proves nothing, since its thread may have been put aside by the system.
-const ENOUGH: u8 = 3;
+/// The longest that other work may keep a prediction waiting.
+const MOMENT: Duration = Duration::from_micros(200);
+/// One slow answer proves nothing, since the system may have put its thread aside.
+const ENOUGH_SLOW_ANSWERS: u8 = 3;
+/// After so many milliseconds without a prediction, learning no longer gives way.
+const LULL: i64 = 100;
 
-/// It goes up with each slow answer, and down with each quick one.
+/// When any model last answered a single row.
+static LAST_ANSWER: AtomicI64 = AtomicI64::new(0);
+
+/// Whether a model answers a row soon enough to do so on a thread that other requests share.
+/// The count goes up with each slow answer, and down with each quick one.
 #[derive(Default)]
 pub struct Pace(AtomicU8);
 
 impl Pace {
     pub fn is_quick(&self) -> bool {
-        self.0.load(Relaxed) < ENOUGH
+        self.0.load(Relaxed) < ENOUGH_SLOW_ANSWERS
     }
 
+    /// Most calls write nothing, so the cores do not fight over these.
     pub fn timed<T>(&self, answer: impl FnOnce() -> T) -> T {
-        let (started, answer) = (Instant::now(), answer());
-        let before = self.0.load(Relaxed);
-        let after = if started.elapsed() > SLOW { (before + 1).min(2 * ENOUGH) } else { before.saturating_sub(1) };
+        let (started, answer, before, time) = (Instant::now(), answer(), self.0.load(Relaxed), now());
+        let after = match started.elapsed() > MOMENT {
+            true => (before + 1).min(2 * ENOUGH_SLOW_ANSWERS),
+            false => before.saturating_sub(1),
+        };
         if after != before {
             self.0.store(after, Relaxed);
         }
+        if time != LAST_ANSWER.load(Relaxed) {
+            LAST_ANSWER.store(time, Relaxed);
+        }
         answer
+    }
+}
+
+/// To be called between rows that are learned. A prediction that waits for this core would otherwise get it only when
+/// the thread's time slice ends, milliseconds later.
+pub fn give_way() {
+    thread_local!(static GAVE_WAY: Cell<Instant> = Instant::now().into());
+    if GAVE_WAY.get().elapsed() > MOMENT {
+        if now() - LAST_ANSWER.load(Relaxed) < LULL {
+            std::thread::yield_now();
+        }
+        GAVE_WAY.set(Instant::now());
     }
 }

@@ -3,6 +3,7 @@
 //! It learns a group of requests on the back copy, commits their events, swaps the copies, and only then replies. So
 //! the journal holds no event that cannot be learned, and whatever fails is undone by dropping the back copy.
 
+use super::pace::give_way;
 use super::shared::{Shared, now};
 use super::store::{Group, unseal};
 use crate::base::{Failure, Result, contained, lock, log};
@@ -158,7 +159,7 @@ impl Writer {
         requests.into_iter().zip(outcomes).for_each(|(request, outcome)| self.reply(request, outcome));
 
         let (mut back, started) = (self.shared.copies.back(), Instant::now());
-        back.take_if(|state| contained(|| group.events.iter().try_for_each(|event| state.learn(event))).is_err());
+        back.take_if(|state| contained(|| group.events.iter().try_for_each(|event| learn(state, event))).is_err());
         self.replay_time += started.elapsed();
         Ok(())
     }
@@ -305,7 +306,7 @@ fn teach(state: &mut State, lessons: &[Lesson], events: Vec<(usize, Event)>, gro
         if let Some((answer, kept)) = answered.transpose().map_err(|failure| failure.at(item))? {
             (outcome.answer, event.kept) = (Some(answer), kept);
         }
-        state.learn(&event).map_err(|failure| failure.at(item))?;
+        learn(state, &event).map_err(|failure| failure.at(item))?;
         outcome.is_learned = true;
         // The true label of an expired row is then told that it came too late, and not that it was learned.
         group.learned.extend(id.clone().filter(|_| !matches!(source, Source::Expired(_))));
@@ -313,4 +314,9 @@ fn teach(state: &mut State, lessons: &[Lesson], events: Vec<(usize, Event)>, gro
         group.events.push(event);
     }
     Ok(outcomes)
+}
+
+fn learn(state: &mut State, event: &Event) -> Result<()> {
+    give_way();
+    state.learn(event)
 }

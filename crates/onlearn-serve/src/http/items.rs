@@ -148,7 +148,7 @@ pub fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<Vec<T>> {
     }
     let items: Vec<&RawValue> = serde_json::from_slice(without_mark(body))?;
     if items.len() > MOST_ITEMS {
-        return Err(Failure::too_large(format!("the array has {} items, and the most is {MOST_ITEMS}", items.len())));
+        return Err(Failure::bad(format!("the array has {} items, and the most is {MOST_ITEMS}", items.len())));
     }
     each(&items, |item| object(item.get().as_bytes()))
 }

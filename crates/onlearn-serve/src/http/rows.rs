@@ -16,7 +16,7 @@ pub async fn predict(call: Call) -> Result<Response> {
     answer(call, |model, body| {
         let items: Vec<Predict> = parse(body)?;
         if items.iter().filter(|item| item.explain.is_some()).count() > MOST_EXPLAINED {
-            return Err(Failure::too_large(format!("one request may explain at most {MOST_EXPLAINED} rows")));
+            return Err(Failure::bad(format!("one request may explain at most {MOST_EXPLAINED} rows")));
         }
         let answers = model.read(|state| {
             state.check_kind(false)?;
@@ -152,6 +152,6 @@ fn add_field(object: &mut String, name: &str, value: &impl Serialize) {
 }
 
 fn reply(is_array: bool, objects: Result<Vec<String>>) -> Result<Response> {
-    let objects = objects.map_err(|failure| Failure { item: failure.item.filter(|_| is_array), ..failure })?.join(",");
-    Ok(respond(JSON, if is_array { format!("[{objects}]\n") } else { objects + "\n" }))
+    let mut objects = objects.map_err(|failure| Failure { item: failure.item.filter(|_| is_array), ..failure })?;
+    Ok(respond(JSON, if is_array { format!("[{}]", objects.join(",")) } else { objects.remove(0) } + "\n"))
 }

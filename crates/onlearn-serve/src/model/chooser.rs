@@ -101,7 +101,7 @@ impl<'a> Offer<'a> {
         let described = |(name, features): (Cow<'a, str>, &'a str)| Ok((name, Record::parse(features, ignored)?));
         Ok(Self(match json.as_bytes()[0] {
             b'[' => serde_json::from_str::<Vec<_>>(json)?.into_iter().map(named).collect::<Result<_>>()?,
-            b'{' => entries(json)?.into_iter().map(described).collect::<Result<_>>()?,
+            b'{' => entries(json).map(|entry| described(entry?)).collect::<Result<_>>()?,
             _ => return Err(refusal()),
         }))
     }

@@ -2,8 +2,7 @@
 
 use crate::base::{Failure, Result};
 use onlearn::{Cell, Features, Labels, Matrix, text::quoted};
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
@@ -49,15 +48,20 @@ impl<'a> Record<'a> {
         if !json.starts_with('{') {
             return Err(Failure::bad(format!("features are an object, not {}", quoted(json))));
         }
-        let cell = |(name, json): (Cow<'a, str>, &'a str)| match Value::parse(json)? {
-            Some(value) => Ok((name, value)),
-            None if ignored.iter().any(|ignored| *ignored == name) => Ok((name, Value::Missing)),
-            None => Err(Failure::bad(format!(
-                "in column {}, the value is an object or a list of lists; flatten it, or give its key to \"ignore\"",
-                quoted(&*name)
-            ))),
-        };
-        entries(json)?.into_iter().map(cell).collect::<Result<_>>().map(Self)
+        let mut cells = Vec::with_capacity(16);
+        for entry in entries(json) {
+            let (name, json) = entry?;
+            let Some(value) =
+                Value::parse(json)?.or_else(|| ignored.iter().any(|it| *it == name).then_some(Value::Missing))
+            else {
+                return Err(Failure::bad(format!(
+                    "in column {}, the value is an object or a list of lists; flatten it, or give its key to \"ignore\"",
+                    quoted(&*name)
+                )));
+            };
+            cells.push((name, value));
+        }
+        Ok(Self(cells))
     }
 
     pub fn cells(&self) -> Vec<(&str, Cell<'_>)> {
@@ -101,7 +105,10 @@ impl<'a> Value<'a> {
 
 /// A string's content, or the spelling of another plain value.
 pub fn text(json: &str) -> Result<Cow<'_, str>> {
-    Ok(if json.starts_with('"') { serde_json::from_str::<Text>(json)?.0 } else { json.into() })
+    Ok(match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(content) if content.bytes().any(|byte| byte == b'\\') => serde_json::from_str::<String>(json)?.into(),
+        content => content.unwrap_or(json).into(),
+    })
 }
 
 fn number(json: &str) -> f64 {
@@ -113,28 +120,32 @@ fn number(json: &str) -> f64 {
 }
 
 /// An object's keys in order, with any repeats, each with the JSON of its value.
-pub fn entries(json: &str) -> Result<Vec<(Cow<'_, str>, &str)>> {
-    Ok(serde_json::Deserializer::from_str(json).deserialize_map(Entries)?)
+///
+/// serde has checked the object as part of its request. To have it do so again took a sixth of a prediction.
+pub fn entries(object: &str) -> impl Iterator<Item = Result<(Cow<'_, str>, &str)>> {
+    let mut rest = object;
+    std::iter::from_fn(move || {
+        let name = next_value(&mut rest)?;
+        let value = next_value(&mut rest)?;
+        Some(text(name).map(|name| (name, value)))
+    })
 }
 
-/// Borrowed unless it has escapes.
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-struct Entries;
-
-impl<'a> Visitor<'a> for Entries {
-    type Value = Vec<(Cow<'a, str>, &'a str)>;
-
-    fn expecting(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut entries = Vec::with_capacity(16);
-        while let Some((Text(name), value)) = map.next_entry::<_, &RawValue>()? {
-            entries.push((name, value.get()));
+/// Takes the mark that `rest` starts with, and the key or the value after it. `None` at the object's end.
+fn next_value<'a>(rest: &mut &'a str) -> Option<&'a str> {
+    let json = rest.trim_ascii_start().get(1..)?.trim_ascii_start();
+    let end_of_word = |from: usize, is_end: fn(&u8) -> bool| json.bytes().skip(from).position(|byte| is_end(&byte));
+    let length = match json.as_bytes().first()? {
+        b'}' => return None,
+        b'"' if let Some(at) = end_of_word(1, |byte| matches!(byte, b'"' | b'\\'))
+            && json.as_bytes()[1 + at] == b'"' =>
+        {
+            at + 2
         }
-        Ok(entries)
-    }
+        b'"' | b'[' | b'{' => <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(json)).ok()?.get().len(),
+        _ => end_of_word(0, |byte| matches!(byte, b',' | b'}') || byte.is_ascii_whitespace())?,
+    };
+    let value;
+    (value, *rest) = json.split_at(length);
+    Some(value)
 }
