@@ -209,7 +209,8 @@ def latency(parent: Path, connections: int = 4) -> None:
         feeding, busy = pool.submit(feed), []
         while not feeding.done():
             busy.append(ours.wrk("/models/m/predict", asked, connections, seconds=10))
-        idle = ours.wrk("/models/m/predict", asked, connections, seconds=10)
+        idles = [ours.wrk("/models/m/predict", asked, connections, seconds=5) for _ in range(3)]
+        idle = sorted(idles, key=lambda load: load.p99_ms)[1]
         print(f"auto answers {connections} connections, and learns {feeding.result():,.0f} rows a second in tens.")
         for at, load in enumerate(busy):
             times = load.p99_ms / idle.p99_ms

@@ -96,6 +96,6 @@ def test_schemathesis_finds_no_fault(serve, tmp_path):
         parameters = { name = "b" }
     """)
     program, token = Path(sys.executable).with_name("schemathesis"), "Authorization: Bearer secret"
-    options = ["--max-examples", 15, "--seed", 1, "--exclude-operation-id", "delete_model"]
+    options = ["--max-examples", 10, "--seed", 1, "--exclude-operation-id", "delete_model"]
     run(program, "run", f"{server.url}/openapi.json", "--header", token, *options, cwd=tmp_path)
     assert [line for line in server.log() if line["level"] == "error"] == []

@@ -39,7 +39,7 @@ def test_it_follows_a_model_from_before_its_birth_to_the_servers_end(server, vis
     model.ok("predict", [{"id": at, "features": {"city": "Oslo", "noise": 1, "x": 500 + at}} for at in range(150)])
     eventually(lambda: figure(page, "Labels a second") not in ["0", "–"])  # noqa: RUF001
     page.get_by_text("1 column drifted").wait_for()
-    assert [figure(page, "Rows learned"), figure(page, "Waiting for labels")] == ["1,200", "150"]
+    eventually(lambda: [figure(page, "Rows learned"), figure(page, "Waiting for labels")] == ["1,200", "150"])
     assert figure(page, "Mistakes, recent") == f"{100 * model.summary()['recent_mistake_rate']:.3g}%"
     assert page.get_by_text("better than the baseline").is_visible()
     assert page.locator(".drift b").inner_text() == "x"

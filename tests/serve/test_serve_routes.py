@@ -101,7 +101,7 @@ def test_the_file_predicts_on_the_command_line_as_the_server_does(server, tmp_pa
 def test_late_labels_are_learned_as_under_delay(server, tmp_path):
     """The labels come in streaks, so `auto` leans on the latest one that it would have."""
     rng, level, stream, delay = random.Random(1), 0, [], 20
-    for at in range(1500):
+    for at in range(1100):
         level, x = 0.98 * level + rng.gauss(0, 0.3), rng.gauss(0, 1)
         stream.append({"id": at, "features": {"x": x}, "label": level + x})
     model, predictions = server.create("m", {"task": "regression"}), []

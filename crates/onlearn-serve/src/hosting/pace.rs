@@ -1,7 +1,6 @@
 //! Keeps slow models and learning from holding up quick predictions, when there are few cores.
 
 use super::shared::now;
-use std::cell::Cell;
 use std::sync::atomic::{AtomicI64, AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -42,14 +41,23 @@ impl Pace {
     }
 }
 
-/// To be called between rows that are learned. A prediction that waits for this core would otherwise get it only when
-/// the thread's time slice ends, milliseconds later.
-pub fn give_way() {
-    thread_local!(static GAVE_WAY: Cell<Instant> = Instant::now().into());
-    if GAVE_WAY.get().elapsed() > MOMENT {
-        if now() - LAST_ANSWER.load(Relaxed) < LULL {
+/// A run of rows that are learned. A prediction that waits for the same core would get it only when the thread's time
+/// slice ends, milliseconds later, unless the thread gave way now and then.
+pub struct Stint {
+    until: Instant,
+}
+
+impl Stint {
+    pub fn begin() -> Self {
+        Self { until: Instant::now() + MOMENT }
+    }
+
+    pub fn give_way(&mut self) {
+        let due = Instant::now();
+        if due > self.until && now() - LAST_ANSWER.load(Relaxed) < LULL {
             std::thread::yield_now();
+            // Whoever took the core may keep it for long, and learning is still to get a third of the time.
+            self.until = Instant::now() + MOMENT.max(due.elapsed() / 2);
         }
-        GAVE_WAY.set(Instant::now());
     }
 }

@@ -3,7 +3,7 @@
 //! It learns a group of requests on the back copy, commits their events, swaps the copies, and only then replies. So
 //! the journal holds no event that cannot be learned, and whatever fails is undone by dropping the back copy.
 
-use super::pace::give_way;
+use super::pace::Stint;
 use super::shared::{Shared, now};
 use super::store::{Group, unseal};
 use crate::base::{Failure, Result, contained, lock, log};
@@ -158,8 +158,9 @@ impl Writer {
         self.shared.counts.labels.fetch_add(group.events.len() as u64, Relaxed);
         requests.into_iter().zip(outcomes).for_each(|(request, outcome)| self.reply(request, outcome));
 
-        let (mut back, started) = (self.shared.copies.back(), Instant::now());
-        back.take_if(|state| contained(|| group.events.iter().try_for_each(|event| learn(state, event))).is_err());
+        let (mut back, started, mut stint) = (self.shared.copies.back(), Instant::now(), Stint::begin());
+        let mut events = group.events.iter().inspect(|_| stint.give_way());
+        back.take_if(|state| contained(|| events.try_for_each(|event| state.learn(event))).is_err());
         self.replay_time += started.elapsed();
         Ok(())
     }
@@ -171,11 +172,12 @@ impl Writer {
         let copy = || copies.read(|front| State::restore(front.checkpoint()?, &limits.runtime));
         let mut state = back.take().map_or_else(copy, Ok).map_err(Spoiled::ForAll)?;
         let (mut group, mut ids, mut all) = (Group { expired, ..Group::default() }, HashSet::new(), Vec::new());
+        let stint = &mut Stint::begin();
         for (at, Request { lessons, .. }) in requests.iter().enumerate() {
             all.push(match contained(|| self.checked_events(&state, lessons, &ids)) {
                 Ok(events) => {
                     ids.extend(events.iter().filter_map(|(item, _)| lessons[*item].id.as_deref()));
-                    let outcomes = contained(|| teach(&mut state, lessons, events, &mut group));
+                    let outcomes = contained(|| teach(&mut state, lessons, events, &mut group, stint));
                     Ok(outcomes.map_err(|failure| Spoiled::ByRequest(at, failure))?)
                 }
                 Err(failure) => Err(failure),
@@ -292,9 +294,16 @@ impl Writer {
 }
 
 /// Predicts and learns the `events` of `lessons`, and adds them to `group`. A retry is only predicted.
-fn teach(state: &mut State, lessons: &[Lesson], events: Vec<(usize, Event)>, group: &mut Group) -> Reply {
+fn teach(
+    state: &mut State,
+    lessons: &[Lesson],
+    events: Vec<(usize, Event)>,
+    group: &mut Group,
+    stint: &mut Stint,
+) -> Reply {
     let (mut events, mut outcomes) = (events.into_iter().peekable(), vec![Outcome::default(); lessons.len()]);
     for (item, (Lesson { id, source, .. }, outcome)) in lessons.iter().zip(&mut outcomes).enumerate() {
+        stint.give_way();
         let answered = match source {
             Source::Features(features) => Some(state.answer(features, &Question::Predict(&PredictOptions::default()))),
             Source::Kept | Source::Expired(_) => None,
@@ -306,7 +315,7 @@ fn teach(state: &mut State, lessons: &[Lesson], events: Vec<(usize, Event)>, gro
         if let Some((answer, kept)) = answered.transpose().map_err(|failure| failure.at(item))? {
             (outcome.answer, event.kept) = (Some(answer), kept);
         }
-        learn(state, &event).map_err(|failure| failure.at(item))?;
+        state.learn(&event).map_err(|failure| failure.at(item))?;
         outcome.is_learned = true;
         // The true label of an expired row is then told that it came too late, and not that it was learned.
         group.learned.extend(id.clone().filter(|_| !matches!(source, Source::Expired(_))));
@@ -314,9 +323,4 @@ fn teach(state: &mut State, lessons: &[Lesson], events: Vec<(usize, Event)>, gro
         group.events.push(event);
     }
     Ok(outcomes)
-}
-
-fn learn(state: &mut State, event: &Event) -> Result<()> {
-    give_way();
-    state.learn(event)
 }
