@@ -71,6 +71,13 @@ def test_actions_are_drawn_with_the_probability_that_is_given(server):
     assert model.ok("choose", items) == model.ok("choose", items)
 
 
+def test_the_baseline_is_the_reward_of_a_uniform_choice_at_any_offset(server):
+    model = server.create("drinks", DRINKS | {"explore": "epsilon", "epsilon": 0.3})
+    for first in range(0, 3000, 100):
+        model.ok("reward", [it | {"reward": it["reward"] - 50} for it in visit(model, first, 100)[1]])
+    assert model.summary()["recent_baseline_mean_reward"] == pytest.approx(0.4 - 50, abs=0.08)
+
+
 def test_a_new_action_starts_from_its_features(server):
     model, rng = server.create("shop", {"task": "bandit"}), random.Random(0)
     assert "no standing actions" in model.post("choose", {}).json["error"]

@@ -68,6 +68,7 @@ impl From<rusqlite::Error> for Failure {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error_code() {
             Some(rusqlite::ErrorCode::DiskFull) => Self::new(StatusCode::INSUFFICIENT_STORAGE, "the disk is full"),
+            Some(rusqlite::ErrorCode::SystemIoFailure) => Self::internal("the disk failed, or is full"),
             _ => Self::internal(format!("the store failed: {error}")),
         }
     }

@@ -71,12 +71,12 @@ impl Chooser {
         })
     }
 
-    /// Returns the reward, and what it says of the reward of a uniform choice, by inverse propensity.
+    /// Returns the reward, and its weight in an estimate of what a uniform choice would get.
     pub fn learn(&mut self, event: &Event) -> Result<[f64; 2]> {
         let parts = [self.parts(event)?];
         with_decisions(&parts, |decisions| self.bandit.learn(decisions))?;
         let [Parts { reward, offered, probability, .. }] = parts;
-        Ok([reward, reward / (probability * offered as f64)])
+        Ok([reward, 1.0 / (probability * offered as f64)])
     }
 
     fn parts<'a>(&self, Event { kept, label, .. }: &'a Event) -> Result<Parts<'a>> {

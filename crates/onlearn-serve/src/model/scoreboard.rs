@@ -57,7 +57,10 @@ impl Scoreboard {
         };
     }
 
-    pub fn add_reward(&mut self, [reward, uniform]: [f64; 2]) {
+    /// `weight` is the chance that a uniform choice had of the action, over the bandit's.
+    pub fn add_reward(&mut self, [reward, weight]: [f64; 2]) {
+        // Inverse propensity, about the mean so far: without that, its noise would grow with the rewards' offset.
+        let uniform = self.means[0] + weight * (reward - self.means[0]);
         self.add([reward, uniform, uniform, 0.0]);
     }
 

@@ -43,7 +43,7 @@ function ticks(low, high) {
 function chart(box, { points, pens, range: [from, to], marks, formatX, formatY }) {
   const [left, right, top, bottom] = [44, box.clientWidth - 8, 8, box.clientHeight - 20];
   const values = points.flatMap((point) => point.slice(1));
-  const levels = ticks(Math.min(0, ...values), Math.max(0, ...values));
+  const levels = ticks(Math.min(0, ...values), Math.max(0, ...values) || Number(!values.some(Boolean)));
   const x = (value) => left + ((right - left) * (value - from)) / (to - from || 1);
   const y = (value) => bottom - ((bottom - top) * (value - levels[0])) / (levels.at(-1) - levels[0]);
   const grid = levels.flatMap((level) => [
@@ -63,7 +63,7 @@ function drawFigures(list, model, metric, [, predictions, labels], words) {
   const rate = (value) => (value === undefined ? "–" : short(Math.round(value * 10) / 10));
   const { duplicates, expired } = model.traffic;
   const figures = [
-    [`${metric.name}, recent`, show("recent_"), `${show("")} overall`],
+    [`${metric.name}, recent`, show("recent_"), model.scored_rows ? `${show("")} overall` : ""],
     ["Baseline, recent", show("recent_baseline_"), model.baseline ?? ""],
     ["Rows learned", whole(model.rows), duplicates ? `${whole(duplicates)} retried` : ""],
     [`Waiting for ${words.labels}`, whole(model.pending), expired ? `${whole(expired)} expired` : ""],
