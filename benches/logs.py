@@ -50,7 +50,8 @@ def review_lines() -> Iterator[str]:
     for _ in range(REVIEW_ROWS):
         sentences = [zipf(rng, count, 3 + rng.geometric(0.12)) for _ in range(rng.integers(1, 6))]
         ends = rng.choice([".", ".", "!", ","], len(sentences))
-        reviews.append(" ".join(" ".join(words[ranks]).capitalize() + end for ranks, end in zip(sentences, ends, strict=True)))
+        spelled = (" ".join(words[ranks]).capitalize() for ranks in sentences)
+        reviews.append(" ".join(map(str.__add__, spelled, ends)))
         labels.append(int(mood[np.concatenate(sentences)].sum() + rng.normal() > 0))
     yield pd.DataFrame({"review": reviews, "positive": labels}).to_csv(index=False)
 
@@ -97,6 +98,16 @@ def clicks_as_parquet(table: Path) -> Path:
     if not path.exists():
         pd.read_csv(table, dtype={f"C{number + 1}": str for number in range(len(CODES))}).to_parquet(path)
     return path
+
+
+def quoted(table: Path) -> Path:
+    """As R writes it: every cell that is not a number or empty has quotes."""
+
+    def lines() -> Iterator[str]:
+        with table.open() as rows:
+            yield from (re.sub(r"\b([0-9a-f]{8}|[A-Za-z]\w*)\b", r'"\1"', row) for row in rows)
+
+    return cached(table.with_name(f"{table.stem}-quoted.csv"), lines)
 
 
 def gzipped(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """The other side of each race: Vowpal Wabbit, River, and the limits of the machine."""
 
+import gzip
 import sys
 import time
 from collections.abc import Callable
@@ -42,7 +43,7 @@ def vw_error(data: Path, flags: str) -> str:
 
 def written_error(data: Path) -> str:
     predicted = np.loadtxt(data.with_suffix(".predicted"))
-    with data.open() as rows:
+    with gzip.open(data) if data.suffix == ".gz" else data.open("rb") as rows:
         labels = np.array([float(row.split(maxsplit=1)[0]) for row in rows])
     if set(labels) == {-1, 1}:
         return f"{np.mean((predicted >= 0) != (labels > 0)):.2%}"

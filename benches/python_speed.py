@@ -35,8 +35,8 @@ def rows_race(count: int = 100_000) -> Race:
     names = [f"feature_{number}" for number in range(X.shape[1])]
     rows = [(dict(zip(names, x, strict=True)), label > 0) for x, label in zip(X.tolist(), y.tolist(), strict=True)]
     entries = [
-        (f"`{name}`", partial(one_by_one, partial(onlearn.river.Classifier, name), rows), aim)
-        for name, aim in [("pa1", 5), ("arow", 5), ("auto-linear", None)]
+        (f"`{name}`", partial(one_by_one, partial(onlearn.river.Classifier, name), rows))
+        for name in ("pa1", "arow", "auto-linear")
     ]
     title = f"`predict_one` and `learn_one`, {count:,} rows of 10 features: River's logistic regression"
     return Race(title, partial(one_by_one, linear_model.LogisticRegression, rows), entries)
@@ -52,7 +52,7 @@ def batch_race(sparse_stream: Path) -> Race:
         sample = timing.call(lambda: model.partial_fit(X, y, classes=[-1, 1]) and "")
         return Sample(sample.seconds, sample.cpu_seconds, error=f"{1 - model.score(X, y):.2%} afterwards")
 
-    entries = [("`pa1`", partial(learn, partial(onlearn.Classifier, "pa1")), 1.2)]
+    entries = [("`pa1`", partial(learn, partial(onlearn.Classifier, "pa1")))]
     # Without its shuffle, which would slow it, the peer takes the rows in the same order.
     peer = partial(learn, partial(SGDClassifier, shuffle=False))
     return Race("`partial_fit` on the sparse stream in memory: scikit-learn's `SGDClassifier`", peer, entries)

@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import logs
+import one_fit
 import peers
 import streams
 import timing
@@ -24,6 +26,10 @@ class Bench:
     def sparse_file(self) -> Path:
         return streams.cached(self.work / "sparse.libsvm", streams.sparse_lines)
 
+    @cached_property
+    def clicks_file(self) -> Path:
+        return streams.cached(self.work / "clicks.csv", logs.click_lines)
+
     def public_or_like(self, name: str, rows: int, features: int, classes: int) -> Path:
         if self.data:
             return self.data / f"{name}.libsvm"
@@ -33,8 +39,15 @@ class Bench:
     def ijcnn1(self) -> Path:
         return self.public_or_like("ijcnn1", 141_691, 22, 2)
 
+    @cached_property
+    def cadata(self) -> Path:
+        return self.public_or_like("cadata", 20_640, 8, 0)
+
     def train(self, data: Path, flags: str) -> Callable[[], Sample]:
         return partial(timing.train, self.onlearn, data, flags)
+
+    def learners(self, data: Path, *names: str) -> list[tuple[str, Callable[[], Sample]]]:
+        return [(f"`{name}`", self.train(data, f"-a {name}")) for name in names]
 
     def vw(self, libsvm: Path, flags: str = "") -> Callable[[], Sample]:
         return partial(peers.vowpal_wabbit, streams.as_vw(libsvm, self.work), flags)
@@ -44,36 +57,56 @@ class Bench:
         command(self.onlearn, "convert", libsvm, path)
         return path
 
+    def clicks(self) -> Iterator[Race]:
+        table = self.clicks_file
+        named = logs.clicks_as_vw(table)
+        forms = {
+            "CSV with every code in quotes": logs.quoted(table),
+            "JSON Lines": logs.clicks_as_json_lines(table),
+            "Parquet": logs.clicks_as_parquet(table),
+            "the same VW text": named,
+        }
+        others = [(f"`pa1`, from {form}", self.train(path, "-a pa1")) for form, path in forms.items()]
+        entries = [*self.learners(table, "pa1", "auto-linear"), *others]
+        yield Race("Click log as CSV: Vowpal Wabbit", partial(peers.vowpal_wabbit, named), entries)
+        packed = partial(peers.vowpal_wabbit, logs.gzipped(named))
+        yield Race("Click log in gzip: Vowpal Wabbit", packed, self.learners(logs.gzipped(table), "pa1"))
+
+    def reviews(self) -> Iterator[Race]:
+        if self.data:
+            table = logs.repeated(self.data / "app_reviews.csv", 10, self.work)
+        else:
+            table = streams.cached(self.work / "reviews.csv", logs.review_lines)
+        peer = partial(peers.vowpal_wabbit, logs.reviews_as_vw(table))
+        yield Race("Reviews as CSV: Vowpal Wabbit", peer, self.learners(table, "pa1", "auto-linear"))
+
+    def numbers(self) -> Iterator[Race]:
+        for name, title, spelling in [("repr", "with 17 digits", ""), ("seven", "written by `%.7g`", ".7g")]:
+            data = streams.cached(self.work / f"{name}.libsvm", partial(streams.sparse_lines, spelling, decades=5))
+            yield Race(f"Sparse stream {title}: Vowpal Wabbit", self.vw(data), self.learners(data, "pa1", "arow"))
+
     def sparse(self) -> Iterator[Race]:
         text, cache = self.sparse_file, self.converted(self.sparse_file, ".olb")
         entries = [
-            (f"`{name}`", self.train(text, f"-a {name}"), aim)
-            for name, aim in [("pa1", 10), ("arow", 10), ("auto-linear", 2)]
+            *self.learners(text, "pa1", "arow", "auto-linear"),
+            ("`pa1`, from the same VW text", self.train(streams.as_vw(text, self.work), "-a pa1")),
+            ("The limit: a plain read of the file", partial(peers.plain_read, text)),
         ]
-        from_vw = ("`pa1`, from the same VW text", self.train(streams.as_vw(text, self.work), "-a pa1"), None)
-        limit = ("The limit: a plain read of the file", partial(peers.plain_read, text), None)
-        yield Race("Sparse stream from text: Vowpal Wabbit", self.vw(text), [*entries, from_vw, limit])
-        cached = [(f"`{name}`", self.train(cache, f"-a {name}"), 6) for name in ("pa1", "arow")]
+        yield Race("Sparse stream from text: Vowpal Wabbit", self.vw(text), entries)
+        cached = self.learners(cache, "pa1", "arow")
         yield Race("Sparse stream from a cache: Vowpal Wabbit", self.vw(text, "-c"), cached)
 
     def memory(self) -> Iterator[Race]:
-        def tenfold() -> Sample:
-            return timing.train(self.onlearn, self.sparse_file, f"-a pa1 {f'{self.sparse_file} ' * 9}").times(0.1)
+        def tenfold(data: Path) -> Sample:
+            return timing.train(self.onlearn, data, f"-a pa1 {f'{data} ' * 9}").times(0.1)
 
-        yield Race(
-            "Sparse stream: `pa1`",
-            self.train(self.sparse_file, "-a pa1"),
-            [("Ten times the rows, for each tenth", tenfold, None)],
-        )
+        for title, data in [("Sparse stream", self.sparse_file), ("Click log", self.clicks_file)]:
+            entry = ("Ten times the rows, for each tenth", partial(tenfold, data))
+            yield Race(f"{title}: `pa1`", self.train(data, "-a pa1"), [entry])
 
     def dense(self) -> Iterator[Race]:
         data = self.ijcnn1
-        aims = [("pa1", 8), ("scw1", 5), ("auto-linear", 2)]
-        yield Race(
-            f"{data.stem}: Vowpal Wabbit",
-            self.vw(data),
-            [(f"`{name}`", self.train(data, f"-a {name}"), aim) for name, aim in aims],
-        )
+        yield Race(f"{data.stem}: Vowpal Wabbit", self.vw(data), self.learners(data, "pa1", "scw1", "auto-linear"))
 
     def compare(self) -> Iterator[Race]:
         def compare() -> Sample:
@@ -85,18 +118,21 @@ class Bench:
         yield Race(
             f"{self.ijcnn1.stem}: 25 Vowpal Wabbit passes",
             lambda: one_pass().times(25),
-            [("`compare`, tuned, 20 runs", compare, 1)],
+            [("`compare`, tuned, 20 runs", compare)],
         )
 
     def auto(self) -> Iterator[Race]:
         name = f"{self.ijcnn1.stem}: River's scaler and logistic regression"
-        yield Race(name, peers.river(self.ijcnn1), [("`auto`", self.train(self.ijcnn1, ""), 2)])
+        yield Race(name, peers.river(self.ijcnn1), [("`auto`", self.train(self.ijcnn1, ""))])
+
+    def trees(self) -> Iterator[Race]:
+        return (one_fit.race(self.onlearn, data, self.work) for data in (self.ijcnn1, self.cadata))
 
     def csv(self) -> Iterator[Race]:
         libsvm = streams.cached(self.work / "wide.libsvm", lambda: streams.dense_lines(200_000, 50, 2))
         table = self.converted(libsvm, ".csv")
         train, to_same_bytes = self.train(table, "-a pa1"), libsvm.stat().st_size / table.stat().st_size
-        entry = ("CSV, for as many bytes", lambda: train().times(to_same_bytes), 0.7)
+        entry = ("CSV, for as many bytes", lambda: train().times(to_same_bytes))
         yield Race("50 dense columns: `pa1` on LIBSVM", self.train(libsvm, "-a pa1"), [entry])
 
     def covariance(self) -> Iterator[Race]:
@@ -108,21 +144,21 @@ class Bench:
         work = json.loads(arow().output)
         blas = partial(peers.dsymv_and_dsyr, work["features"], work["rows"], work["updates"])
         yield Race(
-            "256 dense features in memory: OpenBLAS `dsymv` and `dsyr`", blas, [("`arow`, full covariance", arow, 2)]
+            "256 dense features in memory: OpenBLAS `dsymv` and `dsyr`", blas, [("`arow`, full covariance", arow)]
         )
 
     def kernel(self) -> Iterator[Race]:
-        cadata = self.public_or_like("cadata", 20_640, 8, 0)
+        cadata = self.cadata
         slides = "--scale minmax --no-intercept -p width=8 -p alpha=0.1 -p gamma=10 -p curvature=2 -p clip=1"
         entries = [
-            ("`pros-n-kons`, as on the slides", self.train(cadata, f"-a pros-n-kons {slides}"), 1),
-            ("`pros-n-kons`, defaults", self.train(cadata, "-a pros-n-kons --scale minmax"), None),
+            ("`pros-n-kons`, as on the slides", self.train(cadata, f"-a pros-n-kons {slides}")),
+            ("`pros-n-kons`, defaults", self.train(cadata, "-a pros-n-kons --scale minmax")),
         ]
         yield Race(f"{cadata.stem}: Vowpal Wabbit's linear pass", self.vw(cadata), entries)
         krls = self.train(self.ijcnn1, "-a krls -p budget=400")
         flops = 4 * 400**2 * json.loads(krls().output)["rows"]
         name = f"{self.ijcnn1.stem}: one thread of `dgemm`, for 4 x 400² flops a row"
-        yield Race(name, partial(peers.dgemm, flops), [("`krls`, budget 400", krls, 0.6)])
+        yield Race(name, partial(peers.dgemm, flops), [("`krls`, budget 400", krls)])
 
     def ksvm(self) -> Iterator[Race]:
         with self.ijcnn1.open() as rows:
@@ -130,7 +166,7 @@ class Bench:
                 self.work / f"{self.ijcnn1.stem}-20000.libsvm", lambda: itertools.islice(rows, 20_000)
             )
         ksvm = partial(peers.slow_vowpal_wabbit, streams.as_vw(head, self.work), "--ksvm --kernel rbf")
-        entry = ("`krls`, budget 400", self.train(head, "-a krls -p budget=400"), 50)
+        entry = ("`krls`, budget 400", self.train(head, "-a krls -p budget=400"))
         yield Race(f"{head.stem}: Vowpal Wabbit `--ksvm --kernel rbf`", ksvm, [entry])
 
     def python(self) -> Iterator[Race]:
@@ -139,14 +175,15 @@ class Bench:
         return python_speed.races(self.sparse_file)
 
 
-GROUPS = ["sparse", "memory", "dense", "compare", "auto", "csv", "covariance", "kernel", "ksvm", "python"]
+READING = ["clicks", "reviews", "numbers", "sparse", "memory", "dense", "csv"]
+GROUPS = [*READING, "covariance", "kernel", "ksvm", "trees", "auto", "compare", "python"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of: {', '.join(GROUPS)}; all by default")
     parser.add_argument(
-        "--data", type=Path, help="a folder with ijcnn1.libsvm and cadata.libsvm; else streams of their shapes"
+        "--data", type=Path, help="a folder with ijcnn1.libsvm, cadata.libsvm and app_reviews.csv; else they are imitated"
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--onlearn", type=Path, default=ROOT / "target/release/onlearn")

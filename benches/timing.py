@@ -64,27 +64,27 @@ def train(onlearn: Path, data: Path, flags: str) -> Sample:
 
 @dataclass(frozen=True)
 class Race:
-    """Several of our runs against one peer. Each entry is a name, the run, and the ratio to reach, if any."""
+    """Several of our runs against one peer. Each entry is a name and the run."""
 
     peer_name: str
     peer: Callable[[], Sample]
-    entries: Sequence[tuple[str, Callable[[], Sample], float | None]]
+    entries: Sequence[tuple[str, Callable[[], Sample]]]
 
 
 HEADER = """\
-| Work | Ratio (range) | Aim | Wall, s | CPU, s | Peak, MB | Error |
-|---|---|---|---|---|---|---|"""
+| Work | Ratio (range) | Wall, s | CPU, s | Peak, MB | Error |
+|---|---|---|---|---|---|"""
 
 
 def run(race: Race, rounds: int) -> None:
     """Interleaves the runs, so that a change in the machine's speed falls on both sides of each ratio."""
-    samples = [[race.peer(), *(ours() for _, ours, _ in race.entries)] for _ in range(rounds)]
+    samples = [[race.peer(), *(ours() for _, ours in race.entries)] for _ in range(rounds)]
     peer, *columns = zip(*samples, strict=True)
-    print(f"| **{race.peer_name}** | | | {cells(peer)} |")
-    for (name, _, aim), ours in zip(race.entries, columns, strict=True):
+    print(f"| **{race.peer_name}** | | {cells(peer)} |")
+    for (name, _), ours in zip(race.entries, columns, strict=True):
         ratios = [theirs.seconds / own.seconds for theirs, own in zip(peer, ours, strict=True)]
         spread = f"{statistics.median(ratios):.3g}x ({min(ratios):.3g} to {max(ratios):.3g})"
-        print(f"| {name} | {spread} | {f'{aim:g}x' if aim else ''} | {cells(ours)} |", flush=True)
+        print(f"| {name} | {spread} | {cells(ours)} |", flush=True)
 
 
 def cells(samples: Sequence[Sample]) -> str:

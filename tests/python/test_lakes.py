@@ -95,6 +95,18 @@ def test_dicts_take_lists_and_codes_that_come_late():
         model.learn_one({"v": [[1.0]]}, 0)
 
 
+def test_one_row_at_a_time_warns_of_a_late_code_and_of_a_huge_value():
+    model = learner()
+    model.learn_one({"zip": "12345"}, 0)
+    with pytest.warns(onlearn.DataWarning, match=r"'zip'.*'SW1A' is a code"):
+        model.learn_one({"zip": "SW1A"}, 1)
+    model = onlearn.Classifier("arow")
+    with pytest.warns(onlearn.DataWarning, match=r"row 51 of the stream: the feature 'x' is .*never recover") as told:
+        for row, label in enumerate(Y):
+            model.learn_one({"x": 1e9 if row == 50 else 0.5 + label, "price": 500.0 + row}, label)
+    assert len(told) == 1
+
+
 def test_a_struct_is_refused_by_name(tmp_path):
     pq.write_table(pa.table({"point": [{"a": 1}, {"a": 2}], "x": [1, 2], "y": [0, 1]}), tmp_path / "t.parquet")
     with pytest.raises(onlearn.DataError, match=r"'point' is .*struct.*ignore"):

@@ -8,11 +8,13 @@ pub const MOST_RANKED: usize = 192;
 const LANES: usize = 32;
 const PADDING: u32 = i32::MAX as u32;
 
-/// Calls `place` with each number, its value and its rank: how many of the numbers are smaller. Equal numbers share a
-/// rank. The numbers are below `i32::MAX`, and are left with padding after them.
+/// Calls `place` with each of the last `values.len()` numbers, its value and its rank: how many of them are smaller.
+/// Equal numbers share a rank. The numbers are below `i32::MAX`, and are left with padding after them.
 #[inline]
 pub fn rank(numbers: &mut Vec<u32>, values: &[f64], mut place: impl FnMut(usize, u32, f64)) {
-    numbers.resize(values.len().next_multiple_of(LANES) + 1, PADDING);
+    let first = numbers.len() - values.len();
+    numbers.resize(first + values.len().next_multiple_of(LANES) + 1, PADDING);
+    let numbers = &numbers[first..];
     let (blocks, _) = numbers.as_chunks::<LANES>();
     vectorised(
         #[inline(always)]

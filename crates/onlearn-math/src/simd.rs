@@ -37,11 +37,34 @@ pub fn level_name() -> &'static str {
 }
 
 /// Runs plain loops compiled for the level in use. `work`, and whatever it calls, must be `#[inline(always)]`.
-///
-/// A closure given straight to [`Arch::dispatch`] is called through a shim, which is compiled for no level.
 #[inline(always)]
 pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     arch().dispatch(work)
+}
+
+/// A closure given straight to pulp is called through a shim, which is compiled for no level.
+#[inline(always)]
+pub(crate) fn at_level<T>(simd: impl pulp::Simd, work: impl FnOnce() -> T) -> T {
+    simd.vectorize(work)
+}
+
+/// Starts to bring the memory at `address` into the cache.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault at any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
+    }
+}
+
+/// Prefetches `table[stride indices[j]]`, unless the table is small enough to be in the cache already.
+#[inline(always)]
+pub fn prefetch_cells<T>(indices: &[u32], table: &[T], stride: usize) {
+    const CACHED_BYTES: usize = 512 << 10;
+    if size_of_val(table) > CACHED_BYTES {
+        indices.iter().for_each(|&index| prefetch(table.as_ptr().wrapping_add(index as usize * stride)));
+    }
 }
 
 /// Runs `$body` with `$simd` bound to the token of `$arch`, compiled for that level.
@@ -50,19 +73,19 @@ macro_rules! dispatch {
     ($arch:expr, |$simd:ident| $body:expr) => {
         match $arch {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4($simd) => pulp::Simd::vectorize(
+            pulp::Arch::V4($simd) => $crate::simd::at_level(
                 $simd,
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($simd) => pulp::Simd::vectorize(
+            pulp::Arch::V3($simd) => $crate::simd::at_level(
                 $simd,
                 #[inline(always)]
                 || $body,
             ),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon($simd) => pulp::Simd::vectorize(
+            pulp::Arch::Neon($simd) => $crate::simd::at_level(
                 $simd,
                 #[inline(always)]
                 || $body,

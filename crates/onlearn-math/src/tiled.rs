@@ -4,7 +4,7 @@
 //! time. Here the left operand is read in place, a number at a time, and the right one as whole registers, padding
 //! included.
 
-use crate::simd::{arch, dispatch};
+use crate::simd::{arch, dispatch, prefetch};
 use crate::vector::{WIDEST, axpy_with, dot_with};
 use crate::{Matrix, View};
 use pulp::{Arch, Simd};
@@ -240,6 +240,7 @@ fn add_tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
     for k in 0..depth {
         // SAFETY: the first assertion keeps these `WIDTH` registers inside `right.data`, and any bits are valid ones.
         let line = unsafe { right.data.as_ptr().add(k * right.stride).cast::<[S::f64s; WIDTH]>().read_unaligned() };
+        // The large operand outgrows the second-level cache. Fetching it early saves about a tenth of the time.
         prefetch(starts[0].wrapping_add(k * left.col_stride + ahead));
         for row in 0..ROWS {
             // SAFETY: `starts[row]` begins a row of `left`, and the second assertion keeps all its columns in bounds.
@@ -256,16 +257,6 @@ fn add_tile<S: Simd, const ROWS: usize, const WIDTH: usize>(
                 line[at] = simd.mul_add_e_f64s(simd.splat_f64s(scale), sums[at], line[at]);
             }
         }
-    }
-}
-
-/// The large operand outgrows the second-level cache. Fetching it early saves about a tenth of the time.
-#[inline(always)]
-fn prefetch(_address: *const f64) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch is a hint, which reads nothing and cannot fault at any address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
 

@@ -241,14 +241,16 @@ impl Model {
             if y.is_none() && model.task().is_none() {
                 return Ok(());
             }
-            let cells = record.cells();
-            model.learn(Features::records(&[&cells]).options(options), self.of_own_task(label)).raise()?;
+            let (cells, monitor) = (record.cells(), Monitor::new());
+            let row = [&cells[..]];
+            let features = Features::records(&row).options(options).control(monitor.control());
+            model.learn(features, self.of_own_task(label)).raise()?;
             let are_numbers = cells.iter().all(|(_, cell)| matches!(cell, Cell::Number(_)));
             *known = match are_numbers.then(|| model.numeric_record(&cells)).flatten() {
                 Some(numeric) => Some(KnownColumns { keys: record.keys(x.py())?, record: numeric }),
                 None => None,
             };
-            Ok(())
+            monitor.deliver(x.py())
         })
     }
 

@@ -52,6 +52,11 @@ impl Monitor {
         result.raise()
     }
 
+    /// Passes on what work has said that held the GIL.
+    pub fn deliver(&self, py: Python<'_>) -> PyResult<()> {
+        self.inbox.deliver(py)
+    }
+
     /// For work that may wait, for a pipe or for other threads. It runs on a thread of its own.
     pub fn run_aside<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> Result<T> + Send) -> PyResult<T> {
         self.run(py, || {

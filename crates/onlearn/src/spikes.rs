@@ -1,9 +1,9 @@
 //! Warns of a value far beyond the rest of its column. A learner that does not scale may never recover from one.
 
+use crate::Settings;
 use crate::table::rounded;
-use crate::trained::Trained;
 use onlearn_core::text::quoted;
-use onlearn_core::{Batch, Build, Control, Scale};
+use onlearn_core::{Batch, Build, Control, Row, Scale};
 use onlearn_io::Schema;
 use onlearn_math::simd::vectorised;
 
@@ -46,11 +46,18 @@ pub(crate) struct Spikes {
 
 impl Spikes {
     /// `None` for a model that limits such values itself.
-    pub fn of(trained: &Trained) -> Option<Self> {
-        let settings = &trained.settings;
+    pub fn of(settings: &Settings) -> Option<Self> {
         let is_exposed =
             settings.algorithm.capabilities().takes_stages && settings.recipe.scale != Some(Scale::Standard);
         is_exposed.then(|| Self { ceilings: Vec::new(), suspects: Vec::new(), inquiries: 0, warnings: 0 })
+    }
+
+    /// Whether [`Self::watch`] would do nothing with the row.
+    #[inline]
+    pub fn ignores(&self, row: Row<'_>) -> bool {
+        let ceiling = |index: usize| self.ceilings.get(index % CEILINGS).copied().unwrap_or(LARGE);
+        let is_low = || row.entries().all(|(index, value)| value.abs() < ceiling(index));
+        self.suspects.is_empty() && (self.inquiries == MOST_INQUIRIES || is_low())
     }
 
     pub fn watch(&mut self, batch: &Batch, schema: &Schema, place: impl Fn(usize) -> String, control: &Control) {

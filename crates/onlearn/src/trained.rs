@@ -2,6 +2,7 @@
 
 use crate::balance::ClassWeights;
 use crate::history::{History, Verdict, Waiting, errors};
+use crate::spikes::Spikes;
 use crate::{Runtime, Settings};
 use onlearn_core::state::require;
 use onlearn_core::{
@@ -60,6 +61,8 @@ pub(crate) struct Trained {
     pub waiting: Waiting,
     /// The columns that name a row.
     pub ids: Vec<String>,
+    /// It is not saved.
+    pub spikes: Option<Spikes>,
     /// Whether only some of the errors are kept.
     is_thinned: bool,
     calibrator: Calibrator,
@@ -93,6 +96,7 @@ impl Trained {
             is_thinned: shape.task != Task::Regression && !algorithm.capabilities().gives_log_odds,
             class_weights: ClassWeights(vec![0.0; shape.classes]),
             prior: settings.balance.then(|| ClassWeights(vec![0.0; shape.classes])),
+            spikes: Spikes::of(&resolved),
             settings: resolved,
             shape,
             known_classes,

@@ -82,6 +82,7 @@ impl Batch {
     }
 
     pub fn clear(&mut self) {
+        self.missing.clear();
         self.truncate(0);
     }
 
@@ -94,7 +95,7 @@ impl Batch {
         self.values.truncate(entries);
         self.targets.truncate(rows);
         self.weights.truncate(rows);
-        self.missing.truncate(self.missing.partition_point(|&(row, _)| row < rows));
+        while self.missing.pop_if(|&mut (row, _)| row >= rows).is_some() {}
     }
 
     /// Adds an entry to the open row, unless it is zero. The caller keeps the indices ascending.

@@ -29,6 +29,11 @@ impl<T: Copy + Default + PartialEq> FeatureMap<T> {
         if (index as usize) < self.low.len() { &mut self.low[index as usize] } else { self.beyond_table(index) }
     }
 
+    #[inline]
+    pub fn prefetch(&self, indices: &[u32]) {
+        onlearn_math::simd::prefetch_cells(indices, &self.low, 1);
+    }
+
     fn beyond_table(&mut self, index: u32) -> &mut T {
         self.highest = self.highest.max(index as usize);
         let added = self.highest + 1 - self.low.len();

@@ -59,6 +59,11 @@ impl Slots {
         numbers.iter().fold(true, |all, &number| all & (number != 0))
     }
 
+    #[inline]
+    pub fn prefetch(&self, indices: &[u32]) {
+        self.numbers.prefetch(indices);
+    }
+
     /// How many of the features have no slot yet.
     #[inline]
     pub fn unseen(&self, indices: &[u32]) -> usize {

@@ -123,6 +123,12 @@ impl Standard {
         self.columns.get(index).scale
     }
 
+    /// Readies the scales of a row that is about to be mapped.
+    #[inline]
+    pub fn prefetch(&self, indices: &[u32]) {
+        self.scales.prefetch(indices);
+    }
+
     pub fn memory(&self) -> usize {
         self.columns.memory() + self.scales.memory()
     }

@@ -9,16 +9,6 @@ pub(crate) struct Entries {
     indices: Vec<u32>,
     values: Vec<f64>,
     missing: Vec<u32>,
-    totals: Vec<Total>,
-}
-
-/// The entries at one index.
-#[derive(Clone, Copy, Default)]
-struct Total {
-    sum: f64,
-    index: u32,
-    count: u16,
-    ones: u16,
 }
 
 impl Entries {
@@ -36,15 +26,22 @@ impl Entries {
     }
 
     #[inline]
+    pub fn push_ones(&mut self, indices: impl Iterator<Item = u32>) {
+        self.indices.extend(indices);
+        self.values.resize(self.indices.len(), 1.0);
+    }
+
+    #[inline]
     pub fn push_missing(&mut self, index: u32) {
         self.missing.push(index);
     }
 
     /// Moves them to the open row of `batch`, in order. Those at one index add up, whatever order they came in.
     pub fn flush(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.indices.is_sorted_by(|a, b| a < b) {
+        let ascending = 1 + self.indices.windows(2).take_while(|pair| pair[0] < pair[1]).count();
+        if ascending >= self.indices.len() {
             self.indices.iter().zip(&self.values).for_each(|(&index, &value)| batch.push(index, value));
-        } else if self.values.len() > MOST_RANKED || !self.flush_by_rank(batch) {
+        } else if !self.flush_by_rank(ascending, batch) {
             self.flush_by_sorting(batch)?;
         }
         self.missing.sort_unstable();
@@ -54,27 +51,38 @@ impl Entries {
         Ok(())
     }
 
-    /// Adds nothing, and returns false, if a sum is not usable or might depend on the order of its terms.
-    fn flush_by_rank(&mut self, batch: &mut Batch) -> bool {
-        self.totals.clear();
-        self.totals.resize(self.values.len(), Total::default());
-        let (totals, start) = (&mut self.totals[..], batch.indices.len());
-        rank(&mut self.indices, &self.values, |rank, index, value| {
-            let Total { sum, count, ones, .. } = totals[rank];
-            totals[rank] = Total { sum: sum + value, index, count: count + 1, ones: ones + u16::from(value == 1.0) };
-        });
-        batch.indices.resize(start + totals.len(), 0);
-        batch.values.resize(start + totals.len(), 0.0);
-        let (indices, values, mut kept, mut is_sound) =
-            (&mut batch.indices[start..], &mut batch.values[start..], 0, true);
-        for total in totals {
-            (indices[kept], values[kept]) = (total.index, total.sum);
-            kept += usize::from(total.sum != 0.0);
-            is_sound &= is_usable(total.sum) & ((total.count <= 2) | (total.count == total.ones));
+    /// The first `ascending` entries are in order. Adds nothing, and returns false, if the others are too many, or if a
+    /// sum is not usable or might depend on the order of its terms.
+    fn flush_by_rank(&mut self, ascending: usize, batch: &mut Batch) -> bool {
+        // A table's numbers come first and have the lowest indices, so they are in their places already.
+        let lowest = self.indices[ascending..].iter().fold(u32::MAX, |lowest, &index| lowest.min(index));
+        let (count, placed) = (self.values.len(), self.indices[..ascending].partition_point(|&index| index < lowest));
+        if count - placed > MOST_RANKED {
+            return false;
         }
-        let end = if is_sound { start + kept } else { start };
-        batch.indices.truncate(end);
-        batch.values.truncate(end);
+        let start = batch.indices.len();
+        batch.indices.extend_from_slice(&self.indices);
+        batch.values.extend_from_slice(&self.values[..placed]);
+        batch.values.resize(start + count, 0.0);
+        let (indices, values) = (&mut batch.indices[start..][..count], &mut batch.values[start..][..count]);
+        // For each place, how many terms it has, and 256 times how many of them are not 1.
+        let mut terms = [0u16; MOST_RANKED];
+        rank(&mut self.indices, &self.values[placed..], |rank, index, value| {
+            indices[placed + rank] = index;
+            values[placed + rank] += value;
+            terms[rank] += 1 + 256 * u16::from(value != 1.0);
+        });
+        let is_sound =
+            terms[..count - placed].iter().fold(true, |all, &terms| all & ((terms < 256) | (terms % 256 <= 2)))
+                & values.iter().fold(true, |all, value| all & (value * value < f64::INFINITY));
+        let mut kept = 0;
+        for at in 0..if is_sound { count } else { 0 } {
+            let value = values[at];
+            (indices[kept], values[kept]) = (indices[at], value);
+            kept += usize::from(value != 0.0);
+        }
+        batch.indices.truncate(start + kept);
+        batch.values.truncate(start + kept);
         is_sound
     }
 
@@ -106,6 +114,7 @@ mod tests {
         for case in 0..2000 {
             let (mut entries, mut found, mut expected) = (Entries::default(), Batch::default(), Batch::default());
             let values = &[1.0, -1.0, 0.1, 0.7, 0.0, 1e154][..1 + case % 6];
+            (0..case % 7).for_each(|index| entries.push(index as u32, values[rng.below(values.len())]));
             (0..case % 211).for_each(|_| entries.push(rng.below(1 + case) as u32, values[rng.below(values.len())]));
             let is_usable = entries.flush_by_sorting(&mut expected).is_ok();
             assert_eq!(entries.flush(&mut found).is_ok(), is_usable);

@@ -24,8 +24,8 @@ impl Libsvm {
             let number = block.line_count;
             block.line_count += 1;
             if let Some((label, after)) = plain_label(bytes, line.span.start) {
-                let converted = line.ends.first() == Some(&(after as u32))
-                    && line.push_pairs(bytes, 1, &unchanged, &mut block.batch);
+                let converted =
+                    line.ends.first() == Some(&(after as u32)) && line.push_pairs(1, &unchanged, &mut block.batch);
                 if converted || self.plain_pairs(bytes, after, &mut block.batch).is_some() {
                     block.end_row(label, 1.0, number);
                     return converted;

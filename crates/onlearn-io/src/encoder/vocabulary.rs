@@ -135,10 +135,14 @@ impl Vocabulary<'_> {
     }
 
     #[inline(always)]
+    pub fn wants_name(&self, bucket: u32) -> bool {
+        !matches!(self, Self::Frozen(_)) && self.features().wants_name(bucket)
+    }
+
+    #[inline(always)]
     fn named(&mut self, bucket: Option<u32>, name: impl FnOnce(&Features) -> Vec<u8>) -> RowResult<Option<u32>> {
         if let Some(bucket) = bucket
-            && !matches!(self, Self::Frozen(_))
-            && self.features().wants_name(bucket)
+            && self.wants_name(bucket)
         {
             self.name_bucket(bucket, name)?;
         }

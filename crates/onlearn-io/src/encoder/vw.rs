@@ -139,7 +139,7 @@ impl Vw {
         let ((space, indexing), &space_end) = self.indexed.as_ref().zip(line.ends.get(1))?;
         let (label, after) = plain_label(bytes, line.span.start)?;
         let is_plain = bytes.get(after..space_end as usize)?.strip_prefix(b" |")? == space;
-        (is_plain && line.push_pairs(bytes, 2, &indexing.unchanged(), batch)).then_some(label)
+        (is_plain && line.push_pairs(2, &indexing.unchanged(), batch)).then_some(label)
     }
 
     fn row(

@@ -1,7 +1,6 @@
 //! Strings numbered in order of arrival.
 
 use crate::bytes::StringList;
-use hashbrown::HashTable;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::hash::BuildHasher;
 
@@ -9,21 +8,22 @@ use std::hash::BuildHasher;
 const SHORT: usize = 12;
 const LENGTH_BITS: u32 = 4;
 
-/// Held in three flat buffers, so that a copy for the parsing threads is cheap.
+/// Held in flat buffers, so that a copy for the parsing threads is cheap.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Dictionary {
     keys: StringList,
-    table: HashTable<Entry>,
+    /// Open addressing, at most half full. A library's table could not be told to fetch an entry ahead of its use.
+    table: Vec<Entry>,
     hasher: foldhash::fast::RandomState,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Entry {
     /// The key's first four bytes, if it has so many.
     start: u32,
     /// The others, or their hash if the key is not short.
     rest: u64,
-    /// The key's number, above its length. Any length past [`SHORT`] is one more than that.
+    /// The key's number, above one more than its length, which counts up to one past [`SHORT`]. 0 in a free entry.
     number_and_length: u32,
 }
 
@@ -40,7 +40,7 @@ impl Entry {
             ([], _) => 0,
             _ => u32::from_le_bytes([rest[0], rest[rest.len() / 2], rest[rest.len() - 1], 0]).into(),
         };
-        Self { start: start.map_or(0, u32::from_le_bytes), rest, number_and_length: length as u32 }
+        Self { start: start.map_or(0, u32::from_le_bytes), rest, number_and_length: length as u32 + 1 }
     }
 
     #[inline(always)]
@@ -86,11 +86,34 @@ impl Dictionary {
         self.look_up(Some(start.to_le_bytes()), rest)
     }
 
+    /// Starts to fetch what [`Self::find_parts`] will need.
+    #[inline(always)]
+    pub fn prefetch_parts(&self, start: u32, rest: &[u8]) {
+        let home = self.home(&Entry::of(Some(start.to_le_bytes()), rest, &self.hasher));
+        onlearn_math::simd::prefetch(self.table.as_ptr().wrapping_add(home));
+    }
+
+    /// Where the search for an entry starts.
+    #[inline(always)]
+    fn home(&self, entry: &Entry) -> usize {
+        // The product spreads keys that count up, which would otherwise crowd together.
+        let spread = self.hasher.hash_one(entry.key()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((u128::from(spread) * self.table.len() as u128) >> 64) as usize
+    }
+
     #[inline(always)]
     fn look_up(&self, start: Option<[u8; 4]>, rest: &[u8]) -> Option<usize> {
-        let key = Entry::of(start, rest, &self.hasher).key();
-        let is_it = |entry: &Entry| entry.key() == key && (4 + rest.len() <= SHORT || self.ends_with(entry, rest));
-        self.table.find(self.hasher.hash_one(key), is_it).map(Entry::number)
+        let wanted = Entry::of(start, rest, &self.hasher);
+        let mut at = self.home(&wanted);
+        loop {
+            let entry = self.table.get(at)?;
+            if entry.key() == wanted.key() && (4 + rest.len() <= SHORT || self.ends_with(entry, rest)) {
+                return Some(entry.number());
+            } else if entry.number_and_length == 0 {
+                return None;
+            }
+            at = (at + 1) & (self.table.len() - 1);
+        }
     }
 
     #[inline(never)]
@@ -101,23 +124,38 @@ impl Dictionary {
     /// The number of `key`, which is added if it is new.
     pub fn intern(&mut self, key: &[u8]) -> usize {
         self.find(key).unwrap_or_else(|| {
-            let (Self { keys, table, hasher }, (start, rest)) = (self, split(key));
-            let mut entry = Entry::of(start, rest, hasher);
-            entry.number_and_length |=
-                u32::try_from(keys.len() << LENGTH_BITS).expect("so many keys fit no memory limit");
-            table.insert_unique(hasher.hash_one(entry.key()), entry, |entry| hasher.hash_one(entry.key()));
-            keys.push(key);
-            keys.len() - 1
+            let number = self.len();
+            self.keys.push(key);
+            if 2 * self.len() > self.table.len() {
+                // The earliest keys tend to be the commonest, and placing them first keeps them at their homes.
+                self.table = vec![Entry::default(); (2 * self.table.len()).max(4)];
+                (0..number).for_each(|earlier| self.place(earlier));
+            }
+            self.place(number);
+            number
         })
     }
 
+    fn place(&mut self, number: usize) {
+        let (start, rest) = split(self.key(number));
+        let mut entry = Entry::of(start, rest, &self.hasher);
+        entry.number_and_length |= u32::try_from(number << LENGTH_BITS).expect("so many keys fit no memory limit");
+        let mut at = self.home(&entry);
+        while self.table[at].number_and_length != 0 {
+            at = (at + 1) & (self.table.len() - 1);
+        }
+        self.table[at] = entry;
+    }
+
     pub fn clear(&mut self) {
+        if self.len() > 0 {
+            self.table.fill(Entry::default());
+        }
         self.keys.clear();
-        self.table.clear();
     }
 
     pub fn memory(&self) -> usize {
-        self.keys.memory() + self.table.allocation_size()
+        self.keys.memory() + size_of_val(&self.table[..])
     }
 }
 

@@ -3,6 +3,7 @@
 //! Indices are handed out once, in order: the numeric columns from 1, then whatever the rows bring. Names are kept up
 //! to fixed counts, past which they are hashed, so that memory does not grow with the rows.
 
+use super::buckets::{Buckets, HashedRange};
 use super::cross::Cross;
 use super::dictionary::Dictionary;
 use crate::ReadOptions;
@@ -105,8 +106,8 @@ pub(crate) struct Features {
     pub hash_bits: Option<u32>,
     /// The first index of the hashed range, once something needs it.
     pub(super) hash_start: Option<u32>,
-    /// Each key is a hashed feature's index; the first name that fell there is at the same position in `hashed_names`.
-    pub(super) hashed: Dictionary,
+    /// The first name that fell on each of these is at the same position in `hashed_names`.
+    pub(super) hashed: Buckets,
     pub(super) hashed_names: StringList,
     pub(super) next_index: u32,
     /// The most words in a row that make one feature.
@@ -133,7 +134,7 @@ impl Features {
             category_indices: Vec::new(),
             hash_bits,
             hash_start: None,
-            hashed: Dictionary::default(),
+            hashed: Buckets::default(),
             hashed_names: StringList::default(),
             next_index: 1,
             ngrams: single_words(),
@@ -249,6 +250,17 @@ impl Features {
         at.map(|at| self.category_indices[at])
     }
 
+    /// Whether they are too many to stay in the cache, so that [`Self::prefetch_category`] pays.
+    #[inline]
+    pub fn has_many_categories(&self) -> bool {
+        self.categories.len() > 4096
+    }
+
+    #[inline(always)]
+    pub fn prefetch_category(&self, column: usize, value: &[u8]) {
+        self.categories.prefetch_parts(column as u32, value);
+    }
+
     #[inline]
     pub fn has_room_for_category(&self, column: usize) -> bool {
         self.columns[column].categories < MOST_CATEGORIES && self.categories.len() < MOST_NAMES
@@ -285,10 +297,16 @@ impl Features {
         self.hash_bits.unwrap_or(if is_wide { WIDE_HASH_BITS } else { DEFAULT_HASH_BITS })
     }
 
-    /// The feature of a hash, if the hashed range exists. Where there are runs of words, the odd buckets are theirs.
+    /// Where there are runs of words, the odd buckets are theirs, and not in this.
+    #[inline]
+    pub fn hashed_range(&self) -> Option<HashedRange> {
+        Some(HashedRange { start: self.hash_start?, mask: ((1 << self.bits()) - 1) & !u32::from(self.ngrams > 1) })
+    }
+
+    /// The feature of a hash, if the hashed range exists.
     #[inline]
     pub fn bucket(&self, hash: u32) -> Option<u32> {
-        Some(self.hash_start? + (hash & ((1 << self.bits()) - 1) & !u32::from(self.ngrams > 1)))
+        Some(self.hashed_range()?.bucket(hash))
     }
 
     /// Makes the hashed range if need be, and returns its start. Written indices leave no index free, so share it.
@@ -314,18 +332,18 @@ impl Features {
 
     #[inline(always)]
     pub fn wants_name(&self, bucket: u32) -> bool {
-        self.hashed.len() < MOST_NAMES && self.hashed.find_parts(bucket, b"").is_none()
+        self.hashed.len() < MOST_NAMES && !self.hashed.contains(bucket)
     }
 
     pub fn name_bucket(&mut self, bucket: u32, name: &[u8]) {
         if self.wants_name(bucket) {
-            self.hashed.intern(&bucket.to_le_bytes());
+            self.hashed.insert(bucket);
             self.hashed_names.push(&[&bucket.to_le_bytes(), &name[..name.len().min(LONGEST_KEY)]].concat());
         }
     }
 
     pub fn bucket_name(&self, bucket: u32) -> Option<&[u8]> {
-        self.hashed_names.get(self.hashed.find_parts(bucket, b"")?).get(4..)
+        self.hashed_names.get(self.hashed.find(bucket)?).get(4..)
     }
 
     /// The column that is this one feature.
@@ -357,8 +375,9 @@ impl Features {
     }
 
     pub fn memory(&self) -> usize {
-        let dictionaries = [&self.names, &self.categories, &self.hashed];
-        dictionaries.into_iter().map(Dictionary::memory).sum::<usize>()
+        self.names.memory()
+            + self.categories.memory()
+            + self.hashed.memory()
             + self.hashed_names.memory()
             + size_of_val(&self.columns[..])
     }

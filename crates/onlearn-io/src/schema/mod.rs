@@ -1,5 +1,6 @@
 //! What a model remembers of its data: the task, the classes, and what each feature stands for.
 
+mod buckets;
 mod classes;
 mod columns;
 mod cross;

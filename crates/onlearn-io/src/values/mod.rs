@@ -3,7 +3,6 @@
 pub mod date;
 mod names;
 pub(crate) mod number;
-mod rounding;
 pub(crate) mod spelling;
 mod tokens;
 mod word_scanner;

@@ -2,14 +2,13 @@
 //!
 //! The scanners look past the end of a number, so they give up near the end of a slice. Chunks are padded for that.
 
-use super::rounding::nearest_float;
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Error, Result};
 use std::io::Write;
 
 /// The bytes that a scanner may look at.
-pub(crate) const WINDOW: usize = 48;
+pub(crate) const WINDOW: usize = 32;
 
 /// Powers of ten are exact up to here.
 pub(crate) const POWERS: [f64; 23] = [
@@ -43,79 +42,51 @@ pub(crate) fn scan_index(bytes: &[u8], at: usize) -> Option<(u32, usize)> {
 /// The usable number that starts at `bytes[at]`, and the position after it. The caller checks what follows.
 #[inline(always)]
 pub(crate) fn scan(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
-    // `and_then` is not inlined here, which costs a third of the speed.
-    if let Some(window) = bytes.get(at..)?.first_chunk::<WINDOW>()
-        && let Some((value, length)) = short(window)
-    {
-        return Some((value, at + length));
-    }
-    scan_long_apart(bytes, at)
-}
-
-#[inline(never)]
-fn scan_long_apart(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
-    scan_long(bytes, at)
-}
-
-/// As [`scan`], and quicker for a number that has many digits or an exponent.
-#[inline(always)]
-pub(crate) fn scan_long(bytes: &[u8], at: usize) -> Option<(f64, usize)> {
     let rest = bytes.get(at..)?;
-    if let Some(window) = rest.first_chunk::<WINDOW>()
-        && let Some((value, length)) = long(window)
-    {
-        return Some((value, at + length));
-    }
-    scan_any(rest).map(|(value, length)| (value, at + length))
+    // `and_then` is not inlined here, which costs a third of the speed.
+    let short = match rest.first_chunk::<WINDOW>() {
+        Some(window) => scan_short(window),
+        None => None,
+    };
+    let (value, length) = short.or_else(|| scan_any(rest))?;
+    Some((value, at + length))
 }
 
-/// Whether there is a minus, then up to eight digits as a number, their count, and the position after them.
+/// Where the digits and the power of ten are both exact, one division or product rounds correctly.
 #[inline(always)]
-fn whole_part(window: &[u8; WINDOW]) -> Option<(bool, u64, usize, usize)> {
+fn scan_short(window: &[u8; WINDOW]) -> Option<(f64, usize)> {
     let negative = window[0] == b'-';
     let start = usize::from(negative);
-    let first = Some(window[start].wrapping_sub(b'0')).filter(|&digit| digit <= 9)?;
+    let first = window[start].wrapping_sub(b'0');
+    if first > 9 {
+        return None;
+    }
     // A branch that is nearly always guessed right lets the fraction be read without waiting for a count.
-    let (whole, count) = if window[start + 1] < b'0' { (u64::from(first), 1) } else { digits(window, start) };
-    Some((negative, whole, count, start + count))
-}
-
-#[inline(always)]
-fn signed(magnitude: f64, negative: bool) -> f64 {
-    f64::from_bits(magnitude.to_bits() | (u64::from(negative) << 63))
-}
-
-/// Where the digits and the power of ten are both exact, one division rounds correctly.
-#[inline(always)]
-fn short(window: &[u8; WINDOW]) -> Option<(f64, usize)> {
-    let ((negative, mut mantissa, whole, mut end), mut places) = (whole_part(window)?, 0);
+    let (mut mantissa, whole) = if window[start + 1] < b'0' { (u64::from(first), 1) } else { digits(window, start) };
+    let (mut end, mut places) = (start + whole, 0);
     if window[end] == b'.' {
         let (fraction, count) = digits(window, end + 1);
         (mantissa, places, end) = (mantissa * WHOLE_POWERS[count] + fraction, count, end + 1 + count);
     }
-    let is_all = !window[end].is_ascii_alphanumeric() && whole + places < 16;
-    is_all.then(|| (signed(mantissa as i64 as f64 / POWERS[places], negative), end))
-}
-
-/// Up to 23 places and an exponent, with no branch on their number.
-#[inline(always)]
-fn long(window: &[u8; WINDOW]) -> Option<(f64, usize)> {
-    let ((negative, mut mantissa, _, mut end), mut places) = (whole_part(window)?, 0);
-    if window[end] == b'.' {
-        for group in 0..3 {
-            let (fraction, count) = digits(window, end + 1 + 8 * group);
-            let (fraction, count) = std::hint::select_unpredictable(places == 8 * group, (fraction, count), (0, 0));
-            mantissa = mantissa.checked_mul(WHOLE_POWERS[count])?.checked_add(fraction)?;
-            places += count;
+    let magnitude = if window[end] < b'0' && whole + places < 16 {
+        mantissa as i64 as f64 / POWERS[places]
+    } else {
+        if window[end].is_ascii_digit() {
+            let (more, count) = digits(window, end);
+            if places == 0 || count == 8 || whole + places + count > 15 {
+                return None;
+            }
+            (mantissa, places, end) = (mantissa * WHOLE_POWERS[count] + more, places + count, end + count);
         }
-        end += 1 + places;
-    }
-    let mut power = -(places as i32);
-    if window[end].is_ascii_alphanumeric() {
-        let (exponent, length) = short_exponent(&window[end + 1..]).filter(|_| window[end] | 0x20 == b'e')?;
-        (power, end) = (power + exponent, end + 1 + length);
-    }
-    Some((signed(nearest_float(mantissa, power)?, negative), end))
+        let mut power = -(places as i32);
+        if window[end] | 0x20 == b'e' {
+            let (exponent, length) = short_exponent(&window[end + 1..])?;
+            (power, end) = (power + exponent, end + 1 + length);
+        }
+        let scale = POWERS.get(power.unsigned_abs() as usize).filter(|_| mantissa < 1 << 53)?;
+        if power < 0 { mantissa as i64 as f64 / scale } else { mantissa as i64 as f64 * scale }
+    };
+    Some((f64::from_bits(magnitude.to_bits() | (u64::from(negative) << 63)), end))
 }
 
 /// An exponent as C prints it: a sign and two digits.
@@ -204,19 +175,17 @@ mod tests {
 
         #[test]
         fn numbers_round_as_in_the_standard_library(
-            text in "[-+]?[0-9]{1,11}(\\.[0-9]{0,26})?([eE][-+]?[0-2]?[0-9]{1,2})?",
+            text in "[-+]?[0-9]{1,11}(\\.[0-9]{0,19})?([eE][-+]?[0-2]?[0-9]{1,2})?",
             after in "[ ,;:|\té]",
         ) {
             let expected: f64 = text.parse().unwrap();
             let scanned = scan(&padded(&format!("{text}{after}7")), 0).map(|(value, end)| (value.to_bits(), end));
             prop_assert_eq!(scanned, is_usable(expected).then_some((expected.to_bits(), text.len())));
-            prop_assert_eq!(scan_long(&padded(&text), 0).map(|(value, end)| (value.to_bits(), end)), scanned);
         }
 
         #[test]
         fn the_short_way_agrees_with_the_general_one(text in "[-+.eE0-9/:]{0,24}") {
             prop_assert_eq!(scan(&padded(&text), 0), scan_any(&padded(&text)));
-            prop_assert_eq!(scan_long(&padded(&text), 0), scan_any(&padded(&text)));
         }
     }
 

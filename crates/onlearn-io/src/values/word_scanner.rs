@@ -2,20 +2,22 @@
 
 use super::tokens::marks;
 use super::words;
+use onlearn_math::simd::vectorised;
 
 const BLOCK: usize = 64;
-/// A shorter word is hashed without a branch on its length, which could not be guessed.
+/// Shorter words are hashed [`LANES`] at a time, without a branch on their lengths.
 const WINDOW: usize = 16;
+const LANES: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct WordScanner {
     /// The text in lower case as far as it is ASCII, with spaces after it.
     lowered: Vec<u8>,
-    /// Where each run between ASCII gaps starts, and where it ends.
+    /// Where each run between ASCII gaps starts, and where it ends. Then the same for each word.
     edges: Vec<u32>,
-    odd_words: Vec<u8>,
-    /// For each word its hash, and its place in `lowered`, to whose end the odd words are moved.
-    words: Vec<(u32, u32, u32)>,
+    /// Each word's first bytes, with zeros after it.
+    windows: Vec<[u32; WINDOW / 4]>,
+    hashes: Vec<u32>,
 }
 
 /// Only the full splitter knows what to make of such a byte.
@@ -25,41 +27,91 @@ fn is_odd(byte: u8) -> bool {
 }
 
 impl WordScanner {
-    /// Each word's hash under `seed`, and the word.
+    /// Of the last text's words.
     #[inline]
-    pub fn words(&mut self, text: &str, seed: u32) -> impl Iterator<Item = (u32, &[u8])> {
-        self.scan(text.as_bytes(), seed);
-        self.words.iter().map(|&(hash, start, end)| (hash, &self.lowered[start as usize..end as usize]))
+    pub fn hashes(&self) -> &[u32] {
+        &self.hashes
     }
 
-    fn scan(&mut self, text: &[u8], seed: u32) {
-        let has_odd_bytes = self.find_edges(text);
-        let Self { lowered, edges, odd_words, words } = self;
-        words.clear();
-        for &[start, end] in edges.as_chunks().0 {
-            let run = &lowered[start as usize..end as usize];
+    #[inline]
+    pub fn words(&self) -> impl Iterator<Item = &[u8]> {
+        self.edges.as_chunks().0.iter().map(|&[start, end]| &self.lowered[start as usize..end as usize])
+    }
+
+    pub fn scan(&mut self, text: &str, seed: u32) {
+        vectorised(
+            #[inline(always)]
+            || {
+                let has_odd_bytes = self.find_edges(text.as_bytes());
+                if has_odd_bytes || !self.hash_windows(seed) {
+                    self.split_odd_runs();
+                    if !self.hash_windows(seed) {
+                        self.hash_long_words(seed);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Returns false if a word is too long for that, or may be a long number.
+    #[inline(always)]
+    fn hash_windows(&mut self, seed: u32) -> bool {
+        static KEPT: [[u8; WINDOW]; 2] = [[u8::MAX; WINDOW], [0; WINDOW]];
+        let (spans, mut is_usual) = (self.edges.as_chunks().0, true);
+        self.windows.resize(spans.len().next_multiple_of(LANES).max(self.windows.len()), [0; WINDOW / 4]);
+        self.hashes.resize(spans.len().next_multiple_of(LANES), 0);
+        for ((&[start, end], window), length) in spans.iter().zip(&mut self.windows).zip(&mut self.hashes) {
+            *length = end - start;
+            let bytes: [u8; WINDOW] = *self.lowered[start as usize..].first_chunk().expect("spaces follow the text");
+            let kept = KEPT.as_flattened()[WINDOW - *length as usize % WINDOW..].first_chunk().expect("it is within");
+            let word = u128::from_le_bytes(bytes) & u128::from_le_bytes(*kept);
+            *window = [word as u32, (word >> 32) as u32, (word >> 64) as u32, (word >> 96) as u32];
+            is_usual &= (*length as usize) < if bytes[0] <= b'9' { words::LONG_NUMBER } else { WINDOW };
+        }
+        for (windows, hashes) in self.windows.as_chunks::<LANES>().0.iter().zip(self.hashes.as_chunks_mut().0) {
+            hash_short(windows, hashes, seed);
+        }
+        self.hashes.truncate(spans.len());
+        is_usual
+    }
+
+    /// Puts the full splitter's words for each run that needs it. They are spelled after the text.
+    #[inline(never)]
+    fn split_odd_runs(&mut self) {
+        let (runs, mut spelled) = (std::mem::take(&mut self.edges), Vec::new());
+        self.edges.reserve(runs.len() + 8);
+        for &[start, end] in runs.as_chunks().0 {
+            let run = &self.lowered[start as usize..end as usize];
             let is_long_number = (run.len() >= words::LONG_NUMBER) & run[0].is_ascii_digit();
-            if run.len() >= WINDOW || is_long_number || has_odd_bytes && run.iter().copied().any(is_odd) {
-                words::split(&crate::bytes::decode::text(run), |word| {
-                    let start = lowered.len() + odd_words.len();
-                    odd_words.extend_from_slice(word.as_bytes());
-                    words.push((words::hash(word.as_bytes(), seed), start as u32, (start + word.len()) as u32));
-                });
-            } else {
-                let window = lowered[start as usize..].first_chunk().expect("spaces follow the text");
-                words.push((hash_short(window, run.len(), seed), start, end));
+            if run.len() < WINDOW && !is_long_number && !run.iter().copied().any(is_odd) {
+                self.edges.extend([start, end]);
+                continue;
+            }
+            words::split(&crate::bytes::decode::text(run), |word| {
+                let start = self.lowered.len() + spelled.len();
+                spelled.extend_from_slice(word.as_bytes());
+                self.edges.extend([start as u32, (start + word.len()) as u32]);
+            });
+        }
+        self.lowered.extend(spelled);
+        self.lowered.extend([b' '; WINDOW]);
+    }
+
+    fn hash_long_words(&mut self, seed: u32) {
+        for (hash, &[start, end]) in self.hashes.iter_mut().zip(self.edges.as_chunks().0) {
+            if (end - start) as usize >= WINDOW {
+                *hash = words::hash(&self.lowered[start as usize..end as usize], seed);
             }
         }
-        lowered.append(odd_words);
     }
 
     /// Returns whether the text has odd bytes.
+    #[inline(always)]
     fn find_edges(&mut self, text: &[u8]) -> bool {
         self.lowered.clear();
         self.lowered.extend_from_slice(text);
         self.lowered.extend_from_slice(&[b' '; BLOCK + WINDOW]);
-        self.edges.clear();
-        let (mut odd, mut after_letter) = ([false; BLOCK], 0);
+        let (mut odd, mut after_letter, mut count) = ([false; BLOCK], 0, 0);
         let blocks = self.lowered.as_chunks_mut::<BLOCK>().0.iter_mut().take(text.len() / BLOCK + 1);
         for (block, first) in blocks.zip((0..).step_by(BLOCK)) {
             block.make_ascii_lowercase();
@@ -68,32 +120,39 @@ impl WordScanner {
                 marks(block, |byte| (byte.wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | is_odd(byte));
             let mut edges = letters ^ (letters << 1 | after_letter);
             after_letter = letters >> 63;
-            self.edges.extend((0..edges.count_ones()).map(|_| {
-                let edge = first + edges.trailing_zeros();
-                edges &= edges - 1;
-                edge
-            }));
+            self.edges.resize(self.edges.len().max(count + BLOCK), 0);
+            let found = edges.count_ones() as usize;
+            for eight in self.edges[count..].as_chunks_mut::<8>().0.iter_mut().take(found.div_ceil(8)) {
+                for edge in eight {
+                    *edge = first + edges.trailing_zeros();
+                    edges &= edges.wrapping_sub(1);
+                }
+            }
+            count += found;
         }
+        self.edges.truncate(count);
         odd != [false; BLOCK]
     }
 }
 
-/// `words::hash` of the first `length` bytes, which are fewer than the window's.
+/// Replaces each length, which is under the window's, by `words::hash` of that word.
 #[inline(always)]
-fn hash_short(window: &[u8; WINDOW], length: usize, seed: u32) -> u32 {
-    static KEPT: [[u8; WINDOW]; 2] = [[u8::MAX; WINDOW], [0; WINDOW]];
-    let kept = KEPT.as_flattened()[WINDOW - length..].first_chunk().expect("the length is within the window");
-    let (bytes, mut hash) = (u128::from_le_bytes(*window) & u128::from_le_bytes(*kept), seed);
+fn hash_short(windows: &[[u32; WINDOW / 4]; LANES], lengths: &mut [u32; LANES], seed: u32) {
+    let mut hashes = [seed; LANES];
     for group in 0..WINDOW / 4 {
-        // A group of zeros changes nothing, and only a whole group is stirred in.
-        hash ^= ((bytes >> (32 * group)) as u32).wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
-        let stirred = hash.rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64);
-        hash = std::hint::select_unpredictable(group < length % WINDOW / 4, stirred, hash);
+        for (lane, window) in windows.iter().enumerate() {
+            // A group of zeros changes nothing, and only a whole group is stirred in.
+            let hash = hashes[lane] ^ window[group].wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+            let stirred = hash.rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64);
+            hashes[lane] = if (group as u32) < lengths[lane] / 4 { stirred } else { hash };
+        }
     }
-    hash ^= length as u32;
-    hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
-    hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
-    hash ^ hash >> 16
+    for lane in 0..LANES {
+        let hash = hashes[lane] ^ lengths[lane];
+        let hash = (hash ^ hash >> 16).wrapping_mul(0x85eb_ca6b);
+        let hash = (hash ^ hash >> 13).wrapping_mul(0xc2b2_ae35);
+        lengths[lane] = hash ^ hash >> 16;
+    }
 }
 
 #[cfg(test)]
@@ -107,13 +166,16 @@ mod tests {
 
         #[test]
         fn the_words_and_hashes_are_those_of_the_plain_splitter(
-            text in "([a-zA-Z]{1,18}|[0-9]{1,7}|[\\x00-\\x7f]| | |[É’$Σ東🙂\u{ad}]){0,60}",
+            text in "([a-zA-Z]{1,18}|[0-9]{1,7}|[\\x00-\\x7f]| | |[É’$Σ東🙂\u{ad}]){0,60}|([a-zA-Z0-9]{1,15}[ ,.]){0,40}",
             seed: u32,
         ) {
             let mut expected = Vec::new();
             words::split(&text, |word| expected.push((words::hash(word.as_bytes(), seed), word.as_bytes().to_vec())));
             let mut scanner = WordScanner::default();
-            prop_assert!(scanner.words(&text, seed).map(|(hash, word)| (hash, word.to_vec())).eq(expected));
+            scanner.scan("an earlier text leaves nothing behind, 12345 é", seed);
+            scanner.scan(&text, seed);
+            prop_assert_eq!(scanner.hashes().len(), expected.len());
+            prop_assert!(scanner.hashes().iter().zip(scanner.words()).map(|(&hash, word)| (hash, word.to_vec())).eq(expected));
         }
     }
 }

@@ -90,6 +90,20 @@ proptest! {
     }
 
     #[test]
+    fn the_short_way_through_categories_takes_only_what_the_long_way_does(
+        rows in vec("(\"?[a-cé1]{0,2}\"?|NA| b|1\\.0|True|total),([0-9]{3}|\"7\"|1\\.5e-07|none|NA||SW1A|\\$3),([a-f]{9,14}|),(2024-01-0[1-3]||x),[012]?", 1..30),
+        chunk in 1..2000usize,
+        threads in 1..4usize,
+    ) {
+        let body = lines(200, |row| format!("c{},{},id{},2024-02-01,{row}", row % 3, 100 + row, row % 5)) + &rows.join("\n");
+        let table = || {
+            let table = as_regression("a", &format!("a,n,long,day,y\n{body}"), Format::Csv).skipping();
+            table.in_chunks(chunk, threads)
+        };
+        prop_assert_eq!(everything(table()), everything(table().with(|options| options.missing = strings(&["never"]))));
+    }
+
+    #[test]
     fn chunks_and_threads_change_nothing_in_untidy_text(
         rows in vec(("[abc]|\"a\"|", "[0-9]|x|", "[a-f]{0,2}|\"[a-c,\t\n\"]{0,5}\"?", "([a-h]{1,2} ){0,5}"), 1..40),
         chunk in 1..200usize,
@@ -108,5 +122,18 @@ proptest! {
             };
             prop_assert_eq!(everything(data().in_chunks(chunk, threads)), everything(data()), "{}", text);
         }
+    }
+}
+
+#[test]
+fn threads_change_nothing_while_categories_and_words_outgrow_their_limits() {
+    let row = |row: usize| (0..5).map(|column| format!("v{},", row * (column + 7) % 23_003)).collect::<String>();
+    let table = format!("a,b,c,d,e,y\n{}", lines(30_000, |at| format!("{}{}", row(at), at % 2)));
+    let words = format!("t,y\n{}", lines(30_000, |at| format!("a{at} b{} c{at} d{at} ok,{}", at / 2, at % 2)));
+    for (text, nominal) in [(table, &["a", "b", "c", "d", "e"][..]), (words, &[])] {
+        let read = |threads| data("a.csv", &text).with(|options| options.nominal = strings(nominal)).in_chunks(9000, threads).read();
+        let (one, three) = (read(1), read(3));
+        assert!(one.batch == three.batch && one.schema == three.schema);
+        assert!(one.rows().last().unwrap().contains("hash "));
     }
 }

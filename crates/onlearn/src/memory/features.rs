@@ -6,6 +6,7 @@ use crate::ReadOptions;
 use onlearn_core::{Batch, Control, Error, Result, Task};
 use onlearn_io::memory::{Cell, ColumnType, RecordScratch, Table};
 use onlearn_io::{Copied, LOOK_AHEAD_ROWS, Schema};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -191,9 +192,17 @@ impl<'a> Features<'a> {
         match self.layout {
             Layout::Matrix(matrix) => matrix.append_learning(rows, schema, batch),
             Layout::Frame(table) => self.on_part(table, rows, |part| schema.learn_table(part, batch)),
-            Layout::Records(all) => rows.try_for_each(|row| {
-                schema.learn_record(all[row], self.options, record, batch).map_err(|error| self.at_record(error, row))
-            }),
+            Layout::Records(all) => {
+                let mut told = BTreeSet::new();
+                rows.try_for_each(|row| {
+                    schema
+                        .learn_record(all[row], self.options, record, batch)
+                        .map_err(|error| self.at_record(error, row))?;
+                    let news = record.warnings().iter().filter(|&warning| told.insert(warning.clone()));
+                    news.for_each(|warning| self.listener().warn(warning));
+                    Ok(())
+                })
+            }
         }
     }
 

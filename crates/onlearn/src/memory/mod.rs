@@ -17,7 +17,6 @@ pub(crate) use matrix::place;
 
 use crate::drift::{DriftWatch, FEWEST};
 use crate::model::{ColumnsVersion, State};
-use crate::spikes::Spikes;
 use crate::trained::{Outcome, Trained, horizon};
 use crate::{Detail, Model, PredictOptions};
 use features::{Layout, with_scratch};
@@ -211,7 +210,6 @@ impl State {
     ) -> Result<Vec<Prediction>> {
         let (rows, mut predictions) = (features.rows(), Vec::with_capacity(features.rows()));
         let (is_online, mut done) = (self.trained.settings.algorithm.is_online(), 0);
-        let mut spikes = (rows > 1).then(|| Spikes::of(&self.trained)).flatten();
         scratch.batch.clear();
         for run in features.runs() {
             let is_last = run.end == rows;
@@ -227,9 +225,12 @@ impl State {
                 self.trained.check_targets(&scratch.targets, place)?;
             }
             labels.attach(&scratch.targets, done, &mut scratch.batch);
-            spikes.iter_mut().for_each(|spikes| {
-                spikes.watch(&scratch.batch, &self.schema, |at| place(done + at), features.listener())
-            });
+            if let Some(spikes) = &mut self.trained.spikes {
+                let place = |at| {
+                    if rows > 1 { place(done + at) } else { format!("row {} of the stream", self.trained.rows + 1) }
+                };
+                spikes.watch(&scratch.batch, &self.schema, place, features.listener());
+            }
             for step in scratch.batch.rows().chunks(if is_online { ROWS_A_STEP } else { rows }) {
                 features.report_progress(done)?;
                 let task = self.trained.task();

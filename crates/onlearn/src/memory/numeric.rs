@@ -61,7 +61,8 @@ impl Model {
     }
 
     /// As [`Model::learn`] on one row, without looking up names. `None` means that nothing was done and the row needs
-    /// `learn`: the record is out of date, its class is new, or a value, the label or the weight is missing or bad.
+    /// `learn`: the record is out of date, its class is new, a value may call for a warning, or a value, the label or the
+    /// weight is missing or bad.
     #[inline]
     pub fn learn_numeric(&mut self, record: &mut NumericRecord, label: Labels<'_>) -> Option<Result<Prediction>> {
         let is_valid = |&(_, weight): &(_, f64)| weight > 0.0 && is_usable(weight) && record.is_valid_for(self);
@@ -74,6 +75,9 @@ impl Model {
         trained.check_targets(&[target], |_| String::new()).ok()?;
         let mut predicted = 0.0;
         record.fill_batch(target, weight);
+        if trained.spikes.as_ref().is_some_and(|spikes| !spikes.ignores(record.batch.rows().row(0))) {
+            return None;
+        }
         let learned = trained.learn(record.batch.rows().with_columns(schema), Detail::Label, |_, outcome| {
             predicted = outcome.prediction
         });

@@ -17,7 +17,6 @@ use crate::files::Output;
 use crate::history::Lag;
 use crate::model::{ColumnsVersion, State};
 use crate::progress::Progress;
-use crate::spikes::Spikes;
 use crate::summary::Pass;
 use crate::trained::Trained;
 use crate::transcript::Transcript;
@@ -199,7 +198,9 @@ impl Model {
         run.skipped_rows = data.skipped_before.len() as u64;
         let (rows, place) = (data.batch().rows(), |at: usize| format!("{}, row {}", data.name(), at + 1));
         run.warn_of_third_class(&state.trained, &data.schema, rows, place);
-        Spikes::of(&state.trained)
+        state
+            .trained
+            .spikes
             .iter_mut()
             .for_each(|spikes| spikes.watch(data.batch(), &data.schema, place, &self.runtime.control));
         state.trained.check_targets(rows.targets(), place)?;

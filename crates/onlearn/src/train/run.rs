@@ -8,7 +8,6 @@ use crate::files::Output;
 use crate::history::Lag;
 use crate::metrics::Metrics;
 use crate::progress::Progress;
-use crate::spikes::Spikes;
 use crate::table::grouped;
 use crate::trained::{Round, Trained};
 use crate::{Dataset, Detail, Runtime, model_file};
@@ -151,7 +150,6 @@ impl<'a> Run<'a> {
     /// One pass over a stream.
     pub fn stream(&mut self, trained: &mut Trained, reader: &mut Reader) -> Result<End> {
         self.begin_pass(trained, reader.schema())?;
-        let mut spikes = Spikes::of(trained).filter(|_| self.pass == 0);
         loop {
             match reader.next_batch() {
                 Ok(Some(_)) => {}
@@ -166,9 +164,9 @@ impl<'a> Run<'a> {
                 return Ok(End::Doubt(reader.place(at.unwrap_or(0))));
             }
             self.warn_of_third_class(trained, schema, rows, |at| reader.place(at));
-            spikes
-                .iter_mut()
-                .for_each(|spikes| spikes.watch(reader.batch(), schema, |at| reader.place(at), &self.runtime.control));
+            if let Some(spikes) = trained.spikes.as_mut().filter(|_| self.pass == 0) {
+                spikes.watch(reader.batch(), schema, |at| reader.place(at), &self.runtime.control);
+            }
             trained.check_targets(rows.targets(), |at| reader.place(at))?;
             if let Some(writer) = self.writer() {
                 writer.begin(reader.skipped_before());

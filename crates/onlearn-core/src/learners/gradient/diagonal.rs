@@ -3,6 +3,7 @@
 use crate::limits::are_moderate;
 use crate::state::require;
 use crate::{Learner, MemoryLimit, Result, Row, Rows, Setup, Shard, StateReader, StateWriter, Status, Task, Weights};
+use onlearn_math::simd::prefetch_cells;
 use onlearn_math::sparse_dot;
 
 /// A row that is heavier, or has a larger value, would overflow a step.
@@ -90,6 +91,7 @@ impl Diagonal {
 impl<R: Rule> Learner for Gradient<R> {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         for (row, scores) in rows.iter().zip(scores.chunks_exact_mut(self.model.weights.len())) {
+            prefetch_cells(row.indices, &self.model.variances, 1);
             self.rule.score(&self.model, row, scores);
             if row.weight > 0.0 && row.values.iter().fold(true, |all, value| all & (value.abs() < LARGEST)) {
                 if row.dimension() > self.model.variances.len() {

@@ -65,6 +65,9 @@ impl Learner for Linear {
     fn learn(&mut self, rows: Rows<'_>, scores: &mut [f64]) -> Result<()> {
         for (at, (row, scores)) in rows.iter().zip(scores.chunks_exact_mut(self.model.table.outputs())).enumerate() {
             self.model.table.score(row, &mut self.lines, scores);
+            if at + 1 < rows.len() {
+                self.model.table.prefetch(rows.row(at + 1).indices);
+            }
             if row.weight > 0.0 {
                 if self.model.table.lacks_lines_for(row) {
                     self.model.admit(row)?;

@@ -198,6 +198,14 @@ impl Table {
         &mut self.line_mut(feature)[outputs..]
     }
 
+    /// Readies the lines of a row that is about to be scored.
+    #[inline]
+    pub fn prefetch(&self, indices: &[u32]) {
+        if self.slots.is_none() {
+            onlearn_math::simd::prefetch_cells(indices, &self.cells, self.stride);
+        }
+    }
+
     /// Features that were never seen have weight 0.
     #[inline]
     pub fn score(&self, row: Row<'_>, lines: &mut Vec<u32>, scores: &mut [f64]) {

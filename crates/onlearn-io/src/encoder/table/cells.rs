@@ -2,7 +2,7 @@
 
 use super::profile::Profile;
 use crate::bytes::decode;
-use crate::encoder::RawLabel;
+use crate::encoder::{RawLabel, RowError, Vocabulary};
 use crate::records::RawCell;
 use crate::schema::Kind;
 use crate::values::date::DateOrder;
@@ -205,4 +205,13 @@ pub(super) fn first_impression(cell: &RawCell<'_>, missing: &[String]) -> (Kind,
 #[cold]
 pub(crate) fn in_column(shown: &str, error: &Error) -> Error {
     Error::new(error.kind(), format!("in column {shown}, {}", error.cause()))
+}
+
+/// Names the column in an error.
+#[cold]
+pub(super) fn placed(halt: RowError, column: usize, vocabulary: &Vocabulary<'_>) -> RowError {
+    match halt {
+        RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
+        RowError::Stale => RowError::Stale,
+    }
 }

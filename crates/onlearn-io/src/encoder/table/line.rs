@@ -12,6 +12,8 @@ pub(crate) struct Cells<'a> {
     /// NaN for a cell that was not converted.
     pub values: &'a [f64],
     has_quotes: bool,
+    /// False unless that is known of the whole line.
+    pub is_ascii: bool,
 }
 
 impl<'a> Cells<'a> {
@@ -28,6 +30,7 @@ impl<'a> Cells<'a> {
             ends: &line.ends[..width],
             values: &line.values[..width],
             has_quotes: false,
+            is_ascii: false,
         })
     }
 
@@ -35,13 +38,17 @@ impl<'a> Cells<'a> {
     #[inline]
     pub fn unquoted(self) -> Option<Self> {
         let line = &self.bytes[self.start..*self.ends.last()? as usize];
-        let quotes = memchr::memchr_iter(b'"', line).count();
-        if quotes == 0 {
-            return Some(self);
+        let (has_quotes, is_ascii) = (memchr::memchr(b'"', line).is_some(), line.is_ascii());
+        if !has_quotes {
+            return Some(Self { is_ascii, ..self });
         }
+        let quotes = memchr::memchr_iter(b'"', line).count();
         let enclosed = (0..self.ends.len()).filter(|&column| matches!(self.bytes[self.span(column)], [b'"', .., b'"']));
-        (quotes == 2 * enclosed.count() && memchr::memchr(b'\\', line).is_none())
-            .then_some(Self { has_quotes: true, ..self })
+        (quotes == 2 * enclosed.count() && memchr::memchr(b'\\', line).is_none()).then_some(Self {
+            has_quotes,
+            is_ascii,
+            ..self
+        })
     }
 
     #[inline(always)]
@@ -50,11 +57,17 @@ impl<'a> Cells<'a> {
     }
 
     #[inline(always)]
-    pub fn text(&self, column: usize) -> &'a [u8] {
-        trim(match &self.bytes[self.span(column)] {
-            [b'"', inside @ .., b'"'] if self.has_quotes => inside,
+    pub fn untrimmed(&self, column: usize) -> &'a [u8] {
+        match &self.bytes[self.span(column)] {
+            cell if !self.has_quotes => cell,
+            [b'"', inside @ .., b'"'] => inside,
             cell => cell,
-        })
+        }
+    }
+
+    #[inline(always)]
+    pub fn text(&self, column: usize) -> &'a [u8] {
+        trim(self.untrimmed(column))
     }
 
     /// The plain number that the cell spells.

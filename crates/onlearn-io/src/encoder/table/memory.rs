@@ -224,6 +224,11 @@ fn without_names() -> Error {
 }
 
 impl RecordScratch {
+    /// What the user should be told of the last record.
+    pub fn warnings(&self) -> &[String] {
+        &self.row.warnings
+    }
+
     fn encode(
         &mut self,
         record: &[(&str, Cell<'_>)],

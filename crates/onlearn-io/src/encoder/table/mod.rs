@@ -9,12 +9,14 @@ mod copying;
 mod line;
 mod matching;
 pub mod memory;
+mod mixed;
 mod parser;
 mod plain;
 mod plan;
 mod profile;
 mod row;
 mod survey;
+mod text;
 
 pub(crate) use columns::{Table, TargetNeed};
 pub(crate) use line::Cells;

@@ -1,6 +1,7 @@
 //! Makes a block of a table's chunk.
 
 use super::line::Cells;
+use super::mixed::Mixed;
 use super::plain::Plain;
 use super::plan::Plan;
 use super::row::RowBuilder;
@@ -17,7 +18,8 @@ pub(crate) struct TableParser {
     /// Given if lines are split several cells at a time.
     separator: Option<u8>,
     plain: Option<Plain>,
-    /// That of the features for which `plain` holds.
+    mixed: Option<Mixed>,
+    /// That of the features for which those two hold.
     revision: u32,
     keep_words: bool,
     copier: Option<Copier>,
@@ -36,9 +38,11 @@ struct Pass<'a> {
 impl TableParser {
     pub fn new(layout: Box<dyn RecordFormat>, plan: Plan, features: &Features, keep_words: bool) -> Self {
         let plain = Plain::new(&*layout, &plan, features);
+        let mixed = Mixed::new(&plan, features).filter(|_| !keep_words);
         Self {
-            separator: layout.plain_separator().filter(|_| plain.is_some() || plan.takes_cells() && !keep_words),
+            separator: layout.plain_separator().filter(|_| plain.is_some() || mixed.is_some()),
             plain,
+            mixed,
             layout,
             plan,
             revision: features.revision,
@@ -58,16 +62,17 @@ impl TableParser {
         let mut pass = Pass { parser: self, chunk, cursor, record, row, is_stale: false };
         (block.words, pass.row.words) = (self.keep_words.then(Vec::new), self.keep_words.then(Vec::new));
         if let Some(separator) = self.separator {
-            let takes_cells = self.plan.takes_cells() && !self.keep_words;
             fields::for_each_line(chunk, Split::Cells(separator), |line| {
                 // The last record may have taken several lines.
                 if line.span.start < pass.cursor.at || pass.is_stale {
                     return false;
                 }
-                let plain = self.plain.as_ref().filter(|_| vocabulary.features().revision == self.revision);
+                let is_current = vocabulary.features().revision == self.revision;
+                let (plain, mixed) =
+                    (self.plain.as_ref().filter(|_| is_current), self.mixed.as_ref().filter(|_| is_current));
                 plain.and_then(|plain| pass.plain_row(plain, line, block)).unwrap_or_else(|| {
                     block.batch.truncate(block.batch.len());
-                    let is_taken = takes_cells && pass.cells(line, block, vocabulary);
+                    let is_taken = mixed.and_then(|mixed| pass.mixed_row(mixed, line, block, vocabulary)).is_some();
                     if !is_taken {
                         pass.record(block, vocabulary);
                     }
@@ -97,20 +102,24 @@ impl Pass<'_> {
         Some(4 * unconverted < plan.slots.len())
     }
 
-    /// False, with nothing done, unless the line is just its cells.
-    fn cells(&mut self, line: &Line<'_>, block: &mut Block, vocabulary: &mut Vocabulary<'_>) -> bool {
+    /// `None`, with nothing done, unless the line is just its cells.
+    fn mixed_row(
+        &mut self,
+        mixed: &Mixed,
+        line: &Line<'_>,
+        block: &mut Block,
+        vocabulary: &mut Vocabulary<'_>,
+    ) -> Option<()> {
         let (bytes, TableParser { layout, plan, .. }) = (&self.chunk.bytes[..], self.parser);
         let is_row = |cells: &Cells<'_>| {
             layout.is_plain_row(&bytes[line.span.clone()], cells.text(0))
                 && (0..plan.slots.len()).any(|column| !cells.text(column).is_empty())
         };
-        let Some(cells) = Cells::new(bytes, line, plan.slots.len()).and_then(Cells::unquoted).filter(is_row) else {
-            return false;
-        };
-        let encoded = plan.encode_cells(&cells, &mut self.row, vocabulary, &mut block.batch);
+        let cells = Cells::new(bytes, line, plan.slots.len())?.unquoted().filter(is_row)?;
+        let encoded = mixed.encode(&cells, plan, &mut self.row, vocabulary, &mut block.batch)?;
         self.is_stale = !end_row(encoded, &mut self.row, self.cursor.line, block);
         self.cursor = Cursor { at: line.span.end + 1, line: self.cursor.line + 1 };
-        true
+        Some(())
     }
 
     fn record(&mut self, block: &mut Block, vocabulary: &mut Vocabulary<'_>) {

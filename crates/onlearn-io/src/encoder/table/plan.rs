@@ -2,13 +2,12 @@
 
 use super::cells::{CellFormat, in_column};
 use super::columns::{Table, TargetNeed};
-use super::line::Cells;
 use super::matching::Role;
 use super::profile::Inference;
 use super::row::RowBuilder;
 use crate::bytes::decode;
 use crate::encoder::{RawLabel, RowResult, Vocabulary};
-use crate::records::Record;
+use crate::records::{RawCell, Record};
 use crate::schema::{Features, Kind, Schema};
 use crate::values::{Decimal, is_target_name, listed};
 use onlearn_core::text::quoted;
@@ -140,38 +139,6 @@ impl Table<'_> {
 }
 
 impl Plan {
-    /// Whether [`Self::encode_cells`] can take its rows, and gains by it. Free text is seldom without separators.
-    pub fn takes_cells(&self) -> bool {
-        let takes =
-            |slot: &Slot| matches!(slot.role, Role::Skip | Role::Target | Role::Column(_)) && slot.kind != Kind::Text;
-        self.slots.iter().all(takes)
-    }
-
-    /// As [`Self::encode`], for a line that is just its cells.
-    #[inline]
-    pub fn encode_cells<'a>(
-        &self,
-        cells: &Cells<'a>,
-        row: &mut RowBuilder,
-        vocabulary: &mut Vocabulary<'_>,
-        batch: &mut Batch,
-    ) -> RowResult<(RawLabel<'a>, f64)> {
-        let mut label = RawLabel::MISSING;
-        row.start();
-        for (at, Slot { role, style, .. }) in self.slots.iter().enumerate() {
-            match *role {
-                Role::Column(column) => {
-                    row.spelled_cell(column, style, cells.text(at), || cells.number(at), vocabulary)?
-                }
-                Role::Target => label = style.spelled_label(cells.text(at)),
-                _ => {}
-            }
-        }
-        row.cross(vocabulary)?;
-        row.finish(self.expected.iter().copied(), batch)?;
-        Ok((label, 1.0))
-    }
-
     /// Writes the record's features to the open row of `batch`, and returns its label and its weight.
     pub fn encode<'r>(
         &self,
@@ -180,7 +147,14 @@ impl Plan {
         vocabulary: &mut Vocabulary<'_>,
         batch: &mut Batch,
     ) -> RowResult<(RawLabel<'r>, f64)> {
-        let (mut label, mut weight) = (None, None);
+        let (mut label, mut weight, features) = (None, None, vocabulary.features());
+        for (at, cell) in record.cells.iter().filter(|_| features.has_many_categories()) {
+            if let (&Slot { role: Role::Column(column), kind: Kind::Nominal, .. }, RawCell::Text(text)) =
+                (&self.slots[*at], cell)
+            {
+                features.prefetch_category(column, text);
+            }
+        }
         row.start();
         for (at, cell) in &record.cells {
             let Slot { role, kind, style, shown } = &self.slots[*at];

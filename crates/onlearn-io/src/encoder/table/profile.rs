@@ -6,9 +6,9 @@ use crate::schema::{Dictionary, Kind};
 use crate::values::date::DateSurvey;
 use crate::values::{
     Decimal, Formatted, boolean, duration, fold, is_code, is_currency, is_long_id, is_missing, is_none, number, tokens,
-    words,
 };
 use std::collections::HashSet;
+use std::hash::BuildHasher;
 
 /// Up to so many distinct numbers may be codes.
 const FEW_NUMBERS: usize = 20;
@@ -293,7 +293,11 @@ impl Profile {
         self.filled += 1;
         self.texts += 1;
         self.has_spelled_vectors |= matches!(text, [b'[', inside @ .., b']'] if inside.contains(&b'.') && inside.iter().all(|byte| b"0123456789.,+-eE \n".contains(byte)) && tokens(inside).nth(2).is_some());
-        self.gaps += tokens(text).count().saturating_sub(1);
+        let inside = text.trim_ascii();
+        let ends_gap = |(before, byte): (&u8, &u8)| before.is_ascii_whitespace() & !byte.is_ascii_whitespace();
+        self.gaps +=
+            inside.iter().zip(inside.get(1..).unwrap_or_default()).map(|pair| u32::from(ends_gap(pair))).sum::<u32>()
+                as usize;
         // Scripts without spaces take three bytes a letter.
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
         self.note_distinct(text);
@@ -385,7 +389,7 @@ impl Profile {
 }
 
 fn fingerprint(text: &[u8]) -> u64 {
-    u64::from(words::hash(text, 0)) << 32 | u64::from(words::hash(text, 1))
+    foldhash::quality::FixedState::default().hash_one(text)
 }
 
 impl Inference {

@@ -1,11 +1,12 @@
 //! Turns a row's cells into features. Files, data frames and single records all come through here.
 
-use super::cells::{CellFormat, canonical, first_impression, in_column, nested, text_of};
+use super::cells::{CellFormat, canonical, first_impression, in_column, nested, placed, text_of};
+use super::text::TextEncoder;
 use crate::bytes::decode;
-use crate::encoder::{Entries, Factors, Ngrams, RowError, RowResult, Vocabulary};
+use crate::encoder::{Entries, Factors, RowResult, Vocabulary};
 use crate::records::RawCell;
 use crate::schema::{Column, Features, Kind};
-use crate::values::{WordScanner, is_code, is_missing, number, words};
+use crate::values::{is_code, is_missing, number, words};
 use onlearn_core::limits::is_usable;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Error, Result};
@@ -19,8 +20,7 @@ pub(crate) struct RowBuilder {
     pub words: Option<Vec<(usize, String)>>,
     /// What the user should be told of the row.
     pub warnings: Vec<String>,
-    scanner: WordScanner,
-    ngrams: Ngrams,
+    text: TextEncoder,
     factors: Factors,
     /// For each of the schema's columns, the last row that had it.
     seen: Vec<u64>,
@@ -80,7 +80,7 @@ impl RowBuilder {
     ) -> RowResult {
         let features = vocabulary.features();
         match *cell {
-            RawCell::Text(ref text) => self.spelled_cell(column, style, text, || number::parse(text), vocabulary),
+            RawCell::Text(ref text) => self.spelled_cell(column, style, text, vocabulary),
             RawCell::Number(value)
                 if is_usable(value) && features.columns[column].kind == Kind::Number && features.crosses.is_empty() =>
             {
@@ -91,14 +91,13 @@ impl RowBuilder {
         }
     }
 
-    /// The same for a cell of text, with a short way for plain numbers and categories. `number` reads it as a plain one.
+    /// The same for a cell of text, with a short way for plain numbers and categories.
     #[inline(always)]
-    pub fn spelled_cell(
+    fn spelled_cell(
         &mut self,
         column: usize,
         style: &CellFormat,
         text: &[u8],
-        number: impl FnOnce() -> Option<f64>,
         vocabulary: &mut Vocabulary<'_>,
     ) -> RowResult {
         let features = vocabulary.features();
@@ -106,8 +105,11 @@ impl RowBuilder {
         if features.crosses.is_empty() && self.words.is_none() {
             let is_missing = is_missing(text, &style.missing);
             if about.kind == Kind::Number {
-                let value =
-                    if is_missing || !style.is_plain() { None } else { number().filter(|&value| is_usable(value)) };
+                let value = if is_missing || !style.is_plain() {
+                    None
+                } else {
+                    number::parse(text).filter(|&value| is_usable(value))
+                };
                 if is_missing || value.is_some() {
                     self.scalar(about.index, value);
                     return Ok(());
@@ -123,8 +125,9 @@ impl RowBuilder {
         self.any_cell(column, style, &RawCell::Text(text.into()), vocabulary)
     }
 
+    /// The same with no short way.
     #[inline(never)]
-    fn any_cell(
+    pub fn any_cell(
         &mut self,
         column: usize,
         style: &CellFormat,
@@ -288,19 +291,7 @@ impl RowBuilder {
     }
 
     fn text(&mut self, column: usize, text: &str, vocabulary: &mut Vocabulary<'_>) -> RowResult {
-        let (seed, has_runs) = (vocabulary.features().columns[column].seed, vocabulary.features().ngrams > 1);
-        let prefix = |features: &Features| [features.names.key(column), b":"].concat();
-        self.ngrams.clear();
-        for (hash, word) in self.scanner.words(text, seed) {
-            if let Some(index) = vocabulary.named_bucket(hash, |features| [&prefix(features), word].concat())? {
-                self.factors.note(seed, vocabulary.features(), || (hash, index, 1.0));
-                self.entries.push(index, 1.0);
-            }
-            if has_runs {
-                self.ngrams.push(word, seed, prefix, vocabulary, &mut self.entries)?;
-            }
-        }
-        Ok(())
+        self.text.encode(column, text, vocabulary, &mut self.factors, &mut self.entries)
     }
 
     #[inline]
@@ -346,13 +337,5 @@ impl RowBuilder {
             self.entries.push(index, value);
         }
         Ok(())
-    }
-}
-
-#[cold]
-fn placed(halt: RowError, column: usize, vocabulary: &Vocabulary<'_>) -> RowError {
-    match halt {
-        RowError::Bad(error) => RowError::Bad(in_column(&quoted(vocabulary.features().names.key(column)), &error)),
-        RowError::Stale => RowError::Stale,
     }
 }

@@ -30,8 +30,9 @@ const EVEN_LANES: [u32; 8] = [0, 2, 4, 6, 0, 0, 0, 0];
 /// A smaller whole number that is put in the low bits of this float is added to it.
 const TWO_TO_52: f64 = (1u64 << 52) as f64;
 
+/// Returns the number of fields.
 #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
-pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, split: Split) {
+pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, split: Split) -> usize {
     let equal = |block: &[u8; 64], byte: u8| {
         let marks =
             |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_set1_epi8(byte as i8))) as u32);
@@ -49,9 +50,11 @@ pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, 
     let count = fields.find_ends(bytes, stretch, split, equal, list);
     // In one sweep the steps would be too long a chain for the processor to overlap one group's with the next's.
     // Between sweeps a value's place holds what is known of it.
-    fields.for_each_group(count, |bounds, indices, values| {
+    fields.for_each_group::<4, 5>(count, |bounds, indices, values| {
+        let (&[before @ .., _], &[_, after @ ..]) = (bounds, bounds);
         // SAFETY: `find_ends` has checked that there are 16 bytes on both sides of the stretch, where the bounds lie.
-        let (four, outlines) = unsafe { indices_and_outlines(bytes, bounds, split == Split::Pairs) };
+        let (four, outlines) =
+            unsafe { indices_and_outlines::<LONGEST_VALUE_BITS>(bytes, before, after, split == Split::Pairs) };
         (*indices, *values) = (four, cast(outlines));
     });
     fields.for_each_group::<4, 5>(count, |bounds, _, values| {
@@ -59,22 +62,27 @@ pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, 
         *values = cast(unsafe { decimals(bytes, bounds, cast(*values)) })
     });
     fields.for_each_group::<4, 5>(count, |_, _, values| *values = cast(floats(cast(*values))));
+    count
 }
 
-/// Field `i` lies between the bytes at `bounds[i]` and `bounds[i + 1]`. An outline is the length in bits of a value
-/// without its sign, or 0 if the field is not to be taken, and has the sign as its top bit.
+/// Field `i` lies between the bytes at `before[i]` and `after[i]`. An outline is the length in bits of a value
+/// without its sign, or 0 if the field is not to be taken, and has the sign as its top bit. `LONGEST` is 8 less than a
+/// power of two.
 ///
 /// # Safety
-/// `bytes` must hold the 16 bytes after each bound but the last.
+/// `bytes` must hold the 16 bytes after each of `before`.
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn indices_and_outlines(bytes: &[u8], bounds: &[u32; 5], paired: bool) -> ([u32; 4], __m256i) {
-    let before: __m128i = cast(*bounds.first_chunk::<4>().expect("four of five"));
-    let after: __m128i = cast(*bounds.last_chunk::<4>().expect("four of five"));
+pub(super) unsafe fn indices_and_outlines<const LONGEST: i64>(
+    bytes: &[u8],
+    before: [u32; 4],
+    after: [u32; 4],
+    paired: bool,
+) -> ([u32; 4], __m256i) {
     // SAFETY: the caller's promise.
-    let (first, second) = unsafe { sixteen_bytes(bytes, |lane| bounds[lane] as usize + 1) };
-    let mut length =
-        _mm256_slli_epi64::<3>(_mm256_sub_epi64(_mm256_cvtepi32_epi64(_mm_sub_epi32(after, before)), all(1)));
+    let (first, second) = unsafe { sixteen_bytes(bytes, |lane| before[lane] as usize + 1) };
+    let apart = _mm256_cvtepi32_epi64(_mm_sub_epi32(cast(after), cast(before)));
+    let mut length = _mm256_slli_epi64::<3>(_mm256_sub_epi64(apart, all(1)));
     let (mut indices, mut value_start) = ([0; 4], first);
     if paired {
         // A seven-digit index ends at the last byte, and a longer one is found to have no colon there.
@@ -94,7 +102,7 @@ unsafe fn indices_and_outlines(bytes: &[u8], bounds: &[u32; 5], paired: bool) ->
     }
     let negative = starts(value_start, b'-');
     length = _mm256_add_epi64(length, _mm256_slli_epi64::<3>(negative));
-    let fits = is_zero(_mm256_and_si256(length, all(!LONGEST_VALUE_BITS)));
+    let fits = is_zero(_mm256_and_si256(length, all(!LONGEST)));
     (indices, _mm256_or_si256(_mm256_and_si256(length, fits), _mm256_slli_epi64::<63>(negative)))
 }
 
@@ -114,28 +122,43 @@ unsafe fn decimals(bytes: &[u8], bounds: &[u32; 5], outlines: __m256i) -> __m256
         let bits_after = all(0x0008_1018_2028_3038 + bits_after * EACH_BYTE);
         _mm256_and_si256(_mm256_cmpgt_epi8(length, bits_after), _mm256_xor_si256(word, each_byte(b'0')))
     };
-    let (high, low) = (last_bits(high, 64), last_bits(low, 0));
-
-    // The bytes up to the point, each marked by its lowest bit, move one place on, over it.
-    let points = |word| _mm256_cmpeq_epi8(word, each_byte(b'.' ^ b'0'));
-    let up_to_first = |points| _mm256_xor_si256(points, _mm256_sub_epi64(points, all(1)));
-    let (high_points, low_points) = (points(high), points(low));
-    let (not_in_low, no_point) = (is_zero(low_points), is_zero(_mm256_or_si256(high_points, low_points)));
-    let low_moved = _mm256_andnot_si256(not_in_low, up_to_first(low_points));
-    let high_moved = _mm256_andnot_si256(no_point, up_to_first(_mm256_and_si256(high_points, not_in_low)));
-    let shifted_low = _mm256_or_si256(_mm256_slli_epi64::<8>(low), _mm256_srli_epi64::<56>(high));
-    let low = _mm256_blendv_epi8(low, shifted_low, _mm256_slli_epi64::<7>(low_moved));
-    let high = _mm256_blendv_epi8(high, _mm256_slli_epi64::<8>(high), _mm256_slli_epi64::<7>(high_moved));
+    let mut words = [last_bits(high, 64), last_bits(low, 0)];
+    let (up_to_point, no_point) = remove_point(&mut words);
+    let [high, low] = words;
 
     let has_digits = _mm256_cmpgt_epi8(length, _mm256_andnot_si256(no_point, each_byte(8)));
     let refused =
         _mm256_andnot_si256(_mm256_and_si256(are_digits(_mm256_max_epu8(high, low)), has_digits), all(1 << 62));
-    let marks = |moved| _mm256_and_si256(moved, each_byte(1));
     // With no point this comes to 16, which the lookup takes as 0.
-    let places = _mm256_sub_epi64(all(16), sum_of_bytes(_mm256_add_epi8(marks(low_moved), marks(high_moved))));
+    let places = _mm256_sub_epi64(all(16), up_to_point);
     let whole = _mm256_add_epi64(_mm256_mul_epu32(eight_digits(high), all(100_000_000)), eight_digits(low));
     let flags = _mm256_or_si256(_mm256_and_si256(outlines, all(i64::MIN)), refused);
     _mm256_or_si256(whole, _mm256_or_si256(flags, _mm256_slli_epi64::<56>(places)))
+}
+
+/// The bytes up to each value's point move one place on, over it. Returns how many they are, and where there is none.
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(super) fn remove_point<const N: usize>(words: &mut [__m256i; N]) -> (__m256i, __m256i) {
+    let (mut counts, mut no_point) = (all(0), all(-1));
+    for at in (0..N).rev() {
+        let points = _mm256_and_si256(_mm256_cmpeq_epi8(words[at], each_byte(b'.' ^ b'0')), no_point);
+        no_point = _mm256_and_si256(no_point, is_zero(points));
+        // Each byte that moves is marked by its lowest bit.
+        let moved = _mm256_andnot_si256(no_point, _mm256_xor_si256(points, _mm256_sub_epi64(points, all(1))));
+        let carried = if at == 0 { all(0) } else { _mm256_srli_epi64::<56>(words[at - 1]) };
+        let shifted = _mm256_or_si256(_mm256_slli_epi64::<8>(words[at]), carried);
+        words[at] = _mm256_blendv_epi8(words[at], shifted, _mm256_slli_epi64::<7>(moved));
+        counts = _mm256_add_epi8(counts, _mm256_and_si256(moved, each_byte(1)));
+    }
+    (sum_of_bytes(counts), no_point)
+}
+
+/// For whole numbers below [`TWO_TO_52`].
+#[inline]
+#[target_feature(enable = "avx2")]
+pub(super) fn to_float(whole: __m256i) -> __m256d {
+    _mm256_sub_pd(_mm256_or_pd(cast(whole), _mm256_set1_pd(TWO_TO_52)), _mm256_set1_pd(TWO_TO_52))
 }
 
 #[inline]
@@ -145,8 +168,7 @@ fn floats(decimals: __m256i) -> __m256d {
     let below_eight = _mm256_permutevar8x32_epi32(cast(POWERS), _mm256_srli_epi64::<56>(decimals));
     let eight = if_bit(_mm256_slli_epi64::<4>(decimals), 1e8, _mm256_set1_pd(1.0));
     let divisor = _mm256_mul_pd(cast(_mm256_slli_epi64::<32>(below_eight)), eight);
-    let offset = _mm256_or_pd(cast(_mm256_and_si256(decimals, all((1 << 52) - 1))), _mm256_set1_pd(TWO_TO_52));
-    let size = _mm256_div_pd(_mm256_sub_pd(offset, _mm256_set1_pd(TWO_TO_52)), divisor);
+    let size = _mm256_div_pd(to_float(_mm256_and_si256(decimals, all((1 << 52) - 1))), divisor);
     let value = _mm256_or_pd(size, cast(_mm256_and_si256(decimals, all(i64::MIN))));
     if_bit(_mm256_slli_epi64::<1>(decimals), f64::NAN, value)
 }
@@ -157,7 +179,7 @@ fn floats(decimals: __m256i) -> __m256d {
 /// `bytes` must hold 16 bytes at each position.
 #[inline]
 #[target_feature(enable = "avx2")]
-unsafe fn sixteen_bytes(bytes: &[u8], position: impl Fn(usize) -> usize) -> (__m256i, __m256i) {
+pub(super) unsafe fn sixteen_bytes(bytes: &[u8], position: impl Fn(usize) -> usize) -> (__m256i, __m256i) {
     // SAFETY: the caller's promise, and the load needs no alignment.
     let load = |lane: usize| unsafe { _mm_loadu_si128(bytes.as_ptr().add(position(lane)).cast()) };
     let (even, odd) = (_mm256_set_m128i(load(2), load(0)), _mm256_set_m128i(load(3), load(1)));
@@ -167,7 +189,7 @@ unsafe fn sixteen_bytes(bytes: &[u8], position: impl Fn(usize) -> usize) -> (__m
 /// The number in each lane, whose lowest byte is its first digit.
 #[inline]
 #[target_feature(enable = "avx2")]
-fn eight_digits(digits: __m256i) -> __m256i {
+pub(super) fn eight_digits(digits: __m256i) -> __m256i {
     let pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(0x010a));
     let quads = _mm256_madd_epi16(pairs, _mm256_set1_epi32(0x0001_0064));
     _mm256_add_epi64(_mm256_mul_epu32(quads, _mm256_set1_epi64x(10_000)), _mm256_srli_epi64::<32>(quads))
@@ -175,7 +197,7 @@ fn eight_digits(digits: __m256i) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn are_digits(digits: __m256i) -> __m256i {
+pub(super) fn are_digits(digits: __m256i) -> __m256i {
     is_zero(_mm256_subs_epu8(digits, each_byte(9)))
 }
 
@@ -187,7 +209,7 @@ fn starts(word: __m256i, byte: u8) -> __m256i {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn is_zero(word: __m256i) -> __m256i {
+pub(super) fn is_zero(word: __m256i) -> __m256i {
     _mm256_cmpeq_epi64(word, all(0))
 }
 
@@ -198,11 +220,11 @@ fn sum_of_bytes(word: __m256i) -> __m256i {
 }
 
 #[inline]
-fn all(word: i64) -> __m256i {
+pub(super) fn all(word: i64) -> __m256i {
     cast([word; 4])
 }
 
 #[inline]
-fn each_byte(byte: u8) -> __m256i {
+pub(super) fn each_byte(byte: u8) -> __m256i {
     cast([byte; 32])
 }

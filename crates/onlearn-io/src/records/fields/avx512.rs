@@ -10,8 +10,9 @@ const LANES: [i32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 const POWERS: [[f64; 8]; 2] =
     [[1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7], [1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15]];
 
+/// Returns the number of fields.
 #[target_feature(enable = "avx512f,avx512bw,avx512cd,avx512dq,bmi1,bmi2,popcnt")]
-pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, split: Split) {
+pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, split: Split) -> usize {
     let equal = |block: &[u8; 64], byte: u8| _mm512_cmpeq_epi8_mask(cast(*block), _mm512_set1_epi8(byte as i8));
     let list = |found: u64, at: u32, out: &mut [u32; 64]| {
         let mut positions = _mm512_add_epi32(cast(LANES), _mm512_set1_epi32(at as i32));
@@ -26,6 +27,7 @@ pub(super) fn convert(fields: &mut Fields, bytes: &[u8], stretch: Range<usize>, 
         // SAFETY: `find_ends` has checked that there are 16 bytes on both sides of the stretch, where the bounds lie.
         (*indices, *values) = unsafe { eight_fields(bytes, bounds, split == Split::Pairs) };
     });
+    count
 }
 
 /// Field `i` lies between the bytes at `bounds[i]` and `bounds[i + 1]`. Lengths and places are counted in bits.

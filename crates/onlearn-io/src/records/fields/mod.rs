@@ -8,6 +8,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 #[cfg(target_arch = "x86_64")]
+mod long;
+#[cfg(target_arch = "x86_64")]
 mod x86;
 
 mod stretch;
@@ -15,7 +17,7 @@ mod stretch;
 pub(crate) use stretch::Split;
 
 use crate::bytes::Chunk;
-use crate::values::{line_end, number};
+use crate::values::line_end;
 use onlearn_core::{Batch, is_canonical};
 use pulp::Arch;
 use std::cell::RefCell;
@@ -38,37 +40,17 @@ pub(crate) struct Line<'a> {
 }
 
 impl Line<'_> {
-    /// Appends the pairs from field `first` on, if all are plain, are nonzero, and ascend within `allowed`.
+    /// Appends the pairs from field `first` on, if all were taken, are nonzero, and ascend within `allowed`.
     #[inline(always)]
-    pub fn push_pairs(&self, bytes: &[u8], first: usize, allowed: &Range<u32>, batch: &mut Batch) -> bool {
+    pub fn push_pairs(&self, first: usize, allowed: &Range<u32>, batch: &mut Batch) -> bool {
         let (Some(indices), Some(values)) = (self.indices.get(first..), self.values.get(first..)) else { return false };
-        let is_whole = is_canonical(indices, values, allowed.clone());
-        let start = batch.indices.len();
-        batch.indices.extend_from_slice(indices);
-        batch.values.extend_from_slice(values);
-        if is_whole {
-            return true;
+        let plain = is_canonical(indices, values, allowed.clone());
+        if plain {
+            batch.indices.extend_from_slice(indices);
+            batch.values.extend_from_slice(values);
         }
-        let (indices, values) = (&mut batch.indices[start..], &mut batch.values[start..]);
-        let is_mended = scan_others(bytes, &self.ends[first - 1..], indices, values).is_some()
-            && is_canonical(indices, values, allowed.clone());
-        if !is_mended {
-            batch.truncate(batch.len());
-        }
-        is_mended
+        plain
     }
-}
-
-/// Reads, one by one, the pairs that were not taken. Pair `i` lies between the bytes at `bounds[i]` and `bounds[i + 1]`.
-fn scan_others(bytes: &[u8], bounds: &[u32], indices: &mut [u32], values: &mut [f64]) -> Option<()> {
-    for ((index, value), &[before, after]) in indices.iter_mut().zip(values).zip(bounds.array_windows()) {
-        if value.is_nan() {
-            let (scanned_index, after_colon) = number::scan_index(bytes, before as usize + 1)?;
-            let (scanned, _) = number::scan_long(bytes, after_colon).filter(|&(_, end)| end == after as usize)?;
-            (*index, *value) = (scanned_index, scanned);
-        }
-    }
-    Some(())
 }
 
 /// Calls `each` on every line in order. It returns whether the fields were of use; where they mostly are not, the rest
@@ -107,14 +89,16 @@ fn for_each_line_at(arch: Arch, chunk: &Chunk, split: Split, mut each: impl FnMu
 impl Fields {
     #[cfg(target_arch = "x86_64")]
     fn convert(&mut self, arch: Arch, bytes: &[u8], stretch: Range<usize>, split: Split) -> bool {
-        match arch {
+        let count = match arch {
             // SAFETY: a V4 token exists only where the processor has x86-64-v4, which covers every feature that the
             // function enables. It checks its own bounds.
             Arch::V4(_) => unsafe { avx512::convert(self, bytes, stretch, split) },
             // SAFETY: the same holds of V3 and x86-64-v3.
             Arch::V3(_) => unsafe { avx2::convert(self, bytes, stretch, split) },
             _ => return false,
-        }
+        };
+        // SAFETY: both levels include x86-64-v3, which covers the features. It checks its own bounds.
+        unsafe { long::convert(self, bytes, count, split) };
         true
     }
 
@@ -133,7 +117,7 @@ mod tests {
     /// The index and value of each field after a first line of padding, at each level that has a converter.
     fn converted(fields: &[String], split: Split) -> Vec<Vec<(u32, f64)>> {
         let separator = if split == Split::Pairs { " " } else { "," };
-        let text = format!("{:>20}\n{}\n", 0, fields.join(separator));
+        let text = format!("{:>40}\n{}\n", 0, fields.join(separator));
         let chunk = Chunk { bytes: [text.as_bytes(), &[b'7'; 64]].concat(), length: text.len(), ..Chunk::default() };
         let at_level = |(_, arch)| {
             let mut found = Vec::new();
@@ -144,6 +128,19 @@ mod tests {
             found
         };
         onlearn_math::simd::levels().into_iter().filter(|(name, _)| name.starts_with("avx")).map(at_level).collect()
+    }
+
+    #[test]
+    fn numbers_of_any_size_round_as_in_the_standard_library_and_ties_are_left_to_it() {
+        let mut rng = onlearn_math::Rng::new(1, 0);
+        let ties = ["9007199254740993", "9007199254740995.000", "1e+23"].map(str::to_owned);
+        let spell = |case: u32| format!("{}e{:+03}", rng.next_u64() >> (case % 64), rng.below(199) as i32 - 99);
+        let numbers: Vec<String> = (0..8000).map(spell).collect();
+        for found in converted(&numbers, Split::Cells(b',')) {
+            let taken: Vec<_> = numbers.iter().zip(found).filter(|(_, (_, value))| !value.is_nan()).collect();
+            assert!(taken.len() > 7950 && taken.iter().all(|(number, (_, value))| number.parse() == Ok(*value)));
+        }
+        assert!(converted(&ties, Split::Cells(b',')).concat().iter().all(|(_, value)| value.is_nan()));
     }
 
     proptest! {
@@ -162,7 +159,21 @@ mod tests {
         }
 
         #[test]
-        fn whatever_is_taken_is_right(fields in prop::collection::vec("([0-9]{0,9}:)?[-+:.e/é0-9]{1,3}[0-9]{0,17}[-:.x]?", 1..40)) {
+        fn long_numbers_and_exponents_are_taken_too(
+            numbers in prop::collection::vec("-?([0-9]{1,3}\\.[0-9]{0,18}[137]|0?\\.0{0,4}[0-9]{0,16}[137])([eE](-[0-9]{2}|\\+00))?", 1..90),
+        ) {
+            let expected: Vec<u64> = numbers.iter().map(|number| number.parse::<f64>().unwrap().to_bits()).collect();
+            let pairs: Vec<String> = numbers.iter().map(|number| format!("1234567:{number}")).collect();
+            let are_right = |found: &Vec<(u32, f64)>| found.iter().map(|pair| pair.1.to_bits()).eq(expected.iter().copied());
+            prop_assert!(converted(&numbers, Split::Cells(b',')).iter().all(are_right));
+            let found = converted(&pairs, Split::Pairs);
+            prop_assert!(found.iter().all(are_right) && found.iter().flatten().all(|pair| pair.0 == 1_234_567));
+        }
+
+        #[test]
+        fn whatever_is_taken_is_right(
+            fields in prop::collection::vec("([0-9]{0,9}:)?[-+:.e/é0-9]{0,3}[0-9]{0,34}[-:.x]?([e:.][-+0][0-9x]{0,3})?".prop_filter("a field", |field| !field.is_empty()), 1..40),
+        ) {
             for (field, (index, value)) in converted(&fields, Split::Pairs).into_iter().flat_map(|found| fields.iter().zip(found)) {
                 let plain = field.split_once(':').and_then(|(index, value)| index.parse().ok().zip(value.parse().ok()));
                 prop_assert!(value.is_nan() || plain == Some((index, value)), "{field}");

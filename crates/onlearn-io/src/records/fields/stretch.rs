@@ -21,4 +21,7 @@ pub(super) struct Fields {
     pub lines: Vec<(usize, usize)>,
     pub indices: Vec<u32>,
     pub values: Vec<f64>,
+    /// The fields that get a second sweep.
+    #[cfg(target_arch = "x86_64")]
+    pub long: Vec<u32>,
 }

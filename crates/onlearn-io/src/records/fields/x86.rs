@@ -23,7 +23,7 @@ impl Fields {
         list: impl Fn(u64, u32, &mut [u32; 64]),
     ) -> usize {
         assert!(stretch.start >= MARGIN && stretch.end + 64 <= bytes.len() && bytes.len() <= i32::MAX as usize);
-        let Self { ends, lines, indices, values } = self;
+        let Self { ends, lines, indices, values, .. } = self;
         let room = stretch.len() + 80;
         if ends.len() < room {
             ends.resize(room, 0);

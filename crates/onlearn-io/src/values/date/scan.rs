@@ -93,7 +93,9 @@ impl<'a> Scan<'a> {
     /// The position of the name that the next word spells, whole or by its first `shortest` letters or more.
     #[inline]
     pub fn name(&mut self, names: &[&str], shortest: usize) -> Option<usize> {
-        self.0.first().filter(|byte| byte.is_ascii_alphabetic())?;
+        // Most cells that come here are codes, whose first letter already says no.
+        let first = self.0.first()? | 0x20;
+        names.iter().find(|name| name.as_bytes()[0] == first)?;
         let word = Self(self.0).take(u8::is_ascii_alphabetic);
         let spells = |name: &&str| {
             word.len() >= shortest.min(name.len())

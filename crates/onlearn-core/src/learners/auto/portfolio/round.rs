@@ -36,7 +36,9 @@ impl Portfolio {
     /// A row that is not new was kept by a portfolio that is being merged, and its trees have learned it.
     pub(super) fn learn_rows(&mut self, rows: Rows<'_>, are_new: bool, scores: &mut [f64]) -> Result<()> {
         let (mut scratch, rows) = (self.scratch.take().unwrap_or_default(), rows.at_horizon(Horizon::Fresh));
+        let mut later = rows.iter().skip(1);
         for (input, scores) in rows.chunks(1).zip(scores.chunks_exact_mut(self.setup.shape.outputs())) {
+            self.slots.prefetch(later.next().map_or(&[], |next| next.indices));
             match input.weights()[0] > 0.0 {
                 // A copy for one output has no loops over outputs.
                 true if scores.len() == 1 => self.round(input, are_new, &mut scratch, &mut scores[..1])?,
@@ -54,6 +56,7 @@ impl Portfolio {
         if !self.slots.number_all(row.indices, &mut scratch.order) {
             self.admit_features_of(input, &mut scratch.order)?;
         }
+        self.streaming.scaler().prefetch(&scratch.order);
         match is_new {
             true => self.streaming.admit(input, &mut scratch.views),
             false => self.streaming.read(input, &mut scratch.views),
