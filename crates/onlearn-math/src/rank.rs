@@ -20,14 +20,14 @@ pub fn rank(numbers: &mut Vec<u32>, values: &[f64], mut place: impl FnMut(usize,
         #[inline(always)]
         || {
             for (block, block_values) in blocks.iter().zip(values.chunks(LANES)) {
-                let mut ranks = [0u32; LANES];
+                let (block, mut ranks) = (*block, [0u32; LANES]);
                 // With a count for its end, this loop would be vectorised instead, with a sum across lanes for each rank.
                 for &other in numbers.iter().take_while(|&&other| other != PADDING) {
                     for lane in 0..LANES {
                         ranks[lane] += u32::from((other as i32) < block[lane] as i32);
                     }
                 }
-                for ((&rank, &number), &value) in ranks.iter().zip(block).zip(block_values) {
+                for ((&rank, &number), &value) in ranks.iter().zip(&block).zip(block_values) {
                     place(rank as usize, number, value);
                 }
             }

@@ -196,7 +196,7 @@ impl RowMap for Standard {
         out.indices.resize(start + most, 0);
         out.values.resize(start + most, 0.0);
         let (indices, values, mut kept) = (&mut out.indices[start..], &mut out.values[start..], 0);
-        let (scales, is_affine) = (&self.scales, self.policy == Policy::Affine);
+        let (scales, is_affine, mut has_zeros) = (&self.scales, self.policy == Policy::Affine, false);
         each_cell(
             rows,
             at,
@@ -211,9 +211,16 @@ impl RowMap for Standard {
                 // A wrong guess here would wait for the scale, which is often not in the cache.
                 let standardised = std::hint::select_unpredictable(scale.factor > 0.0, scaled, 1f64.copysign(value));
                 (indices[kept], values[kept]) = (index, standardised);
-                kept += usize::from(standardised != 0.0);
+                // So would the next cell, if its place depended on this value.
+                (kept, has_zeros) = (kept + 1, has_zeros | (standardised == 0.0));
             },
         );
+        if has_zeros {
+            for at in 0..std::mem::take(&mut kept) {
+                (indices[kept], values[kept]) = (indices[at], values[at]);
+                kept += usize::from(values[at] != 0.0);
+            }
+        }
         out.indices.truncate(start + kept);
         out.values.truncate(start + kept);
     }

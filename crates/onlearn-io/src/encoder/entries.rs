@@ -1,5 +1,6 @@
 //! The features of one row, which come in any order.
 
+use crate::values::marks;
 use onlearn_core::limits::is_usable;
 use onlearn_core::{Batch, Error, Result};
 use onlearn_math::{MOST_RANKED, rank};
@@ -9,6 +10,8 @@ pub(crate) struct Entries {
     indices: Vec<u32>,
     values: Vec<f64>,
     missing: Vec<u32>,
+    /// One entry of each index, at its rank.
+    ranked: Vec<(u32, f64)>,
 }
 
 impl Entries {
@@ -21,8 +24,10 @@ impl Entries {
 
     #[inline(always)]
     pub fn push(&mut self, index: u32, value: f64) {
-        self.indices.push(index);
-        self.values.push(value);
+        if value != 0.0 {
+            self.indices.push(index);
+            self.values.push(value);
+        }
     }
 
     #[inline]
@@ -40,7 +45,8 @@ impl Entries {
     pub fn flush(&mut self, batch: &mut Batch) -> Result<()> {
         let ascending = 1 + self.indices.windows(2).take_while(|pair| pair[0] < pair[1]).count();
         if ascending >= self.indices.len() {
-            self.indices.iter().zip(&self.values).for_each(|(&index, &value)| batch.push(index, value));
+            batch.indices.extend_from_slice(&self.indices);
+            batch.values.extend_from_slice(&self.values);
         } else if !self.flush_by_rank(ascending, batch) {
             self.flush_by_sorting(batch)?;
         }
@@ -51,8 +57,8 @@ impl Entries {
         Ok(())
     }
 
-    /// The first `ascending` entries are in order. Adds nothing, and returns false, if the others are too many, or if a
-    /// sum is not usable or might depend on the order of its terms.
+    /// The first `ascending` entries are in order. Adds nothing, and returns false, if the others are too many, or if
+    /// an index is repeated with a value other than 1.
     fn flush_by_rank(&mut self, ascending: usize, batch: &mut Batch) -> bool {
         // A table's numbers come first and have the lowest indices, so they are in their places already.
         let lowest = self.indices[ascending..].iter().fold(u32::MAX, |lowest, &index| lowest.min(index));
@@ -60,30 +66,31 @@ impl Entries {
         if count - placed > MOST_RANKED {
             return false;
         }
+        let (others, mut is_taken) = (&self.values[placed..], [0; MOST_RANKED + 64]);
+        self.ranked.resize(MOST_RANKED, (0, 0.0));
+        let ranked: &mut [_; MOST_RANKED] = self.ranked.first_chunk_mut().expect("there are so many");
+        rank(&mut self.indices, others, |rank, index, value| (ranked[rank], is_taken[rank]) = ((index, value), 1));
+        (is_taken[0], is_taken[others.len()]) = (0, 1);
+
         let start = batch.indices.len();
-        batch.indices.extend_from_slice(&self.indices);
-        batch.values.extend_from_slice(&self.values[..placed]);
-        batch.values.resize(start + count, 0.0);
+        batch.indices.extend_from_slice(&self.indices[..count]);
+        batch.values.extend_from_slice(&self.values);
         let (indices, values) = (&mut batch.indices[start..][..count], &mut batch.values[start..][..count]);
-        // For each place, how many terms it has, and 256 times how many of them are not 1.
-        let mut terms = [0u16; MOST_RANKED];
-        rank(&mut self.indices, &self.values[placed..], |rank, index, value| {
-            indices[placed + rank] = index;
-            values[placed + rank] += value;
-            terms[rank] += 1 + 256 * u16::from(value != 1.0);
-        });
-        let is_sound =
-            terms[..count - placed].iter().fold(true, |all, &terms| all & ((terms < 256) | (terms % 256 <= 2)))
-                & values.iter().fold(true, |all, value| all & (value * value < f64::INFINITY));
-        let mut kept = 0;
-        for at in 0..if is_sound { count } else { 0 } {
-            let value = values[at];
-            (indices[kept], values[kept]) = (indices[at], value);
-            kept += usize::from(value != 0.0);
+        // The ranks that an index leaves out are its repeats.
+        let (mut kept, mut rank, mut unmatched) = (placed, 0, others.iter().filter(|&&value| value != 1.0).count());
+        for (first, block) in (0..=others.len()).step_by(64).zip(is_taken.as_chunks::<64>().0) {
+            let mut later = marks(block, |byte| byte != 0);
+            while later != 0 {
+                let ((index, value), next) = (ranked[rank], first + later.trailing_zeros() as usize);
+                (indices[kept], values[kept]) = (index, value * f64::from((next - rank) as i32));
+                unmatched -= usize::from((value != 1.0) & (next == rank + 1));
+                (kept, rank, later) = (kept + 1, next, later & (later - 1));
+            }
         }
-        batch.indices.truncate(start + kept);
-        batch.values.truncate(start + kept);
-        is_sound
+        let end = if unmatched == 0 { start + kept } else { start };
+        batch.indices.truncate(end);
+        batch.values.truncate(end);
+        unmatched == 0
     }
 
     fn flush_by_sorting(&self, batch: &mut Batch) -> Result<()> {

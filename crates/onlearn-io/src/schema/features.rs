@@ -6,6 +6,7 @@
 use super::buckets::{Buckets, HashedRange};
 use super::cross::Cross;
 use super::dictionary::Dictionary;
+use super::indices::CategoryIndices;
 use crate::ReadOptions;
 use crate::bytes::{StringList, decode};
 use crate::values::date::DateOrder;
@@ -101,7 +102,7 @@ pub(crate) struct Features {
     pub columns: Vec<Column>,
     /// Each key is a column's number and a value.
     pub(super) categories: Dictionary,
-    pub(super) category_indices: Vec<u32>,
+    pub(super) category_indices: CategoryIndices,
     /// What the user asked for.
     pub hash_bits: Option<u32>,
     /// The first index of the hashed range, once something needs it.
@@ -131,7 +132,7 @@ impl Features {
             names: Dictionary::default(),
             columns: Vec::new(),
             categories: Dictionary::default(),
-            category_indices: Vec::new(),
+            category_indices: CategoryIndices::default(),
             hash_bits,
             hash_start: None,
             hashed: Buckets::default(),
@@ -247,7 +248,7 @@ impl Features {
             ..=LONGEST_KEY => self.categories.find_parts(column as u32, value),
             _ => self.categories.find(&category_key(column, value)),
         };
-        at.map(|at| self.category_indices[at])
+        at.map(|at| self.category_indices.of(at))
     }
 
     /// Whether they are too many to stay in the cache, so that [`Self::prefetch_category`] pays.

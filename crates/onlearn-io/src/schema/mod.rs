@@ -6,6 +6,7 @@ mod columns;
 mod cross;
 mod dictionary;
 mod features;
+mod indices;
 mod layout;
 mod mapping;
 mod sources;

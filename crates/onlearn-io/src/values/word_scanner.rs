@@ -16,7 +16,7 @@ pub(crate) struct WordScanner {
     /// Where each run between ASCII gaps starts, and where it ends. Then the same for each word.
     edges: Vec<u32>,
     /// Each word's first bytes, with zeros after it.
-    windows: Vec<[u32; WINDOW / 4]>,
+    windows: Vec<[u8; WINDOW]>,
     hashes: Vec<u32>,
 }
 
@@ -57,19 +57,24 @@ impl WordScanner {
     #[inline(always)]
     fn hash_windows(&mut self, seed: u32) -> bool {
         static KEPT: [[u8; WINDOW]; 2] = [[u8::MAX; WINDOW], [0; WINDOW]];
-        let (spans, mut is_usual) = (self.edges.as_chunks().0, true);
-        self.windows.resize(spans.len().next_multiple_of(LANES).max(self.windows.len()), [0; WINDOW / 4]);
+        let (spans, lowered, mut is_usual) = (self.edges.as_chunks().0, &self.lowered[..], true);
+        self.hashes.clear();
+        self.hashes.extend(spans.iter().map(|&[start, end]| end - start));
         self.hashes.resize(spans.len().next_multiple_of(LANES), 0);
-        for ((&[start, end], window), length) in spans.iter().zip(&mut self.windows).zip(&mut self.hashes) {
-            *length = end - start;
-            let bytes: [u8; WINDOW] = *self.lowered[start as usize..].first_chunk().expect("spaces follow the text");
-            let kept = KEPT.as_flattened()[WINDOW - *length as usize % WINDOW..].first_chunk().expect("it is within");
-            let word = u128::from_le_bytes(bytes) & u128::from_le_bytes(*kept);
-            *window = [word as u32, (word >> 32) as u32, (word >> 64) as u32, (word >> 96) as u32];
-            is_usual &= (*length as usize) < if bytes[0] <= b'9' { words::LONG_NUMBER } else { WINDOW };
+        self.windows.resize(self.hashes.len().max(self.windows.len()), [0; WINDOW]);
+        for (&[start, end], window) in spans.iter().zip(&mut self.windows) {
+            let bytes = lowered[start as usize..].first_chunk().expect("spaces follow the text");
+            let kept =
+                KEPT.as_flattened()[WINDOW - (end - start) as usize % WINDOW..].first_chunk().expect("it is within");
+            *window = (u128::from_ne_bytes(*bytes) & u128::from_ne_bytes(*kept)).to_ne_bytes();
         }
-        for (windows, hashes) in self.windows.as_chunks::<LANES>().0.iter().zip(self.hashes.as_chunks_mut().0) {
-            hash_short(windows, hashes, seed);
+        for (windows, lengths) in self.windows.as_chunks::<LANES>().0.iter().zip(self.hashes.as_chunks_mut().0) {
+            let groups = bytemuck::cast::<_, [[u32; WINDOW / 4]; LANES]>(*windows);
+            for (groups, &length) in groups.iter().zip(&*lengths) {
+                let starts_with_digit = u32::from_le(groups[0]) & 0xff <= u32::from(b'9');
+                is_usual &= length < if starts_with_digit { words::LONG_NUMBER as u32 } else { WINDOW as u32 };
+            }
+            hash_short(&groups, lengths, seed);
         }
         self.hashes.truncate(spans.len());
         is_usual
@@ -142,7 +147,8 @@ fn hash_short(windows: &[[u32; WINDOW / 4]; LANES], lengths: &mut [u32; LANES], 
     for group in 0..WINDOW / 4 {
         for (lane, window) in windows.iter().enumerate() {
             // A group of zeros changes nothing, and only a whole group is stirred in.
-            let hash = hashes[lane] ^ window[group].wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
+            let hash = hashes[lane]
+                ^ u32::from_le(window[group]).wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593);
             let stirred = hash.rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64);
             hashes[lane] = if (group as u32) < lengths[lane] / 4 { stirred } else { hash };
         }

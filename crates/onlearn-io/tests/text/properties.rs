@@ -131,7 +131,9 @@ fn threads_change_nothing_while_categories_and_words_outgrow_their_limits() {
     let table = format!("a,b,c,d,e,y\n{}", lines(30_000, |at| format!("{}{}", row(at), at % 2)));
     let words = format!("t,y\n{}", lines(30_000, |at| format!("a{at} b{} c{at} d{at} ok,{}", at / 2, at % 2)));
     for (text, nominal) in [(table, &["a", "b", "c", "d", "e"][..]), (words, &[])] {
-        let read = |threads| data("a.csv", &text).with(|options| options.nominal = strings(nominal)).in_chunks(9000, threads).read();
+        let read = |threads| {
+            data("a.csv", &text).with(|options| options.nominal = strings(nominal)).in_chunks(9000, threads).read()
+        };
         let (one, three) = (read(1), read(3));
         assert!(one.batch == three.batch && one.schema == three.schema);
         assert!(one.rows().last().unwrap().contains("hash "));

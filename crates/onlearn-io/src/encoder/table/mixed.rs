@@ -33,24 +33,23 @@ impl Mixed {
     pub fn new(plan: &Plan, features: &Features) -> Option<Self> {
         let mut mixed = Self::default();
         for (at, slot) in plan.slots.iter().enumerate() {
-            let is_usual = features.crosses.is_empty() && slot.style.missing.is_empty();
             match slot.role {
                 Role::Skip => {}
                 Role::Target => mixed.target = Some(at),
                 // Free text is seldom without separators.
                 Role::Column(column) if slot.kind != Kind::Text => match features.columns[column] {
-                    about if is_usual && about.kind == Kind::Number && slot.style.is_plain() => {
+                    about if about.kind == Kind::Number && slot.style.is_plain() => {
                         mixed.numbers.push((at, about.index));
                     }
                     about => {
-                        let is_category = is_usual && about.kind == Kind::Nominal && !about.may_be_codes;
+                        let is_category = about.kind == Kind::Nominal && !about.may_be_codes;
                         mixed.others.push(Other { at, column, is_category });
                     }
                 },
                 _ => return None,
             }
         }
-        Some(mixed)
+        (features.crosses.is_empty() && plan.style.missing.is_empty()).then_some(mixed)
     }
 
     /// As [`Plan::encode`]. `None`, with nothing done, if a number is not plain.
@@ -100,7 +99,6 @@ impl Mixed {
                 index.into_iter().for_each(|index| row.scalar(index, Some(1.0)));
             }
         }
-        row.cross(vocabulary)?;
         Ok(row.finish(plan.expected.iter().copied(), batch)?)
     }
 }

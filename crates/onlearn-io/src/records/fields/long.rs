@@ -98,8 +98,9 @@ fn list(Fields { ends, values, long, .. }: &mut Fields, bytes: &[u8], count: usi
             let at = left.trailing_zeros() as usize;
             let (before, end) = (bounds[at] as usize, bounds[at + 1] as usize);
             let may_have_exponent = matches!(bytes[end - 3], b'+' | b'-');
-            long[listed] = (first + at) as u32;
-            listed += usize::from(((end - before > SHORTEST) | may_have_exponent) & (end >= WINDOW));
+            if ((end - before > SHORTEST) | may_have_exponent) & (end >= WINDOW) {
+                (long[listed], listed) = ((first + at) as u32, listed + 1);
+            }
             left &= left - 1;
         }
     }
