@@ -7,7 +7,7 @@ use crate::values::date::DateSurvey;
 use crate::values::{
     Decimal, Formatted, boolean, duration, fold, is_code, is_currency, is_long_id, is_missing, is_none, number, tokens,
 };
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::hash::BuildHasher;
 
 /// Up to so many distinct numbers may be codes.
@@ -105,7 +105,8 @@ pub(crate) struct Profile {
     pub date_survey: DateSurvey,
     pub first_date: Example,
     texts: usize,
-    distinct: HashSet<u64, foldhash::fast::FixedState>,
+    /// By fingerprint. For a text that is no number or date in any spelling, whether it is a code.
+    distinct: HashMap<u64, Option<bool>, foldhash::fast::FixedState>,
     gaps: usize,
     wide_letters: usize,
     folded: Dictionary,
@@ -152,7 +153,7 @@ impl Profile {
                         Some(value) => self.lists.have_fractions |= value.fract().abs() > 0.0,
                         None => self.lists.have_words = true,
                     }
-                    self.note_distinct(tag);
+                    self.note_distinct(tag, None);
                 }
                 self.lists.of_strings += usize::from(!tags.is_empty());
                 self.lists.observe(tags.len());
@@ -207,10 +208,18 @@ impl Profile {
 
     #[inline]
     fn spelled(&mut self, text: &[u8], line: u64) {
+        // Most cells of a nominal column are repeats, and need not be tried as numbers and dates again.
+        if self.texts > self.numbers
+            && let Some(&Some(is_code)) = self.distinct.get(&fingerprint(text))
+        {
+            self.codes.words += usize::from(is_code && self.has_only_digits_and_codes());
+            return self.count_word(text);
+        }
         let plain = number::parse(text);
         if let Some(value) = plain.filter(|_| self.is_continuous()) {
             return self.further_number(value);
         }
+        let codes = self.codes.words;
         self.note_spelling(text);
         let may_be_thousands = matches!(text, [.., b'0'..=b'9', b'.', _, _, _]) && text.len() <= 8;
         if let Some(value) =
@@ -228,8 +237,11 @@ impl Profile {
             return self.text(text);
         }
         let Some(written) = Formatted::read(text) else {
-            self.nones += usize::from(is_none(text));
-            return if let Some(value) = plain { self.number(value) } else { self.text(text) };
+            if let Some(value) = plain {
+                return self.number(value);
+            }
+            self.count_word(text);
+            return self.note_distinct(text, Some(self.codes.words > codes));
         };
         match (written.with_point, written.with_comma) {
             (Some(_), None) => self.marks.points += 1,
@@ -259,7 +271,7 @@ impl Profile {
     fn note_spelling(&mut self, text: &[u8]) {
         if is_long_id(text) {
             self.codes.long_ids += 1;
-            self.distinct.insert(fingerprint(text));
+            self.distinct.insert(fingerprint(text), None);
         }
         if text.iter().all(u8::is_ascii_digit) {
             self.note_digits(text.len());
@@ -290,6 +302,16 @@ impl Profile {
     }
 
     fn text(&mut self, text: &[u8]) {
+        self.count_text(text);
+        self.note_distinct(text, None);
+    }
+
+    fn count_word(&mut self, text: &[u8]) {
+        self.nones += usize::from(is_none(text));
+        self.count_text(text);
+    }
+
+    fn count_text(&mut self, text: &[u8]) {
         self.filled += 1;
         self.texts += 1;
         self.has_spelled_vectors |= matches!(text, [b'[', inside @ .., b']'] if inside.contains(&b'.') && inside.iter().all(|byte| b"0123456789.,+-eE \n".contains(byte)) && tokens(inside).nth(2).is_some());
@@ -300,11 +322,10 @@ impl Profile {
                 as usize;
         // Scripts without spaces take three bytes a letter.
         self.wide_letters += text.iter().filter(|byte| (0xe3..=0xe9).contains(*byte)).count();
-        self.note_distinct(text);
     }
 
-    fn note_distinct(&mut self, text: &[u8]) {
-        let is_new = self.distinct.insert(fingerprint(text));
+    fn note_distinct(&mut self, text: &[u8], is_code: Option<bool>) {
+        let is_new = self.distinct.insert(fingerprint(text), is_code).is_none();
         if is_new && self.spellings.len() < COMPARED && text.len() <= COMPARED {
             let at = self.folded.intern(fold(&decode::text(text)).as_bytes());
             match self.spellings.get(at) {

@@ -29,10 +29,10 @@ impl Clock {
         let (minute, second) = (sixtieths(), sixtieths());
         let fraction = scan.attempt(|scan| second.and(scan.one_of(b".,")).and_then(|_| scan.fraction()));
         let afternoon = scan.skip_spaces().half_day();
-        let offset = scan.skip_spaces().zone().unwrap_or(0);
         let is_whole = if is_joined { second.is_some() } else { minute.is_some() || afternoon.is_some() };
         let [minute, second, nanosecond] = [minute, second, fraction].map(Option::unwrap_or_default);
-        is_whole.then_some(Self { hour, minute, second, nanosecond, afternoon, offset })
+        let offset = is_whole.then(|| scan.skip_spaces().zone().unwrap_or(0))?;
+        Some(Self { hour, minute, second, nanosecond, afternoon, offset })
     }
 
     pub fn on(self, date: Date) -> Option<f64> {
