@@ -1,5 +1,6 @@
 //! The features of one row, which come in any order.
 
+use crate::values::marks;
 use onlearn_core::limits::is_usable;
 use onlearn_core::{Batch, Error, Result};
 use onlearn_math::{MOST_RANKED, rank};
@@ -9,16 +10,8 @@ pub(crate) struct Entries {
     indices: Vec<u32>,
     values: Vec<f64>,
     missing: Vec<u32>,
-    totals: Vec<Total>,
-}
-
-/// The entries at one index.
-#[derive(Clone, Copy, Default)]
-struct Total {
-    sum: f64,
-    index: u32,
-    count: u16,
-    ones: u16,
+    /// One entry of each index, at its rank.
+    ranked: Vec<(u32, f64)>,
 }
 
 impl Entries {
@@ -31,8 +24,16 @@ impl Entries {
 
     #[inline(always)]
     pub fn push(&mut self, index: u32, value: f64) {
-        self.indices.push(index);
-        self.values.push(value);
+        if value != 0.0 {
+            self.indices.push(index);
+            self.values.push(value);
+        }
+    }
+
+    #[inline]
+    pub fn push_ones(&mut self, indices: impl Iterator<Item = u32>) {
+        self.indices.extend(indices);
+        self.values.resize(self.indices.len(), 1.0);
     }
 
     #[inline]
@@ -42,9 +43,11 @@ impl Entries {
 
     /// Moves them to the open row of `batch`, in order. Those at one index add up, whatever order they came in.
     pub fn flush(&mut self, batch: &mut Batch) -> Result<()> {
-        if self.indices.is_sorted_by(|a, b| a < b) {
-            self.indices.iter().zip(&self.values).for_each(|(&index, &value)| batch.push(index, value));
-        } else if self.values.len() > MOST_RANKED || !self.flush_by_rank(batch) {
+        let ascending = 1 + self.indices.windows(2).take_while(|pair| pair[0] < pair[1]).count();
+        if ascending >= self.indices.len() {
+            batch.indices.extend_from_slice(&self.indices);
+            batch.values.extend_from_slice(&self.values);
+        } else if !self.flush_by_rank(ascending, batch) {
             self.flush_by_sorting(batch)?;
         }
         self.missing.sort_unstable();
@@ -54,28 +57,40 @@ impl Entries {
         Ok(())
     }
 
-    /// Adds nothing, and returns false, if a sum is not usable or might depend on the order of its terms.
-    fn flush_by_rank(&mut self, batch: &mut Batch) -> bool {
-        self.totals.clear();
-        self.totals.resize(self.values.len(), Total::default());
-        let (totals, start) = (&mut self.totals[..], batch.indices.len());
-        rank(&mut self.indices, &self.values, |rank, index, value| {
-            let Total { sum, count, ones, .. } = totals[rank];
-            totals[rank] = Total { sum: sum + value, index, count: count + 1, ones: ones + u16::from(value == 1.0) };
-        });
-        batch.indices.resize(start + totals.len(), 0);
-        batch.values.resize(start + totals.len(), 0.0);
-        let (indices, values, mut kept, mut is_sound) =
-            (&mut batch.indices[start..], &mut batch.values[start..], 0, true);
-        for total in totals {
-            (indices[kept], values[kept]) = (total.index, total.sum);
-            kept += usize::from(total.sum != 0.0);
-            is_sound &= is_usable(total.sum) & ((total.count <= 2) | (total.count == total.ones));
+    /// The first `ascending` entries are in order. Adds nothing, and returns false, if the others are too many, or if
+    /// an index is repeated with a value other than 1.
+    fn flush_by_rank(&mut self, ascending: usize, batch: &mut Batch) -> bool {
+        // A table's numbers come first and have the lowest indices, so they are in their places already.
+        let lowest = self.indices[ascending..].iter().fold(u32::MAX, |lowest, &index| lowest.min(index));
+        let (count, placed) = (self.values.len(), self.indices[..ascending].partition_point(|&index| index < lowest));
+        if count - placed > MOST_RANKED {
+            return false;
         }
-        let end = if is_sound { start + kept } else { start };
+        let (others, mut is_taken) = (&self.values[placed..], [0; MOST_RANKED + 64]);
+        self.ranked.resize(MOST_RANKED, (0, 0.0));
+        let ranked: &mut [_; MOST_RANKED] = self.ranked.first_chunk_mut().expect("there are so many");
+        rank(&mut self.indices, others, |rank, index, value| (ranked[rank], is_taken[rank]) = ((index, value), 1));
+        (is_taken[0], is_taken[others.len()]) = (0, 1);
+
+        let start = batch.indices.len();
+        batch.indices.extend_from_slice(&self.indices[..count]);
+        batch.values.extend_from_slice(&self.values);
+        let (indices, values) = (&mut batch.indices[start..][..count], &mut batch.values[start..][..count]);
+        // The ranks that an index leaves out are its repeats.
+        let (mut kept, mut rank, mut unmatched) = (placed, 0, others.iter().filter(|&&value| value != 1.0).count());
+        for (first, block) in (0..=others.len()).step_by(64).zip(is_taken.as_chunks::<64>().0) {
+            let mut later = marks(block, |byte| byte != 0);
+            while later != 0 {
+                let ((index, value), next) = (ranked[rank], first + later.trailing_zeros() as usize);
+                (indices[kept], values[kept]) = (index, value * f64::from((next - rank) as i32));
+                unmatched -= usize::from((value != 1.0) & (next == rank + 1));
+                (kept, rank, later) = (kept + 1, next, later & (later - 1));
+            }
+        }
+        let end = if unmatched == 0 { start + kept } else { start };
         batch.indices.truncate(end);
         batch.values.truncate(end);
-        is_sound
+        unmatched == 0
     }
 
     fn flush_by_sorting(&self, batch: &mut Batch) -> Result<()> {
@@ -106,6 +121,7 @@ mod tests {
         for case in 0..2000 {
             let (mut entries, mut found, mut expected) = (Entries::default(), Batch::default(), Batch::default());
             let values = &[1.0, -1.0, 0.1, 0.7, 0.0, 1e154][..1 + case % 6];
+            (0..case % 7).for_each(|index| entries.push(index as u32, values[rng.below(values.len())]));
             (0..case % 211).for_each(|_| entries.push(rng.below(1 + case) as u32, values[rng.below(values.len())]));
             let is_usable = entries.flush_by_sorting(&mut expected).is_ok();
             assert_eq!(entries.flush(&mut found).is_ok(), is_usable);

@@ -1,10 +1,12 @@
 //! What a model remembers of its data: the task, the classes, and what each feature stands for.
 
+mod buckets;
 mod classes;
 mod columns;
 mod cross;
 mod dictionary;
 mod features;
+mod indices;
 mod layout;
 mod mapping;
 mod sources;

@@ -238,6 +238,11 @@ fn without_names() -> Error {
 }
 
 impl RecordScratch {
+    /// What the user should be told of the last record.
+    pub fn warnings(&self) -> &[String] {
+        &self.row.warnings
+    }
+
     pub(crate) fn encode(
         &mut self,
         record: &[(&str, Cell<'_>)],

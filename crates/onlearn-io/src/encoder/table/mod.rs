@@ -10,12 +10,14 @@ mod line;
 mod log;
 mod matching;
 pub mod memory;
+mod mixed;
 mod parser;
 mod plain;
 mod plan;
 mod profile;
 mod row;
 mod survey;
+mod text;
 
 pub(crate) use columns::{Table, TargetNeed};
 pub(crate) use line::Cells;
