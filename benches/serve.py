@@ -1,6 +1,6 @@
 """`onlearn serve` under load, beside River behind FastAPI. It needs wrk, and Linux for the memory figures.
 
-    benches/run serve [speed] [latency] [growth] [waiting]
+    benches/run serve [speed] [latency] [growth] [auto_growth] [waiting]
 
 Rows have 10 numeric features. The folder is made under --folder, whose disk sets the cost of a commit.
 """
@@ -219,20 +219,25 @@ def latency(parent: Path, connections: int = 4) -> None:
         print(f"  peak memory {ours.megabytes('VmHWM'):.0f} MB; restart {restart_seconds(ours):.2f} s")
 
 
+def watch_growth(parent: Path, name: str, settings: dict[str, Any], total: int, ids: bool = False) -> None:
+    rows = events(20 * BATCH, seed=0)
+    print(f"{name}: memory and folder after so many events")
+    with onlearn(parent, settings) as ours:
+        for done in range(0, total, BATCH):
+            batch = rows[done % len(rows) :][:BATCH]
+            ours.call("POST", "/models/m/learn", with_ids(batch) if ids else batch)
+            if (done + BATCH) % 250_000 == 0:
+                print(f"  {done + BATCH:9,} {ours.megabytes('VmRSS'):5.0f} MB {ours.disk_megabytes():5.0f} MB")
+        print(f"  restart {restart_seconds(ours):.2f} s")
+
+
 def growth(parent: Path) -> None:
-    rows, marks = events(20 * BATCH, seed=0), 250_000
-    for name, settings, prepare, total in [
-        ("linear", LINEAR, list, 1_000_000),
-        ("linear, with ids", LINEAR, with_ids, 2_000_000),
-        ("auto", AUTO, list, 1_000_000),
-    ]:
-        print(f"{name}: memory and folder after so many events")
-        with onlearn(parent, settings) as ours:
-            for done in range(0, total, BATCH):
-                ours.call("POST", "/models/m/learn", prepare(rows[done % len(rows) :][:BATCH]))
-                if (done + BATCH) % marks == 0:
-                    print(f"  {done + BATCH:9,} {ours.megabytes('VmRSS'):5.0f} MB {ours.disk_megabytes():5.0f} MB")
-            print(f"  restart {restart_seconds(ours):.2f} s")
+    watch_growth(parent, "linear", LINEAR, 1_000_000)
+    watch_growth(parent, "linear, with ids", LINEAR, 2_000_000, ids=True)
+
+
+def auto_growth(parent: Path) -> None:
+    watch_growth(parent, "auto", AUTO, 1_000_000)
 
 
 def waiting(parent: Path) -> None:
@@ -246,7 +251,9 @@ def waiting(parent: Path) -> None:
         print(f"  restart {restart_seconds(ours):.2f} s")
 
 
-PARTS: dict[str, Callable[[Path], None]] = {part.__name__: part for part in [speed, latency, growth, waiting]}
+PARTS: dict[str, Callable[[Path], None]] = {
+    part.__name__: part for part in [speed, latency, growth, auto_growth, waiting]
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

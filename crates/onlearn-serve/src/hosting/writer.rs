@@ -7,7 +7,7 @@ use super::pace::Stint;
 use super::shared::{Shared, now};
 use super::store::{Group, unseal};
 use crate::base::{Failure, Result, contained, lock, log};
-use crate::model::{Event, Kept, Question, State};
+use crate::model::{Checkpoint, Event, Kept, Question, State};
 use axum::body::Bytes;
 use onlearn::{PredictOptions, text::quoted};
 use serde_json::json;
@@ -22,10 +22,10 @@ use tokio::sync::{OwnedSemaphorePermit, oneshot};
 const GROUP_ROWS: usize = 512;
 /// How often kept rows are looked at.
 const TICK: Duration = Duration::from_millis(250);
-/// A checkpoint is due when the journal would take so long to replay, or is so large.
+/// A checkpoint is due when the journal would take so long to replay, or is so large. A large model waits longer.
 const LONGEST_REPLAY: Duration = Duration::from_secs(1);
 const LARGEST_JOURNAL: usize = 4 << 20;
-/// Checkpoints, and groups that the disk refuses, take at most one part in so many of the time.
+/// Checkpoints, and writes that the disk refuses, take about one part in so many of the time.
 const THRIFT: u32 = 10;
 
 pub enum Job {
@@ -69,10 +69,13 @@ type Reply = Result<Vec<Outcome>>;
 
 pub struct Writer {
     shared: Arc<Shared>,
-    /// What it took to learn the journal's events, and to make the last checkpoint.
+    /// What it took to learn the journal's events.
     replay_time: Duration,
+    /// What the last checkpoint took.
     save_time: Duration,
-    last_save: Instant,
+    saved_bytes: usize,
+    /// After a checkpoint has failed, when the next may be tried.
+    next_try: Instant,
     /// Why groups are refused without a try, and until when.
     outage: Option<(Failure, Instant)>,
 }
@@ -85,7 +88,7 @@ enum Spoiled {
 
 impl Writer {
     pub fn new(shared: Arc<Shared>, replay_time: Duration) -> Self {
-        Self { shared, replay_time, save_time: Duration::ZERO, last_save: Instant::now(), outage: None }
+        Self { shared, replay_time, save_time: Duration::ZERO, saved_bytes: 0, next_try: Instant::now(), outage: None }
     }
 
     pub fn run(mut self, jobs: &Receiver<Job>) -> Result<()> {
@@ -265,19 +268,18 @@ impl Writer {
     }
 
     fn is_checkpoint_due(&self) -> bool {
-        self.last_save.elapsed() > THRIFT * self.save_time
-            && (self.replay_time > LONGEST_REPLAY || lock(&self.shared.store).journal_bytes > LARGEST_JOURNAL)
+        let is_slow = self.replay_time > LONGEST_REPLAY.max(THRIFT * self.save_time);
+        let is_large = lock(&self.shared.store).journal_bytes > LARGEST_JOURNAL.max(self.saved_bytes);
+        (is_slow || is_large) && Instant::now() >= self.next_try
     }
 
     fn checkpoint(&mut self) -> Result<()> {
         let (Shared { name, copies, store, .. }, started) = (&*self.shared, Instant::now());
-        let saved = copies.read(State::checkpoint).and_then(|checkpoint| lock(store).save(name, &checkpoint));
-        (self.last_save, self.save_time) = (Instant::now(), started.elapsed());
-        match saved {
-            Ok(()) => self.replay_time = Duration::ZERO,
-            Err(_) => self.save_time = self.save_time.max(TICK),
-        }
-        saved
+        let save = |checkpoint: Checkpoint| lock(store).save(name, &checkpoint).map(|()| checkpoint.file.len());
+        let saved = copies.read(State::checkpoint).and_then(save);
+        self.saved_bytes = saved.inspect_err(|_| self.next_try = started + THRIFT * started.elapsed().max(TICK))?;
+        (self.replay_time, self.save_time) = (Duration::ZERO, started.elapsed());
+        Ok(())
     }
 
     /// Without a last checkpoint nothing is lost, and the next start only takes longer.
