@@ -47,7 +47,10 @@ def simulate(data: Path, *flags: object) -> Any:
 
 
 def write_for_peer(data: Path, out: Path) -> int:
-    """Writes the rows shuffled, with standardised quantities. Returns the number of classes."""
+    """Writes the rows shuffled, with standardised quantities. Returns the number of classes.
+
+    Features get names, since `--cbify` makes those that are numbers collide.
+    """
     [(rows, labels)] = onlearn.read(data, batch_size=2**62)
     rows = rows.tocsc()
     rows = rows[:, np.flatnonzero(np.diff(rows.indptr))]
@@ -60,7 +63,7 @@ def write_for_peer(data: Path, out: Path) -> int:
     with out.open("w") as file:
         for at in np.random.default_rng(1).permutation(len(classes)):
             entries = zip(cells.rows[at], cells.data[at], strict=True)
-            print(f"{classes[at] + 1} |", *(f"{index}:{value:.6g}" for index, value in entries), file=file)
+            print(f"{classes[at] + 1} |", *(f"x{index}:{value:.6g}" for index, value in entries), file=file)
     return len(names)
 
 
@@ -111,8 +114,9 @@ def speed(folder: Path, rounds: int) -> None:
     print(timing.HEADER)
     for rows, features, actions in [(100_000, 10, 4), (100_000, 20, 20), (50_000, 60, 10)]:
         data = folder / f"bandit-{rows}-{features}-{actions}.vw"
-        lines = (line.split(" ", 1) for line in streams.dense_lines(rows, features, actions))
-        data.write_text("".join(f"{int(label) + 1} | {cells}" for label, cells in lines))
+        template = "%d | " + " ".join(f"x{index}:%.6g" for index in range(features)) + "\n"
+        contexts, best = streams.dense(rows, features, actions)
+        data.write_text("".join(template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True)))
         error = f"{peers_wrong_choices(data, actions, '--squarecb'):.2%}"
         title = f"{rows:,} decisions, {features} features, {actions} actions: SquareCB"
         timing.run(

@@ -168,6 +168,28 @@ impl Symmetric {
     #[inline(always)]
     fn quadratic_with<S: Simd>(&self, simd: S, x: &[f64]) -> f64 {
         let mut total = simd.splat_f64s(0.0);
+        if self.side <= SMALL {
+            // Rows this short would be all overhead, so the columns go a block at a time. No downdate waits.
+            let mut padded = [0.0; SMALL];
+            padded[..self.side].copy_from_slice(x);
+            for (first, own) in (0..self.side).step_by(WIDEST).zip(padded.as_chunks::<WIDEST>().0) {
+                let (own, mut sums) = (S::as_simd_f64s(own).0, [[simd.splat_f64s(0.0); WIDEST]; 2]);
+                for (top, pair) in (0..self.side).step_by(2).zip(padded.as_chunks::<2>().0).skip(first / 2) {
+                    // The cells below the diagonal block stand for their mirror images too.
+                    let times = if top < first + WIDEST { 1.0 } else { 2.0 };
+                    for at in 0..2 {
+                        let row = S::as_simd_f64s(&self.cells[(top + at) * self.stride + first..][..WIDEST]).0;
+                        for (sum, &cell) in sums[at].iter_mut().zip(row) {
+                            *sum = simd.mul_add_e_f64s(cell, simd.splat_f64s(times * pair[at]), *sum);
+                        }
+                    }
+                }
+                for (at, &value) in own.iter().enumerate() {
+                    total = simd.mul_add_e_f64s(simd.add_f64s(sums[0][at], sums[1][at]), value, total);
+                }
+            }
+            return simd.reduce_sum_f64s(total);
+        }
         for (first, block) in (0..).step_by(WIDEST).zip(x.chunks(WIDEST)) {
             let own: [f64; WIDEST] = std::array::from_fn(|at| block.get(at).copied().unwrap_or(0.0));
             let rows: [&[S::f64s]; WIDEST] = std::array::from_fn(|at| {

@@ -32,3 +32,8 @@ impl Offered {
         Self { names: (0..features.len()).map(|position| position.to_string()).collect(), features, are_unnamed: true }
     }
 }
+
+/// A reward of 1 or 0 that is spelled as an answer.
+pub(crate) fn yes_or_no(text: &[u8]) -> Option<f64> {
+    [&b"no"[..], b"yes"].iter().position(|word| text.eq_ignore_ascii_case(word)).map(|at| at as f64)
+}

@@ -84,21 +84,38 @@ impl Estimators {
 
     /// Inverse propensity scoring, its self-normalised form, and the doubly robust estimate.
     pub fn intervals(&self) -> [Interval; 3] {
-        let ((low, high), rows) = (self.range.unwrap_or_default(), self.rows());
+        let ((low, high), rows) = (self.extremes(), self.rows());
         // The choices that the log lacks may bring any reward that it has.
         let unseen = (-self.mean_weight_error()).max(0.0);
-        let interval = |value: f64, squares: f64, extreme: f64, divisor: f64, assumed: f64| {
-            let half = Z * (squares + UNSEEN_EXTREMES * (self.heaviest * extreme).powi(2)).sqrt() / divisor;
-            let (down, up) = (unseen * (assumed - low).max(0.0), unseen * (high - assumed).max(0.0));
-            Interval { value, lower: value - half - down, upper: value + half + up }
+        // A row moves an estimate by its weight times its reward's distance from `neutral`.
+        let interval = |value: f64, squares: f64, divisor: f64, neutral: f64| {
+            let [down, up] = [neutral - low, high - neutral].map(|distance| {
+                let distance = distance.max(0.0);
+                Z * (squares + UNSEEN_EXTREMES * (self.heaviest * distance).powi(2)).sqrt() / divisor
+                    + unseen * distance
+            });
+            Interval { value, lower: value - down, upper: value + up }
         };
         let (ips, robust) = (self.weighted_rewards, self.corrected_rewards);
         let snips = if self.weights.mean > 0.0 { ips.mean / self.weights.mean } else { self.logged() };
         let snips_squares = self.leverage.squares + self.leverage.weight * (self.leverage.mean - snips).powi(2);
         [
-            interval(ips.mean, ips.squares, high.max(-low), rows, 0.0),
-            interval(snips, snips_squares, high - low, (rows * self.weights.mean).max(f64::MIN_POSITIVE), snips),
-            interval(robust.mean, robust.squares, high - low, rows, robust.mean),
+            interval(ips.mean, ips.squares, rows, 0.0),
+            interval(snips, snips_squares, (rows * self.weights.mean).max(f64::MIN_POSITIVE), snips),
+            interval(robust.mean, robust.squares, rows, robust.mean),
         ]
+    }
+
+    /// A low reward and a high one. At the end of a long tail, that is not the furthest but the one that would give
+    /// the same variance if there were only two.
+    fn extremes(&self) -> (f64, f64) {
+        let ((low, high), Moments { weight, mean, squares }) = (self.range.unwrap_or_default(), self.rewards);
+        let near = (mean - low).min(high - mean);
+        let far = near.max(squares / weight / near);
+        (low.max(mean - far), high.min(mean + far))
+    }
+
+    pub fn are_rewards_alike(&self) -> bool {
+        self.range.is_some_and(|(low, high)| low == high)
     }
 }

@@ -101,7 +101,7 @@ impl Bandit {
                 "the model has learned from this log, so the estimates are too high; evaluate on later decisions";
             runtime.control.warn(warning);
         }
-        warn_of_weights(&estimators, &runtime.control);
+        warn_of_doubts(&estimators, &runtime.control);
         let (logged, effective_rows, skipped_rows) =
             (estimators.logged(), estimators.effective_rows(), reader.skipped_rows());
         Ok(Evaluation {
@@ -117,12 +117,15 @@ impl Bandit {
     }
 }
 
-fn warn_of_weights(estimators: &Estimators, control: &Control) {
+fn warn_of_doubts(estimators: &Estimators, control: &Control) {
     let (effective, error) = (estimators.effective_rows(), estimators.mean_weight_error());
     if effective < FEW_ROWS {
         control.warn(&format!(
             "few rows carry the estimates, in effect {effective:.0}; log more decisions, or explore more when logging"
         ));
+    }
+    if estimators.are_rewards_alike() {
+        control.warn("every reward in the log is the same, so the intervals cannot show how far others would differ");
     }
     if error != 0.0 {
         let cause = if error < 0.0 { "the log lacks some of this model's choices, or " } else { "" };

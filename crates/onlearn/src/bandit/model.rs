@@ -8,12 +8,11 @@ use super::settings::BanditSettings;
 use crate::memory::place;
 use crate::trained::Trained;
 use crate::{ReadOptions, Runtime, Settings};
-use onlearn_core::bandit::{Explorer, Offer, Policy};
+use onlearn_core::bandit::{Explorer, Offer, Policy, combine};
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, Build, Error, Family, Recipe, Result, Shape, Task};
 use onlearn_io::memory::RecordScratch;
 use onlearn_io::{Classes, Schema};
-use onlearn_math::Rng;
 use std::borrow::Cow;
 
 /// A contextual bandit. Every choice comes with the exact probability that it was made with.
@@ -173,9 +172,8 @@ impl Bandit {
 
     /// The position that a draw falls on.
     pub(super) fn drawn(&self, probabilities: &[f64], draw: u64) -> usize {
-        // The streams below this one shuffle rows and serve the regressors.
-        const FIRST_STREAM: u64 = 1 << 63;
-        let mut left = Rng::new(self.regressor.recipe.seed, draw ^ FIRST_STREAM).uniform();
+        let bits = combine(combine(self.regressor.recipe.seed, draw), 0) >> 11;
+        let mut left = bits as f64 / (1u64 << 53) as f64;
         let reached = probabilities.iter().position(|probability| {
             left -= probability;
             left < 0.0

@@ -107,7 +107,7 @@ impl Scaler {
         self.axes.len()
     }
 
-    pub fn axes(&self) -> impl Iterator<Item = (u32, &Axis)> + Clone {
+    pub fn axes(&self) -> impl Iterator<Item = (u32, &Axis)> {
         self.features.iter().copied().zip(&self.axes)
     }
 

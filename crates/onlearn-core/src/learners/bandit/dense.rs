@@ -1,18 +1,24 @@
-//! Gaussian processes on the common features, each of which is one of `auto`'s Newton members.
+//! Layers of Bayesian regressors on the common features, and the priors that they start from.
 
-use super::knob;
+use super::posterior::{Posterior, Scratch, push_input};
 use super::recent::Recent;
-use super::tuning::{Belief, Member, Pair, Ranges, Sample, Steps, power};
+use super::tuning::{Belief, Member, Pair, Sample, Steps, power};
 use crate::learners::auto::basis::{Basis, Metric, Work};
 use crate::learners::auto::newton::{Growth, JITTER, Newton};
 use crate::learners::auto::scaler::Scaler;
 use crate::learners::auto::search::metric_of_slopes;
-use crate::{Affine, Batch, Rows, Task};
-use onlearn_math::{Matrix, Symmetric, as_row_mut, dot, solve_lower};
+use crate::{Affine, Batch, Rows};
+use onlearn_math::{Matrix, Symmetric};
 use serde::{Deserialize, Serialize};
 
 /// The most products of a context's coordinates with an action's.
 const MOST_PRODUCTS: usize = 256;
+/// The centres of a kernel: while its prior is chosen, in a shared model, and at most in an action's own.
+const TRIAL_CENTRES: usize = 64;
+const JOINT_CENTRES: usize = 96;
+const MOST_CENTRES: usize = 300;
+/// The cells of all the actions' covariances together, which a choice has to read.
+const CELLS: usize = 1_000_000;
 /// The rows whose distances give the kernel its width, and those whose slopes give it its metric.
 const WIDTH_ROWS: usize = 64;
 const SLOPE_ROWS: usize = 512;
@@ -34,150 +40,130 @@ pub enum Input {
 }
 
 impl Input {
-    /// Appends the row of a pair.
-    fn push(self, pair: Pair<'_>, out: &mut Batch) {
+    fn write(self, pair: Pair<'_>, out: &mut Vec<f64>) {
         let context = &pair.context.dense[..];
         let action = if self == Self::Context { &[] } else { &pair.action.dense[..] };
-        out.indices.reserve(context.len() + action.len());
-        out.values.reserve(context.len() + action.len());
-        let (across, down) = if self == Self::Products { factors(context.len(), action.len()) } else { (0, 0) };
-        let products = action[..down].iter().flat_map(|factor| context[..across].iter().map(move |x| x * factor));
-        let values = context.iter().chain(action).copied().chain(products);
-        values.enumerate().for_each(|(index, value)| out.push(index as u32, value));
-        out.end_row(0.0, 1.0);
+        let (across, down) = self.factors(context.len(), action.len());
+        out.clear();
+        out.reserve(self.len(context.len(), action.len()));
+        [&[1.0], context, action].into_iter().for_each(|part| out.extend_from_slice(part));
+        action[..down].iter().for_each(|factor| out.extend(context[..across].iter().map(|x| x * factor)));
     }
-}
 
-/// How many of the context's coordinates, and of the action's, are multiplied.
-fn factors(context: usize, action: usize) -> (usize, usize) {
-    let down = action.min((MOST_PRODUCTS / context.max(1)).max(MOST_PRODUCTS.isqrt()));
-    (context.min(MOST_PRODUCTS / down.max(1)), down)
+    /// How many of the context's coordinates, and of the action's, are multiplied.
+    fn factors(self, context: usize, action: usize) -> (usize, usize) {
+        if self != Self::Products {
+            return (0, 0);
+        }
+        let down = action.min((MOST_PRODUCTS / context.max(1)).max(MOST_PRODUCTS.isqrt()));
+        (context.min(MOST_PRODUCTS / down.max(1)), down)
+    }
+
+    fn len(self, context: usize, action: usize) -> usize {
+        let (across, down) = self.factors(context, action);
+        1 + context + if self == Self::Context { 0 } else { action + across * down }
+    }
 }
 
 /// The centres that each of so many models may have, so that a choice among all of them stays quick.
 fn centres_for(models: usize) -> usize {
-    ((knob("BUDGET", 1e6) as usize) / models.max(1)).isqrt().clamp(16, knob("MOST", 300.0) as usize)
+    (CELLS / models.max(1)).isqrt().clamp(16, MOST_CENTRES)
+}
+
+/// The prior variance of input `at` among `inputs`.
+fn linear_prior([constant, linear, ..]: Steps, at: usize, inputs: usize) -> f64 {
+    if at == 0 { power(4.0, constant) } else { power(4.0, linear) / (inputs - 1) as f64 }
+}
+
+fn diagonal(side: usize, entry: impl Fn(usize) -> f64) -> Symmetric {
+    Symmetric::from_fn(side, |row, column| if row == column { entry(row) } else { 0.0 })
+}
+
+/// A basis with a kernel as wide as `rows` are apart, and with the first of them as its one centre.
+fn kernel_basis(rows: Rows<'_>, scaler: &Scaler, metric: Metric) -> Basis {
+    let spread: Vec<usize> = (0..rows.len()).step_by(rows.len().div_ceil(WIDTH_ROWS)).collect();
+    let width = Basis::with_kernel(scaler.clone(), metric.clone(), rows, &spread).kernel;
+    let mut basis = Basis::with_kernel(scaler.clone(), metric, rows, &[0]);
+    basis.kernel.iter_mut().zip(width).for_each(|(kernel, width)| kernel.rate = width.rate);
+    basis
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Layer {
     input: Input,
     /// The prior, from which every model starts.
-    blank: Newton,
-    models: Recent<Newton>,
+    blank: Posterior,
+    models: Recent<Posterior>,
 }
 
-/// The buffers that a pair passes through.
-#[derive(Default)]
-struct Scratch {
-    row: Batch,
-    work: Work,
-}
-
-/// All of a layer's prior but its steps.
-struct Design<'a> {
-    input: Input,
-    rows: Rows<'a>,
-    basis: Basis,
-}
-
-impl<'a> Design<'a> {
-    fn new(input: Input, rows: Rows<'a>, scaler: &Scaler, metric: Option<Metric>) -> Self {
-        let Some(metric) = metric else {
-            return Self { input, rows, basis: Basis { scaler: scaler.clone(), kernel: None } };
-        };
-        let spread: Vec<usize> = (0..rows.len()).step_by(rows.len().div_ceil(WIDTH_ROWS)).collect();
-        let width = Basis::with_kernel(scaler.clone(), metric.clone(), rows, &spread).kernel;
-        let mut basis = Basis::with_kernel(scaler.clone(), metric, rows, &[0]);
-        basis.kernel.iter_mut().zip(width).for_each(|(kernel, width)| kernel.rate = width.rate);
-        Self { input, rows, basis }
+impl Layer {
+    fn linear(input: Input, inputs: usize, steps: Steps) -> Self {
+        let covariance = Box::new(diagonal(inputs, |at| linear_prior(steps, at, inputs)));
+        Self { input, blank: Posterior::Linear { weights: vec![0.0; inputs], covariance }, models: Recent::default() }
     }
 
-    fn ranges(&self) -> Ranges {
-        let only_if = |applies: bool, range| if applies { range } else { 0..=0 };
-        let has_kernel = self.basis.kernel.is_some();
-        [-4..=4, only_if(self.basis.linear_len() > 1, -5..=4), only_if(has_kernel, -6..=4), only_if(has_kernel, -3..=4)]
-    }
-
-    fn layer(&self, [constant, linear, kernel, sharpness]: Steps, most: usize) -> Layer {
-        let (mut basis, ridge) = (self.basis.clone(), 1.0 / (knob("KV", 4.0) * power(4.0, kernel)));
-        basis.kernel.iter_mut().for_each(|kernel| kernel.rate *= knob("RATE", 1.0) * power(2.0, sharpness));
-        let variance = |at: usize| match at {
-            0 => knob("CV", 1.0) * power(4.0, constant),
-            _ if at < basis.linear_len() => knob("LV", 1.0) * power(4.0, linear) / basis.scaler.len() as f64,
-            _ => 1.0 / (ridge * (1.0 + JITTER)),
-        };
-        let root = Matrix::diagonal(1, (1.0 + JITTER).sqrt());
+    fn kernel(input: Input, basis: &Basis, steps @ [.., height, sharpness]: Steps, most: usize) -> Self {
+        let (mut basis, ridge) = (basis.clone(), 0.25 / power(4.0, height));
+        basis.kernel.iter_mut().for_each(|kernel| kernel.rate *= power(2.0, sharpness));
+        let (linear, centre) = (basis.linear_len(), 1.0 / (ridge * (1.0 + JITTER)));
         let blank = Newton {
-            covariance: Symmetric::from_fn(basis.len(), |row, column| if row == column { variance(row) } else { 0.0 }),
-            growth: basis.kernel.is_some().then_some(Growth { root, ridge, most }),
+            covariance: diagonal(basis.len(), |at| if at < linear { linear_prior(steps, at, linear) } else { centre }),
+            growth: Some(Growth { root: Matrix::diagonal(1, (1.0 + JITTER).sqrt()), ridge, most }),
             weights: vec![vec![0.0; basis.len()]],
             basis,
             setting: Default::default(),
             target: Affine::IDENTITY,
             near_misses: 0,
         };
-        Layer { input: self.input, blank, models: Recent::default() }
+        Self { input, blank: Posterior::Kernel(Box::new(blank)), models: Recent::default() }
     }
 
-    /// The metric that stretches the directions along which `teacher` is steep at `pairs`, which are the first rows.
-    async fn learned_metric(&self, teacher: &Layer, sample: Sample<'_>) -> Option<Metric> {
-        let (mut slopes, mut work) = (Matrix::zeros(0, self.basis.scaler.len()), Work::default());
-        for (at, pair) in sample.pairs.iter().enumerate().step_by(sample.pairs.len().div_ceil(SLOPE_ROWS)) {
-            let model = teacher.model(pair.key);
-            sample.pace.spend(3 * model.basis.cost()).await;
-            model.basis.expand(self.rows, at, &mut work);
-            slopes.push_row(&model.basis.slope(&model.weights[0], &mut work));
-        }
-        metric_of_slopes(&slopes, (knob("SLOPEN", 1.0) * sample.pairs.len() as f64) as usize)
-    }
-}
-
-impl Layer {
     /// A layer that has learned nothing, with the prior that suits `sample`. There are `models` keys in all.
     pub async fn tuned(input: Input, kernels: bool, models: usize, sample: Sample<'_>, steps: &mut Steps) -> Self {
-        let mut rows = Batch::default();
-        for &pair in sample.pairs {
-            input.push(pair, &mut rows);
-            sample.pace.spend(5 * rows.rows().row(rows.len() - 1).indices.len()).await;
+        let inputs = input.len(sample.pairs[0].context.dense.len(), sample.pairs[0].action.dense.len());
+        if !kernels || input == Input::Products || inputs == 1 {
+            let ranges = [-4..=4, if inputs > 1 { -5..=4 } else { 0..=0 }, 0..=0, 0..=0];
+            sample.tune(steps, ranges, &|steps| Box::new(Self::linear(input, inputs, steps))).await;
+            return Self::linear(input, inputs, *steps);
         }
-        let rows = rows.rows();
-        let scaler = Scaler::new(rows, &vec![true; rows.dimension()], sample.pace).await;
-        let has_kernel = kernels && input != Input::Products && scaler.len() > 0;
-        let most = if input == Input::Context { centres_for(models) } else { knob("JOINT", 96.0) as usize };
-        let few = most.min(knob("FEW", 64.0) as usize);
-        let first = if knob("WARP", 1.0) > 0.0 { Metric::Diagonal(vec![1.0; scaler.len()]) } else { Metric::Plain };
-        let mut design = Design::new(input, rows, &scaler, has_kernel.then_some(first));
-        if has_kernel && rows.len() >= FEWEST_SLOPE_ROWS {
-            let mode = knob("METRIC", 1.0) as usize;
-            for _ in 0..mode % 10 {
-                let half = if mode > 10 { rows.len() * 2 / 3 } else { rows.len() };
-                let early = Sample { pairs: &sample.pairs[..half], ..sample };
-                let mut teacher = design.layer(*steps, few);
-                early.replay(&mut teacher).await;
-                if let Some(metric) = design.learned_metric(&teacher, early).await {
-                    let learned = Design::new(input, rows, &scaler, Some(metric));
-                    if mode < 10
-                        || sample.misfit(&sample.replay(&mut learned.layer(*steps, few)).await, half)
-                            < sample.misfit(&sample.replay(&mut design.layer(*steps, few)).await, half)
-                    {
-                        design = learned;
-                    }
-                }
+        let (mut rows, mut values) = (Batch::default(), Vec::new());
+        for &pair in sample.pairs {
+            input.write(pair, &mut values);
+            push_input(&values, 0.0, &mut rows);
+            sample.pace.spend(5 * inputs).await;
+        }
+        let (rows, most) = (rows.rows(), if input == Input::Context { centres_for(models) } else { JOINT_CENTRES });
+        let (scaler, few) = (Scaler::new(rows, &vec![true; inputs], sample.pace).await, most.min(TRIAL_CENTRES));
+        let mut basis = kernel_basis(rows, &scaler, Metric::Diagonal(vec![1.0; scaler.len()]));
+        if rows.len() >= FEWEST_SLOPE_ROWS {
+            let mut teacher = Self::kernel(input, &basis, *steps, few);
+            sample.replay(&mut teacher).await;
+            if let Some(metric) = teacher.learned_metric(rows, scaler.len(), sample).await {
+                basis = kernel_basis(rows, &scaler, metric);
             }
         }
-        sample.tune(steps, design.ranges(), |steps| design.layer(steps, few)).await;
-        if knob("SHOW", 0.0) > 0.0 {
-            eprintln!("{} rows, input {}: {steps:?}", rows.len(), input as u8);
+        let ranges = [-4..=4, if basis.linear_len() > 1 { -5..=4 } else { 0..=0 }, -6..=4, -3..=4];
+        sample.tune(steps, ranges, &|steps| Box::new(Self::kernel(input, &basis, steps, few))).await;
+        Self::kernel(input, &basis, *steps, most)
+    }
+
+    /// The metric that stretches the directions along which the kernels are steep at the `rows` of `sample`.
+    async fn learned_metric(&self, rows: Rows<'_>, axes: usize, sample: Sample<'_>) -> Option<Metric> {
+        let (mut slopes, mut work) = (Matrix::zeros(0, axes), Work::default());
+        for (at, pair) in sample.pairs.iter().enumerate().step_by(rows.len().div_ceil(SLOPE_ROWS)) {
+            let Posterior::Kernel(model) = self.model(pair.key) else { return None };
+            sample.pace.spend(3 * model.basis.cost()).await;
+            model.basis.expand(rows, at, &mut work);
+            slopes.push_row(&model.basis.slope(&model.weights[0], &mut work));
         }
-        design.layer(*steps, most)
+        metric_of_slopes(&slopes, rows.len())
     }
 
     fn key(&self, action: u64) -> u64 {
         if self.input == Input::Context { action } else { 0 }
     }
 
-    fn model(&self, action: u64) -> &Newton {
+    fn model(&self, action: u64) -> &Posterior {
         self.models.get(self.key(action)).map_or(&self.blank, |(_, model)| model)
     }
 
@@ -185,69 +171,38 @@ impl Layer {
     pub fn believe(&self, pairs: &[Pair<'_>], beliefs: &mut [Belief]) {
         let mut scratch = Scratch::default();
         for (&pair, total) in pairs.iter().zip(beliefs) {
-            let (model, is_new_row) = (self.model(pair.key), self.input != Input::Context || scratch.row.is_empty());
-            if is_new_row {
-                scratch.row.clear();
-                self.input.push(pair, &mut scratch.row);
+            if self.input != Input::Context || scratch.input.is_empty() {
+                self.input.write(pair, &mut scratch.input);
             }
-            // The models differ in their features only by their centres.
-            if is_new_row || self.blank.basis.kernel.is_some() {
-                model.basis.expand(scratch.row.rows(), 0, &mut scratch.work);
-            }
-            let belief = believe(model, &scratch.work.features);
+            let belief = self.model(pair.key).believe(&mut scratch);
             total.mean += belief.mean;
             total.variance += belief.variance;
         }
     }
 
     pub fn memory(&self) -> usize {
-        self.models.values().map(bytes).sum()
+        self.models.values().map(Posterior::memory).sum()
     }
 
-    pub fn is_valid(&self) -> bool {
-        let fits = |model: &Newton| self.blank.basis.kernel.is_some() || model.basis.len() == self.blank.basis.len();
-        self.models.values().chain([&self.blank]).all(|model| model.is_valid(1, usize::MAX) && fits(model))
+    /// For points of so many coordinates.
+    pub fn is_valid(&self, context: usize, action: usize) -> bool {
+        self.models.values().chain([&self.blank]).all(|model| model.is_valid(self.input.len(context, action)))
     }
 }
 
 impl Member for Layer {
     fn learn(&mut self, pair: Pair<'_>, target: f64, now: u64) -> Belief {
         let (mut scratch, most) = (Scratch::default(), centres_for(self.models.len()));
-        self.input.push(pair, &mut scratch.row);
-        scratch.row.targets[0] = target;
-        let model = self.models.touch(self.key(pair.key), now, || self.blank.clone());
-        model.growth.iter_mut().for_each(|growth| growth.most = growth.most.min(most));
-        model.basis.expand(scratch.row.rows(), 0, &mut scratch.work);
-        let belief = believe(model, &scratch.work.features);
-        model.learn(Task::Regression, scratch.row.rows().row(0), &mut scratch.work, &[belief.mean]);
+        self.input.write(pair, &mut scratch.input);
+        let belief =
+            self.models.touch(self.key(pair.key), now, || self.blank.clone()).learn(&mut scratch, target, most);
         if now.is_multiple_of(TRIM_EVERY) && self.memory() > MOST_BYTES {
-            self.models.trim(MOST_BYTES * 3 / 4, bytes);
+            self.models.trim(MOST_BYTES * 3 / 4, Posterior::memory);
         }
         belief
     }
 
     fn cost(&self, pair: Pair<'_>) -> usize {
-        let model = self.model(pair.key);
-        let side = model.basis.len();
-        300 + model.basis.cost() + side * side / 8 + if model.growth.is_some() { 2000 + side * side / 2 } else { 0 }
+        self.model(pair.key).cost()
     }
-}
-
-fn believe(model: &Newton, features: &[f64]) -> Belief {
-    // What the centres do not span has all of its prior variance still.
-    let unspanned = model.growth.as_ref().map_or(0.0, |growth| {
-        let mut spanned = features[model.basis.linear_len()..].to_vec();
-        solve_lower(growth.root.view(), as_row_mut(&mut spanned).transpose());
-        (1.0 - dot(&spanned, &spanned)).max(0.0) / growth.ridge
-    });
-    Belief {
-        mean: dot(&model.weights[0], features),
-        variance: model.covariance.quadratic(features).max(0.0) + unspanned,
-    }
-}
-
-/// Unlike [`Newton::memory`], this is the same before saving and after loading.
-fn bytes(model: &Newton) -> usize {
-    let side = model.basis.len() + 16;
-    model.basis.memory() + 8 * side * side * if model.growth.is_some() { 2 } else { 1 }
 }

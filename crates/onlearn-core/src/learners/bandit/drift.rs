@@ -3,7 +3,6 @@
 
 use super::estimator::Estimator;
 use super::fit::Surprise;
-use super::knob;
 use super::offer::{Estimate, Offer};
 use crate::data::affine::clipped;
 use serde::{Deserialize, Serialize};
@@ -57,10 +56,7 @@ impl Tracker {
                 trial.lead = FURTHEST_BEHIND.max(trial.lead + clipped(gain, MOST_A_ROW));
             }
             trial.rows = trial.rows.saturating_add(1);
-            if trial.lead > knob("DECISIVE", DECISIVE) {
-                if knob("SHOW", 0.0) > 0.0 {
-                    eprintln!("SWAP after {}", trial.rows);
-                }
+            if trial.lead > DECISIVE {
                 std::mem::swap(&mut self.leader, &mut trial.rival);
                 (trial.lead, trial.rows, self.averages) = (FURTHEST_BEHIND, 0, Default::default());
                 return;
@@ -69,9 +65,6 @@ impl Tracker {
         }
         let Some(span) = self.alarm(surprise) else { return };
         if self.trial.as_ref().is_none_or(|trial| trial.lead <= 0.0 && trial.rows >= span.max(PROTECTED_ROWS)) {
-            if knob("SHOW", 0.0) > 0.0 {
-                eprintln!("ALARM {span}");
-            }
             let length = SHORTEST_TRIAL.max(8 * span);
             self.trial = Some(Trial { rival: Estimator::new(self.kernels), lead: 0.0, rows: 0, length });
         }
@@ -81,7 +74,7 @@ impl Tracker {
     fn alarm(&mut self, surprise: Surprise) -> Option<u64> {
         let mut alarm = None;
         for (average, span) in self.averages.iter_mut().zip(SPANS) {
-            let bound = knob("ALARM", ALARM) / (2.0 * span as f64).sqrt();
+            let bound = ALARM / (2.0 * span as f64).sqrt();
             let error = clipped(surprise.error / surprise.deviation, bound * span as f64 / FEWEST_ALARMING_ROWS);
             *average += (error - *average) / span as f64;
             if average.abs() > bound {

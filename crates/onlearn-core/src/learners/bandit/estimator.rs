@@ -7,7 +7,8 @@ use crate::base::job::Job;
 use serde::{Deserialize, Serialize};
 
 /// The last fit is to this many decisions, or bytes of them.
-const MOST_KEPT: usize = 8192;
+static SCHEDULE: std::sync::LazyLock<(usize, usize)> =
+    std::sync::LazyLock::new(|| (knob("GROW", 2.0) as usize, knob("KEPT", 8192.0) as usize));
 const MOST_KEPT_BYTES: usize = 16 << 20;
 /// The decisions that came during a fit are learned so many at a time, since all at once would be a pause.
 const CAUGHT_UP_ROWS: usize = 32;
@@ -48,16 +49,17 @@ impl Estimator {
     /// Does one row's share of the work on the next fit.
     fn refit(&mut self) {
         let Some(kept) = &mut self.kept else { return };
-        let is_full = kept.len() >= MOST_KEPT || kept.memory() >= MOST_KEPT_BYTES;
+        let (growth, most) = *SCHEDULE;
+        let is_full = kept.len() >= most || kept.memory() >= MOST_KEPT_BYTES;
         if self.job.is_none() && self.successor.is_none() && (is_full || kept.len() >= self.next_fit) {
             // Rewards that are all alike give no scale, so the early decisions start again.
             if is_full && kept.rewards().iter().all(|&reward| reward == kept.rewards()[0]) {
-                (*kept, self.next_fit) = (Decisions::default(), MOST_KEPT / 8);
+                (*kept, self.next_fit) = (Decisions::default(), most / 4);
                 return;
             }
             let priors = self.fit.as_ref().map(|fit| fit.priors).unwrap_or_default();
             self.job = Some(Job::new(Refit { decisions: kept.clone(), kernels: self.kernels, priors }));
-            (self.next_fit, self.is_last_fit) = ((knob("GROW", 2.0) * kept.len() as f64).ceil() as usize, is_full);
+            (self.next_fit, self.is_last_fit) = (growth * kept.len(), is_full);
         }
         if let Some(fit) = self.job.as_mut().and_then(Job::advance) {
             self.successor = self.job.take().map(|job| (fit, job.work().decisions.len()));

@@ -6,6 +6,8 @@ use crate::{Error, Result, Value, text};
 use onlearn_math::exp_f32;
 use serde::{Deserialize, Serialize};
 
+static AUTO: std::sync::LazyLock<(f64, f64)> = std::sync::LazyLock::new(|| (knob("OPT", 0.7), knob("WIDTH", 0.3)));
+
 /// How a bandit tries actions that do not look best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -66,7 +68,7 @@ impl Explorer {
     pub(super) fn probabilities(&self, mut estimates: Vec<Estimate>, rows: u64, spread: f64) -> Vec<f64> {
         // In deviations: how far the estimate is raised, and how widely it is then sampled.
         let (optimism, width) = match self.explore {
-            Explore::Auto => (knob("OPT", 0.7), knob("WIDTH", 0.3)),
+            Explore::Auto => *AUTO,
             Explore::Ucb => (1.0, 0.0),
             Explore::Thompson => (0.0, 1.0),
             Explore::SquareCb | Explore::Epsilon => (0.0, 0.0),
@@ -76,7 +78,7 @@ impl Explorer {
             *deviation *= width * self.exploration;
         }
         let count = estimates.len() as f64;
-        let rate = knob("GAMMA", 10.0) * (count * rows as f64).sqrt() / self.exploration;
+        let rate = 10.0 * (count * rows as f64).sqrt() / self.exploration;
         let mut weights = match self.explore {
             Explore::SquareCb if (rate / spread).is_finite() => inverse_gaps(&estimates, rate / spread),
             _ => chances_of_being_best(&estimates),
@@ -149,4 +151,34 @@ fn chances_of_being_best(estimates: &[Estimate]) -> Vec<f64> {
 #[inline(always)]
 fn normal_below(z: f32) -> f32 {
     1.0 / (1.0 + exp_f32(-z * (1.5976 + 0.070566 * z * z)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use onlearn_math::Rng;
+
+    #[test]
+    fn thompson_gives_each_action_its_chance_of_the_highest_draw() {
+        const DRAWS: usize = 40_000;
+        let (mut rng, explorer) =
+            (Rng::new(1, 0), Explorer { explore: Explore::Thompson, epsilon: 0.0, exploration: 1.0 });
+        for count in [2, 3, 5, 30] {
+            let estimate = |_| Estimate { mean: rng.normal() / 2.0, deviation: (rng.normal() - 0.5).exp() };
+            let (estimates, mut shares) = ((0..count).map(estimate).collect::<Vec<_>>(), vec![0.0; count]);
+            for _ in 0..DRAWS {
+                let draws = estimates.iter().map(|estimate| estimate.mean + estimate.deviation * rng.normal());
+                shares[draws.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap().0] += 1.0 / DRAWS as f64;
+            }
+            for (found, share) in explorer.probabilities(estimates, 1, 1.0).into_iter().zip(shares) {
+                assert!((found - share).abs() < 0.015, "{found} for {share}");
+            }
+        }
+    }
+
+    #[test]
+    fn squarecb_weighs_by_the_inverse_gaps() {
+        let estimates = [1.0, 0.5, 0.0].map(|mean| Estimate { mean, deviation: 0.0 });
+        assert_eq!(inverse_gaps(&estimates, 10.0), [1.0 - (1.0 / 8.0 + 1.0 / 13.0), 1.0 / 8.0, 1.0 / 13.0]);
+    }
 }

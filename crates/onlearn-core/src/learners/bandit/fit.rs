@@ -56,7 +56,7 @@ impl Noise {
     }
 
     fn variance(self) -> f64 {
-        self.0[0].mean.max(knob("UNSURE", 1.0) * self.0[1].mean)
+        self.0[0].mean.max(self.0[1].mean)
     }
 }
 
@@ -75,7 +75,8 @@ pub struct Fit {
     reward: Affine,
     /// Each learns what those before it leave unexplained.
     layers: Vec<Layer>,
-    sparse: Sparse,
+    /// It joins in once there is a rare feature, which the layers cannot see.
+    sparse: Option<Sparse>,
     /// Of the layers together, and of the sparse model.
     noises: [Noise; 2],
     /// The sparse model's share is the first over the second, which is the least-squares blend.
@@ -86,24 +87,32 @@ pub struct Fit {
 
 impl Fit {
     pub fn estimate(&self, offer: Offer<'_>) -> Vec<Estimate> {
-        let context = &self.contexts.point(offer.context, 0);
-        let actions: Vec<Point> = (0..offer.keys.len()).map(|at| self.actions.point(offer.actions, at)).collect();
+        let share = self.sparse_share();
+        let context = &self.contexts.point(offer.context, 0, share > 0.0);
+        let actions: Vec<Point> =
+            (0..offer.keys.len()).map(|at| self.actions.point(offer.actions, at, share > 0.0)).collect();
         let pairs: Vec<Pair<'_>> =
             actions.iter().zip(offer.keys).map(|(action, &key)| Pair { context, action, key }).collect();
-        let (share, mut dense) = (self.sparse_share(), vec![Belief::default(); pairs.len()]);
+        let mut dense = vec![Belief::default(); pairs.len()];
         if share < 1.0 {
             self.layers.iter().for_each(|layer| layer.believe(&pairs, &mut dense));
         }
         let estimate = |(&pair, dense): (&Pair<'_>, Belief)| {
-            let sparse = if share > 0.0 { self.sparse.believe(pair, self.rows) } else { Belief::default() };
-            let Estimate { mean, deviation } = self.blended([dense, sparse], share, 0.0);
+            let sparse = self.sparse.as_ref().filter(|_| share > 0.0).map(|sparse| sparse.believe(pair, self.rows));
+            let Estimate { mean, deviation } = self.blended([dense, sparse.unwrap_or_default()], share, 0.0);
             Estimate { mean: self.reward.undo(mean), deviation: usable(deviation / self.reward.factor) }
         };
         pairs.iter().zip(dense).map(estimate).collect()
     }
 
     pub fn learn(&mut self, chosen: Offer<'_>, reward: f64) -> Surprise {
-        let (context, action) = (&self.contexts.point(chosen.context, 0), &self.actions.point(chosen.actions, 0));
+        let is_whole = self.sparse.is_some();
+        let context = &self.contexts.point(chosen.context, 0, is_whole);
+        let action = &self.actions.point(chosen.actions, 0, is_whole);
+        if !is_whole && context.sparse.len() + action.sparse.len() > 0 {
+            self.sparse = Some(Sparse::new(self.priors[3]));
+            return self.learn(chosen, reward);
+        }
         self.learn_pair(Pair { context, action, key: chosen.keys[0] }, reward)
     }
 
@@ -115,13 +124,16 @@ impl Fit {
             (dense.mean, dense.variance) = (dense.mean + belief.mean, dense.variance + belief.variance);
             left = belief.residual(left);
         }
-        let sparse = self.sparse.learn(pair, target, self.rows);
-        let expected = self.blended([dense, sparse], self.sparse_share(), 1.0);
+        let sparse = self.sparse.as_mut().map(|sparse| sparse.learn(pair, target, self.rows));
+        let expected = self.blended([dense, sparse.unwrap_or_default()], self.sparse_share(), 1.0);
 
-        self.noises.iter_mut().zip([dense, sparse]).for_each(|(noise, belief)| noise.add(belief, target));
-        let difference = sparse.mean - dense.mean;
-        self.blend[0].add(difference * (target - dense.mean), 1.0, BLEND_ROWS);
-        self.blend[1].add(difference * difference, 1.0, BLEND_ROWS);
+        self.noises[0].add(dense, target);
+        if let Some(sparse) = sparse {
+            let difference = sparse.mean - dense.mean;
+            self.noises[1].add(sparse, target);
+            self.blend[0].add(difference * (target - dense.mean), 1.0, BLEND_ROWS);
+            self.blend[1].add(difference * difference, 1.0, BLEND_ROWS);
+        }
         self.rows = self.rows.saturating_add(1);
         let deviation = expected.deviation.max(1e-6) / self.reward.factor;
         Surprise { error: reward - self.reward.undo(expected.mean), deviation }
@@ -129,9 +141,6 @@ impl Fit {
 
     /// A share near 0 or 1 is rounded, which saves a choice the work of one model.
     fn sparse_share(&self) -> f64 {
-        if knob("SHARE", -1.0) >= 0.0 {
-            return knob("SHARE", 0.0);
-        }
         match self.blend[0].mean / self.blend[1].mean {
             share @ 0.1..0.9 => share,
             0.9.. => 1.0,
@@ -143,14 +152,16 @@ impl Fit {
     fn blended(&self, beliefs: [Belief; 2], sparse_share: f64, noise: f64) -> Estimate {
         let mut blended = Estimate::default();
         for ((belief, own_noise), share) in beliefs.iter().zip(self.noises).zip([1.0 - sparse_share, sparse_share]) {
-            blended.mean += share * belief.mean;
-            blended.deviation += share * (own_noise.variance() * (belief.variance + noise)).sqrt();
+            if share > 0.0 {
+                blended.mean += share * belief.mean;
+                blended.deviation += share * (own_noise.variance() * (belief.variance + noise)).sqrt();
+            }
         }
         blended
     }
 
     pub fn memory(&self) -> usize {
-        self.layers.iter().map(Layer::memory).sum::<usize>() + self.sparse.memory()
+        self.layers.iter().map(Layer::memory).chain(self.sparse.as_ref().map(Sparse::memory)).sum()
     }
 
     pub fn is_valid(&self) -> bool {
@@ -158,8 +169,8 @@ impl Fit {
         self.contexts.is_valid()
             && self.actions.is_valid()
             && self.reward.is_valid()
-            && self.layers.iter().all(Layer::is_valid)
-            && self.sparse.is_valid()
+            && self.layers.iter().all(|layer| layer.is_valid(self.contexts.axes(), self.actions.axes()))
+            && self.sparse.as_ref().is_none_or(Sparse::is_valid)
             && averages.all(|average| are_moderate([&average.mean, &average.rows]) && average.rows >= 1.0)
             && are_valid(&self.priors)
     }
@@ -212,7 +223,10 @@ impl Work for Refit {
         let reward = self.reward_scale();
         let mut targets: Vec<f64> =
             decisions.rewards().iter().map(|&value| clipped(reward.apply(value), LARGEST_TARGET)).collect();
-        let sparse = Sparse::tuned(Sample { pairs: early, targets: &targets, pace }, &mut priors[3]).await;
+        let mut sparse = None;
+        if contexts.has_rare_features || actions.has_rare_features || knob("WIDE", 0.0) > 0.0 {
+            sparse = Some(Sparse::tuned(Sample { pairs: early, targets: &targets, pace }, &mut priors[3]).await);
+        }
         let mut layers = Vec::new();
         for input in [Input::Products, Input::Joint, Input::Context] {
             let is_shared = input != Input::Context;
@@ -231,20 +245,12 @@ impl Work for Refit {
             layers.push(layer);
         }
 
-        let (noises, blend) = ([Noise([Average::of(1.0); 2]); 2], [0.0, knob("BLEND", 1.0)].map(Average::of));
+        let (noises, blend) = ([Noise([Average::of(1.0); 2]); 2], [0.0, 1.0].map(Average::of));
         let mut fit = Fit { contexts, actions, reward, layers, sparse, noises, blend, priors, rows: 0 };
         for (&pair, &reward) in pairs.iter().zip(decisions.rewards()) {
-            pace.spend(fit.layers.iter().map(|layer| layer.cost(pair)).sum::<usize>() + fit.sparse.cost(pair)).await;
+            let sparse = fit.sparse.as_ref().map(|sparse| sparse.cost(pair));
+            pace.spend(fit.layers.iter().map(|layer| layer.cost(pair)).chain(sparse).sum()).await;
             fit.learn_pair(pair, reward);
-        }
-        if knob("SHOW", 0.0) > 0.0 {
-            eprintln!(
-                "  sparse {:?} share {:.2} noise {:.3} {:.3}",
-                priors[3],
-                fit.sparse_share(),
-                fit.noises[0].0[0].mean,
-                fit.noises[0].0[1].mean
-            );
         }
         fit
     }

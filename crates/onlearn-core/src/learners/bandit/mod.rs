@@ -1,8 +1,8 @@
 //! Contextual bandits: regressors estimate each action's reward, and an [`Explorer`] turns that into probabilities.
 //! `docs/bandits.md` describes the design.
 //!
-//! The bandit's own regressor is a `fit`, which blends `dense` layers of `auto`'s Newton members with a `sparse` linear
-//! model. An `estimator` makes a new fit as the early rows grow, and `drift` starts a new estimator when rewards change.
+//! The bandit's own regressor is a `fit`, which blends `dense` layers of linear and kernel models with a `sparse` linear
+//! one. An `estimator` makes a new fit as the early rows grow, and `drift` starts a new estimator when rewards change.
 
 mod dense;
 mod drift;
@@ -12,6 +12,7 @@ mod fit;
 mod offer;
 mod points;
 mod policy;
+mod posterior;
 mod recent;
 mod regressor;
 mod sparse;

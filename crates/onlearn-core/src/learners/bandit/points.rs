@@ -1,9 +1,9 @@
 //! Contexts and actions' features on a common scale.
 
+use crate::Rows;
 use crate::base::job::Pace;
 use crate::data::affine::clipped;
-use crate::learners::auto::scaler::Scaler;
-use crate::{Batch, Rows};
+use crate::learners::auto::scaler::Axis;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
@@ -15,43 +15,51 @@ const RAREST: usize = 100;
 pub struct Point {
     /// The coordinates of the common features.
     pub dense: Vec<f64>,
-    /// Every feature that is not zero, scaled so that a usual row has length 1.
+    /// The rare features, and if asked for the others too, scaled so that a usual row has length 1.
     pub sparse: Vec<(u32, f64)>,
 }
 
 /// The scales of contexts, or of actions' features, as the early rows fix them.
 #[derive(Serialize, Deserialize)]
 pub struct Space {
-    /// The common features, ascending. The scaler knows them by their positions here.
-    common: Vec<u32>,
-    scaler: Scaler,
+    /// The common features that vary, and those that do not. Both ascend.
+    axes: Vec<(u32, Axis)>,
+    constants: Vec<u32>,
     gain: f64,
+    pub has_rare_features: bool,
 }
 
 impl Space {
-    /// A space with at most `most_axes` coordinates, and the points of `rows` in it.
+    /// A space with at most `most_axes` coordinates, and the whole points of `rows` in it.
     pub async fn new(rows: Rows<'_>, most_axes: usize, pace: &Pace) -> (Self, Vec<Point>) {
-        let mut counts = foldhash::HashMap::<u32, usize>::default();
-        for row in rows.iter() {
-            row.indices.iter().for_each(|&index| *counts.entry(index).or_default() += 1);
-            pace.spend(10 * row.indices.len()).await;
+        // Each feature's nonzero values, and its missing cells.
+        let mut columns = foldhash::HashMap::<u32, (Vec<f64>, usize)>::default();
+        for (at, row) in rows.iter().enumerate() {
+            row.entries().for_each(|(index, value)| columns.entry(index as u32).or_default().0.push(value));
+            rows.missing(at).for_each(|index| columns.entry(index).or_default().1 += 1);
+            pace.spend(20 * row.indices.len()).await;
         }
-        let mut counts: Vec<_> = counts.into_iter().filter(|&(_, count)| count * RAREST >= rows.len()).collect();
-        counts.sort_unstable_by_key(|&(index, count)| (Reverse(count), index));
-        let mut common: Vec<u32> = counts.into_iter().take(most_axes).map(|(index, _)| index).collect();
-        common.sort_unstable();
+        let mut columns: Vec<_> = columns.into_iter().filter(|(_, (values, _))| !values.is_empty()).collect();
+        columns.sort_unstable_by_key(|(index, (values, _))| (Reverse(values.len()), *index));
+        let common = most_axes.min(columns.partition_point(|(_, (values, _))| values.len() * RAREST >= rows.len()));
+        let has_rare_features = common < columns.len();
+        columns.truncate(common);
+        columns.sort_unstable_by_key(|&(index, _)| index);
 
-        let mut narrow = Batch::default();
-        for at in 0..rows.len() {
-            keep_common(&common, rows, at, &mut narrow);
-            pace.spend(10 * rows.row(at).indices.len()).await;
+        let mut space = Self { axes: Vec::new(), constants: Vec::new(), gain: 1.0, has_rare_features };
+        for (index, (mut values, missing)) in columns {
+            pace.spend(50 * values.len()).await;
+            let zeros = rows.len().saturating_sub(values.len() + missing);
+            match Axis::new(&mut values, zeros) {
+                Some(axis) => space.axes.push((index, axis)),
+                None => space.constants.push(index),
+            }
         }
-        let scaler = Scaler::new(narrow.rows(), &vec![true; common.len()], pace).await;
-        let (mut space, mut points, mut squares) = (Self { common, scaler, gain: 1.0 }, Vec::new(), 0.0);
+        let (mut points, mut squares) = (Vec::new(), 0.0);
         for at in 0..rows.len() {
-            points.push(space.point(rows, at));
+            points.push(space.point(rows, at, true));
             squares += points[at].sparse.iter().map(|(_, value)| value * value).sum::<f64>();
-            pace.spend(20 * rows.row(at).indices.len()).await;
+            pace.spend(10 * (rows.row(at).indices.len() + space.axes())).await;
         }
         space.gain = (squares / rows.len() as f64).max(1.0).sqrt().recip();
         points.iter_mut().flat_map(|point| &mut point.sparse).for_each(|(_, value)| *value *= space.gain);
@@ -59,46 +67,37 @@ impl Space {
     }
 
     pub fn axes(&self) -> usize {
-        self.scaler.len()
+        self.axes.len()
     }
 
-    pub fn point(&self, rows: Rows<'_>, at: usize) -> Point {
-        let (mut point, mut narrow, row) = (Point::default(), Batch::default(), rows.row(at));
-        if self.axes() > 0 {
-            keep_common(&self.common, rows, at, &mut narrow);
-            self.scaler.locate(narrow.rows(), 0, &mut point.dense);
-        }
-        point.sparse.reserve(row.indices.len().max(self.axes()));
-        let features = self.scaler.axes().map(|(position, _)| self.common[position as usize]);
-        let coordinates = features.clone().zip(&point.dense).filter(|(_, value)| **value != 0.0);
-        point.sparse.extend(coordinates.map(|(index, value)| (index, self.gain * value)));
+    /// A missing cell is at the median. Unless `is_whole`, the sparse part has only the rare features.
+    pub fn point(&self, rows: Rows<'_>, at: usize, is_whole: bool) -> Point {
+        let (row, mut dense, mut sparse) = (rows.row(at), Vec::with_capacity(self.axes()), Vec::new());
         // A feature without an axis has no known scale. It counts as much as a rare category with an axis does.
-        let mut features = features.peekable();
-        for (&index, &value) in row.indices.iter().zip(row.values) {
-            while features.next_if(|&feature| feature < index).is_some() {}
-            if features.peek() != Some(&index) {
-                point.sparse.push((index, 2.0 * self.gain * clipped(value, 1.0)));
+        let mut unscaled = |(&index, &value): (&u32, &f64)| {
+            if is_whole || self.constants.binary_search(&index).is_err() {
+                sparse.push((index, 2.0 * self.gain * clipped(value, 1.0)));
             }
+        };
+        let mut entries = row.indices.iter().zip(row.values).peekable();
+        for (feature, axis) in &self.axes {
+            while let Some(entry) = entries.next_if(|&(index, _)| index < feature) {
+                unscaled(entry);
+            }
+            dense.push(axis.coordinate(entries.next_if(|&(index, _)| index == feature).map_or(0.0, |entry| *entry.1)));
         }
-        point
+        entries.for_each(unscaled);
+        for index in rows.missing(at) {
+            self.axes.binary_search_by_key(&index, |axis| axis.0).into_iter().for_each(|axis| dense[axis] = 0.0);
+        }
+        if is_whole {
+            let coordinates = self.axes.iter().zip(&dense).filter(|(_, value)| **value != 0.0);
+            sparse.splice(0..0, coordinates.map(|(&(index, _), value)| (index, self.gain * value)).collect::<Vec<_>>());
+        }
+        Point { dense, sparse }
     }
 
     pub fn is_valid(&self) -> bool {
-        self.scaler.is_valid()
-            && self.scaler.axes().all(|(position, _)| (position as usize) < self.common.len())
-            && self.common.is_sorted()
-            && (0.0..=1.0).contains(&self.gain)
+        self.axes.iter().all(|(_, axis)| axis.is_valid()) && (0.0..=1.0).contains(&self.gain)
     }
-}
-
-/// Appends row `at` with only its `common` features, numbered by their positions.
-fn keep_common(common: &[u32], rows: Rows<'_>, at: usize, out: &mut Batch) {
-    let (row, position) = (rows.row(at), |index: u32| Some(common.binary_search(&index).ok()? as u32));
-    out.indices.reserve(row.indices.len());
-    out.values.reserve(row.indices.len());
-    for (&index, &value) in row.indices.iter().zip(row.values) {
-        position(index).into_iter().for_each(|position| out.push(position, value));
-    }
-    rows.missing(at).filter_map(position).for_each(|position| out.push_missing(position));
-    out.end_row(0.0, 1.0);
 }

@@ -29,11 +29,11 @@ impl Sparse {
     pub async fn tuned(sample: Sample<'_>, steps: &mut Steps) -> Self {
         let has_features = sample.pairs.iter().any(|pair| !pair.action.sparse.is_empty());
         let ranges: Ranges = [-5..=4, if has_features { -5..=4 } else { 0..=0 }, 0..=5, 0..=0];
-        sample.tune(steps, ranges, Self::new).await;
+        sample.tune(steps, ranges, &|steps| Box::new(Self::new(steps))).await;
         Self::new(*steps)
     }
 
-    fn new([own, shared, drift, _]: Steps) -> Self {
+    pub fn new([own, shared, drift, _]: Steps) -> Self {
         let drift = if drift > 0 { 1e-6 * power(10.0, drift) } else { 0.0 };
         Self { own_prior: power(3.0, own), shared_prior: power(3.0, shared), drift, weights: Recent::default() }
     }

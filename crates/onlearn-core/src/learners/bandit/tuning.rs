@@ -44,6 +44,9 @@ pub trait Member: Send {
     fn cost(&self, pair: Pair<'_>) -> usize;
 }
 
+/// Makes a member that has learned nothing.
+type Builder<'a> = &'a (dyn Fn(Steps) -> Box<dyn Member> + Sync);
+
 /// Pairs with their targets, to be gone through many times.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
@@ -54,7 +57,7 @@ pub struct Sample<'a> {
 
 impl Sample<'_> {
     /// Has `member` learn every pair, and returns what it believed of each.
-    pub async fn replay(self, member: &mut impl Member) -> Vec<Belief> {
+    pub async fn replay(self, member: &mut dyn Member) -> Vec<Belief> {
         let mut beliefs = Vec::with_capacity(self.pairs.len());
         for (now, (&pair, &target)) in self.pairs.iter().zip(self.targets).enumerate() {
             self.pace.spend(member.cost(pair)).await;
@@ -63,29 +66,29 @@ impl Sample<'_> {
         beliefs
     }
 
-    /// Twice the negative log of the marginal likelihood of the rows from `first` on, at the likeliest noise.
-    pub fn misfit(self, beliefs: &[Belief], first: usize) -> f64 {
+    /// Twice the negative log of the marginal likelihood at the likeliest noise.
+    fn misfit(self, beliefs: &[Belief]) -> f64 {
         let (mut squares, mut logs) = (1.0, 0.0);
-        for (belief, &target) in beliefs.iter().zip(self.targets).skip(first) {
+        for (belief, &target) in beliefs.iter().zip(self.targets) {
             squares += (target - belief.mean) * belief.residual(target);
             logs += libm::log1p(belief.variance);
         }
-        (beliefs.len() - first) as f64 * libm::log(squares) + logs
+        beliefs.len() as f64 * libm::log(squares) + logs
     }
 
     /// Moves each of `steps` in turn, for as long as that makes the targets likelier.
-    pub async fn tune<M: Member>(self, steps: &mut Steps, ranges: Ranges, build: impl Fn(Steps) -> M + Send + Sync) {
+    pub async fn tune(self, steps: &mut Steps, ranges: Ranges, build: Builder<'_>) {
         if self.pairs.len() < FEWEST_ROWS {
             return;
         }
-        let mut best = self.cost(*steps, &build).await;
+        let mut best = self.cost(*steps, build).await;
         for (at, range) in ranges.into_iter().enumerate() {
             for direction in [1, -1] {
                 let start = *steps;
                 for _ in 0..LONGEST_WALK {
                     let mut next = *steps;
                     next[at] += direction;
-                    let cost = if range.contains(&next[at]) { self.cost(next, &build).await } else { f64::INFINITY };
+                    let cost = if range.contains(&next[at]) { self.cost(next, build).await } else { f64::INFINITY };
                     if cost >= best || cost.is_nan() {
                         break;
                     }
@@ -99,9 +102,9 @@ impl Sample<'_> {
     }
 
     /// A penalty holds the steps still while the rows are few.
-    async fn cost<M: Member>(self, steps: Steps, build: &(impl Fn(Steps) -> M + Sync)) -> f64 {
+    async fn cost(self, steps: Steps, build: Builder<'_>) -> f64 {
         let penalty: f64 = steps.iter().map(|&step| f64::from(step).powi(2)).sum();
-        self.misfit(&self.replay(&mut build(steps)).await, 0) + super::knob("PEN", 1.0) * penalty
+        self.misfit(&self.replay(&mut *build(steps)).await) + penalty
     }
 }
 

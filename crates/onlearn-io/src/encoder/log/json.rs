@@ -2,6 +2,7 @@
 
 use super::owned::{OwnedRecord, text};
 use crate::bytes::{Chunk, decode};
+use crate::encoder::logged::yes_or_no;
 use crate::encoder::table::memory::RecordScratch;
 use crate::encoder::{Block, RawLabel, RowError, RowResult, Vocabulary};
 use crate::records::Cursor;
@@ -203,7 +204,7 @@ fn name(value: &Value) -> Result<String> {
 }
 
 fn quantity(value: Option<&Value>, what: &str) -> Result<Option<f64>> {
-    let spelled = |text: &str| number::parse(text.trim().as_bytes()).or_else(|| boolean(text.trim().as_bytes()));
+    let spelled = |text: &str| [number::parse, boolean, yes_or_no].iter().find_map(|read| read(text.trim().as_bytes()));
     let read =
         |value: &Value| value.as_f64().or_else(|| spelled(&text(value)?)).ok_or_else(|| wrong(what, value, "a number"));
     value.filter(|value| !value.is_null()).map(read).transpose()

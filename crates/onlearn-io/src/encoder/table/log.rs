@@ -4,6 +4,7 @@ use super::cells::{CellFormat, canonical, in_column, text_of};
 use super::columns::Table;
 use crate::bytes::decode;
 use crate::encoder::copied::LogReader;
+use crate::encoder::logged::yes_or_no;
 use crate::records::{RawCell, Record};
 use crate::schema::Kind;
 use crate::values::number;
@@ -73,7 +74,7 @@ impl Table<'_> {
         Ok(Some(Box::new(move |record| {
             Ok(Logged {
                 action: action.as_ref().map_or(Ok(None), |column| column.read(record, name))?,
-                reward: reward.as_ref().map_or(Ok(None), |column| column.read(record, quantity))?,
+                reward: reward.as_ref().map_or(Ok(None), |column| column.read(record, earned))?,
                 probability: probability.as_ref().map_or(Ok(None), |column| column.read(record, share))?,
                 offered: offered.as_ref().map_or(Ok(None), |column| column.read(record, offer))?,
             })
@@ -94,6 +95,13 @@ fn name(_: &CellFormat, cell: &RawCell<'_>) -> Result<Option<String>> {
 fn quantity(style: &CellFormat, cell: &RawCell<'_>) -> Result<Option<f64>> {
     let without_hint = |error: Error| Error::data(error.cause().split("; if it stands for").next().unwrap_or_default());
     style.scalar(Kind::Number, cell).map_err(without_hint)
+}
+
+fn earned(style: &CellFormat, cell: &RawCell<'_>) -> Result<Option<f64>> {
+    match cell {
+        RawCell::Text(text) if yes_or_no(text).is_some() => Ok(yes_or_no(text)),
+        _ => quantity(style, cell),
+    }
 }
 
 fn share(style: &CellFormat, cell: &RawCell<'_>) -> Result<Option<f64>> {
