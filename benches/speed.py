@@ -155,6 +155,10 @@ class Bench:
             ("`pros-n-kons`, defaults", self.train(cadata, "-a pros-n-kons --scale minmax")),
         ]
         yield Race(f"{cadata.stem}: Vowpal Wabbit's linear pass", self.vw(cadata), entries)
+        # The peer's pass is so short that its start-up blurs it.
+        longer = streams.cached(self.work / f"{cadata.stem}-10-times.libsvm", lambda: [cadata.read_text()] * 10)
+        entry = (entries[0][0], self.train(longer, f"-a pros-n-kons {slides}"))
+        yield Race(f"{cadata.stem} ten times over: Vowpal Wabbit's linear pass", self.vw(longer), [entry])
         krls = self.train(self.ijcnn1, "-a krls -p budget=400")
         flops = 4 * 400**2 * json.loads(krls().output)["rows"]
         name = f"{self.ijcnn1.stem}: one thread of `dgemm`, for 4 x 400² flops a row"
@@ -183,7 +187,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of: {', '.join(GROUPS)}; all by default")
     parser.add_argument(
-        "--data", type=Path, help="a folder with ijcnn1.libsvm, cadata.libsvm and app_reviews.csv; else they are imitated"
+        "--data",
+        type=Path,
+        help="a folder with ijcnn1.libsvm, cadata.libsvm and app_reviews.csv; else they are imitated",
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--onlearn", type=Path, default=ROOT / "target/release/onlearn")

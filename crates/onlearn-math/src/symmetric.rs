@@ -10,7 +10,6 @@ use crate::simd::{arch, dispatch};
 use crate::vector::{WIDEST, axpy_with, combine_rows_with, dot_with, sparse_dot};
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 /// The downdates that are applied in one sweep.
 const DELAY: usize = 8;
@@ -33,15 +32,6 @@ pub struct Symmetric {
     upper_is_stale: bool,
     product: Aligned,
     operand: Aligned,
-    ahead: Ahead,
-}
-
-/// Dense operands that are expected next, each with its product with `cells`. They only save time.
-#[derive(Clone, Debug, Default)]
-struct Ahead {
-    operands: Aligned,
-    products: Aligned,
-    left: Range<usize>,
 }
 
 impl Symmetric {
@@ -66,13 +56,13 @@ impl Symmetric {
 
     /// The bytes held.
     pub fn memory(&self) -> usize {
-        8 * (self.stride + 3 * DELAY + 2) * self.stride
+        8 * (self.stride + DELAY + 2) * self.stride
     }
 
     /// The bytes that would be held after growing to `side`.
     pub fn memory_at(&self, side: usize) -> f64 {
         let stride = self.stride_for(side) as f64;
-        8.0 * (stride + 3.0 * DELAY as f64 + 2.0) * stride
+        8.0 * (stride + DELAY as f64 + 2.0) * stride
     }
 
     /// Leaves room to grow, and is an odd number of cache lines so that rows do not compete for cache sets.
@@ -85,7 +75,6 @@ impl Symmetric {
 
     /// Adds coordinates up to `side`, with `diagonal` on the diagonal and zeros elsewhere.
     pub fn grow(&mut self, side: usize, diagonal: f64) {
-        self.ahead.left = 0..0;
         let stride = self.stride_for(side);
         if stride != self.stride {
             let widened = |old: &[f64], used: usize, rows: usize| {
@@ -120,44 +109,6 @@ impl Symmetric {
     #[inline]
     pub fn multiply_sparse(&mut self, indices: &[u32], values: &[f64]) -> f64 {
         dispatch!(arch(), |simd| self.multiply_sparse_with(simd, indices, values))
-    }
-
-    /// Whether a row with so many nonzeros would gain from [`Self::look_ahead`].
-    #[inline]
-    pub fn wants_look_ahead(&self, nonzeros: usize) -> bool {
-        self.is_dense(nonzeros) && self.ahead.left.is_empty()
-    }
-
-    /// Multiplies at once, while each part of the matrix is in the fastest cache, by as many of the next operands as
-    /// will find it unchanged. No result depends on this.
-    pub fn look_ahead<'a>(&mut self, next: impl Iterator<Item = (&'a [u32], &'a [f64])>) {
-        let (stride, mut ahead) = (self.stride, std::mem::take(&mut self.ahead));
-        if ahead.operands.len() != DELAY * stride {
-            (ahead.operands, ahead.products) = (Aligned::zeros(DELAY * stride), Aligned::zeros(DELAY * stride));
-        }
-        let fits = |(indices, _): &(&[u32], _)| {
-            self.is_dense(indices.len()) && indices.last().is_some_and(|&last| (last as usize) < self.side)
-        };
-        ahead.left = 0..0;
-        for (indices, values) in next.take(DELAY - self.waiting).take_while(fits) {
-            spread(indices, values, &mut ahead.operands[ahead.left.end * stride..][..stride]);
-            ahead.left.end += 1;
-        }
-        self.multiply_ahead(&mut ahead);
-        self.ahead = ahead;
-    }
-
-    fn multiply_ahead(&self, Ahead { operands, products, left }: &mut Ahead) {
-        dispatch!(arch(), |simd| for first in (0..self.padded_side()).step_by(WIDEST) {
-            for at in left.clone().map(|operand| operand * self.stride) {
-                multiply_strip(simd, (&self.cells, self.stride), first, &operands[at..], &mut products[at..]);
-            }
-        })
-    }
-
-    #[inline(always)]
-    fn is_dense(&self, nonzeros: usize) -> bool {
-        self.side > SMALL && 2 * nonzeros > self.side
     }
 
     /// `x'Mx`, which leaves the last product as it is. `x` has `side` numbers.
@@ -209,7 +160,6 @@ impl Symmetric {
 
     /// `M += u u'`.
     pub fn add_outer(&mut self, u: &[f64]) {
-        self.ahead.left = 0..0;
         for (row, &entry) in self.cells.chunks_exact_mut(self.stride.max(1)).zip(u) {
             crate::axpy(entry, u, &mut row[..self.side]);
         }
@@ -232,8 +182,14 @@ impl Symmetric {
     #[inline(always)]
     fn multiply_sparse_with<S: Simd>(&mut self, simd: S, indices: &[u32], values: &[f64]) -> f64 {
         let width = self.padded_side();
-        if self.is_dense(indices.len()) {
-            spread(indices, values, &mut self.operand[..width]);
+        if self.side > SMALL && 2 * indices.len() > self.side {
+            self.operand[..width].fill(0.0);
+            let (operand, first) = (&mut *self.operand, indices[0]);
+            if indices.iter().zip(first..).fold(true, |gapless, (&index, next)| gapless & (index == next)) {
+                operand[first as usize..][..values.len()].copy_from_slice(values);
+            } else {
+                indices.iter().zip(values).for_each(|(&index, &value)| operand[index as usize] = value);
+            }
             return self.multiply_operand(simd);
         }
         if self.upper_is_stale {
@@ -259,17 +215,37 @@ impl Symmetric {
         self.upper_is_stale = false;
     }
 
+    /// Reads only the lower triangle: each cell serves its row and its column.
     #[inline(always)]
     fn multiply_operand<S: Simd>(&mut self, simd: S) -> f64 {
         let (width, stride) = (self.padded_side(), self.stride);
         let (cells, x, product) = (&*self.cells, &self.operand[..width], &mut self.product[..width]);
-        let Ahead { operands, products, left } = &mut self.ahead;
-        match left.map(|operand| operand * stride).find(|&at| operands[at..][..width] == *x) {
-            Some(at) => product.copy_from_slice(&products[at..][..width]),
-            None => {
-                for first in (0..width).step_by(WIDEST) {
-                    multiply_strip(simd, (cells, stride), first, x, product);
+        for first in (0..width).step_by(WIDEST) {
+            let (x_left, _) = S::as_simd_f64s(&x[..first]);
+            let (left, rest) = product.split_at_mut(first);
+            let left = &mut S::as_mut_simd_f64s(left).0[..x_left.len()];
+            let mut rows = [x_left; WIDEST];
+            let mut weights = [simd.splat_f64s(0.0); WIDEST];
+            let mut sums = weights;
+            for at in 0..WIDEST {
+                rows[at] = &S::as_simd_f64s(&cells[(first + at) * stride..][..first]).0[..x_left.len()];
+                weights[at] = simd.splat_f64s(x[first + at]);
+            }
+            for column in 0..x_left.len() {
+                let mut total = left[column];
+                for at in 0..WIDEST {
+                    sums[at] = simd.mul_add_e_f64s(rows[at][column], x_left[column], sums[at]);
+                    total = simd.mul_add_e_f64s(rows[at][column], weights[at], total);
                 }
+                left[column] = total;
+            }
+            let (x_block, _) = S::as_simd_f64s(&x[first..][..WIDEST]);
+            for at in 0..WIDEST {
+                let (block, _) = S::as_simd_f64s(&cells[(first + at) * stride + first..][..WIDEST]);
+                for (&cell, &x) in block.iter().zip(x_block) {
+                    sums[at] = simd.mul_add_e_f64s(cell, x, sums[at]);
+                }
+                rest[at] = simd.reduce_sum_f64s(sums[at]);
             }
         }
         for at in 0..self.waiting {
@@ -295,7 +271,6 @@ impl Symmetric {
 
     #[inline(always)]
     fn apply_waiting<S: Simd>(&mut self, simd: S) {
-        self.ahead.left = 0..0;
         self.upper_is_stale |= !std::mem::take(&mut self.rows_were_read) && self.side > SMALL;
         match std::mem::take(&mut self.waiting) {
             DELAY if S::REGISTER_COUNT >= 32 => self.apply::<S, DELAY, 2>(simd, 0),
@@ -345,49 +320,6 @@ impl Symmetric {
                 }
             }
         }
-    }
-}
-
-/// Writes a sparse vector out in full.
-#[inline(always)]
-fn spread(indices: &[u32], values: &[f64], dense: &mut [f64]) {
-    dense.fill(0.0);
-    if indices.iter().zip(indices[0]..).fold(true, |gapless, (&index, next)| gapless & (index == next)) {
-        dense[indices[0] as usize..][..values.len()].copy_from_slice(values);
-    } else {
-        indices.iter().zip(values).for_each(|(&index, &value)| dense[index as usize] = value);
-    }
-}
-
-/// The part of a product that comes from the lower triangle's rows from `first` on, one register's worth of them. Each
-/// cell serves its row and its column. The strips must be taken in order.
-#[inline(always)]
-fn multiply_strip<S: Simd>(simd: S, (cells, stride): (&[f64], usize), first: usize, x: &[f64], product: &mut [f64]) {
-    let (x_left, _) = S::as_simd_f64s(&x[..first]);
-    let (left, rest) = product.split_at_mut(first);
-    let left = &mut S::as_mut_simd_f64s(left).0[..x_left.len()];
-    let mut rows = [x_left; WIDEST];
-    let mut weights = [simd.splat_f64s(0.0); WIDEST];
-    let mut sums = weights;
-    for at in 0..WIDEST {
-        rows[at] = &S::as_simd_f64s(&cells[(first + at) * stride..][..first]).0[..x_left.len()];
-        weights[at] = simd.splat_f64s(x[first + at]);
-    }
-    for column in 0..x_left.len() {
-        let mut total = left[column];
-        for at in 0..WIDEST {
-            sums[at] = simd.mul_add_e_f64s(rows[at][column], x_left[column], sums[at]);
-            total = simd.mul_add_e_f64s(rows[at][column], weights[at], total);
-        }
-        left[column] = total;
-    }
-    let (x_block, _) = S::as_simd_f64s(&x[first..][..WIDEST]);
-    for at in 0..WIDEST {
-        let (block, _) = S::as_simd_f64s(&cells[(first + at) * stride + first..][..WIDEST]);
-        for (&cell, &x) in block.iter().zip(x_block) {
-            sums[at] = simd.mul_add_e_f64s(cell, x, sums[at]);
-        }
-        rest[at] = simd.reduce_sum_f64s(sums[at]);
     }
 }
 
@@ -464,32 +396,6 @@ mod tests {
                 }
             }
         }
-    }
-
-    #[test]
-    fn looking_ahead_changes_no_bit_even_if_other_operands_come() {
-        const SIDE: usize = 70;
-        let (mut rng, indices) = (Rng::new(4, 0), (0..SIDE as u32).collect::<Vec<_>>());
-        let (mut plain, mut hasty, mut hits) = (Symmetric::default(), Symmetric::default(), 0);
-        plain.grow(SIDE, 1.0);
-        hasty.grow(SIDE, 1.0);
-        let rows: Vec<Vec<f64>> = (0..100).map(|_| normals(&mut rng, SIDE)).collect();
-        for at in (0..rows.len()).filter(|at| at % 7 != 3) {
-            if hasty.wants_look_ahead(SIDE) {
-                hasty.look_ahead(rows[at..].iter().map(|row| (&indices[..], &row[..])));
-            }
-            hits += usize::from(hasty.ahead.left.len() > 1);
-            let x = &rows[if at % 13 == 5 { 0 } else { at }];
-            let [ours, theirs] = [&mut plain, &mut hasty].map(|matrix| {
-                let (variance, product) = (matrix.multiply_sparse(&indices, x), matrix.product().to_vec());
-                if at % 5 != 0 {
-                    matrix.downdate(1.0 / (1.0 + variance));
-                }
-                product
-            });
-            assert_eq!(ours, theirs);
-        }
-        assert!(hits > 40, "{hits}");
     }
 
     #[test]

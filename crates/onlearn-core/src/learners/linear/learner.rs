@@ -34,8 +34,6 @@ pub struct Linear {
     clock: Clock,
     update: Arc<dyn Update>,
     lines: Vec<u32>,
-    /// A bit for each of the latest rows that led to an update.
-    recent_updates: u32,
 }
 
 impl Linear {
@@ -47,17 +45,7 @@ impl Linear {
             clock: Clock::default(),
             update: update.into(),
             lines: Vec::new(),
-            recent_updates: 0,
         }))
-    }
-
-    /// Where most rows need their product with the covariance, several are better taken at once.
-    #[inline(never)]
-    fn look_ahead(&mut self, rows: Rows<'_>) {
-        let is_plain_product = self.model.form.blocks(self.model.table.outputs()) == 1;
-        if is_plain_product && rows.len() > 1 && self.recent_updates.count_zeros() <= u32::BITS / 4 {
-            self.model.matrix.look_ahead(rows.iter().map(|row| (row.indices, row.values)));
-        }
     }
 }
 
@@ -72,14 +60,10 @@ impl Learner for Linear {
                 if self.model.table.lacks_lines_for(row) {
                     self.model.admit(row)?;
                 }
-                if self.model.matrix.wants_look_ahead(row.indices.len()) {
-                    self.look_ahead(rows.slice(at..rows.len()));
-                }
                 let row = self.model.table.locate(row, &mut self.lines);
                 self.clock.rows += 1;
                 let is_update = self.update.update(&mut self.model, self.task, row, scores, self.clock);
                 self.clock.updates += u64::from(is_update);
-                self.recent_updates = self.recent_updates << 1 | u32::from(is_update);
             }
         }
         Ok(())
