@@ -90,13 +90,13 @@ def tables(files: Sequence[Path], folder: Path) -> None:
     table(["Data", "Rows", "Actions", "auto", "auto-linear", "Best peer", "Ratio"], lines())
 
 
-def worlds(names: Sequence[str], seeds: int) -> None:
+def worlds(names: Sequence[str], explorers: Sequence[str], seeds: int) -> None:
     def line(world: str) -> Sequence[object]:
         makers = [partial(onlearn.Bandit, algorithm=name) for name in ["auto", "auto-linear"]]
-        makers += [partial(Peer, flags) for flags in EXPLORERS.values()]
+        makers += [partial(Peer, EXPLORERS[name]) for name in explorers]
         return [world, *(np.mean([regret(make(seed=seed), world, seed) for seed in range(seeds)]) for make in makers)]
 
-    table(["World", "auto", "auto-linear", *EXPLORERS], map(line, names))
+    table(["World", "auto", "auto-linear", *explorers], map(line, names))
 
 
 def speed(folder: Path, rounds: int) -> None:
@@ -116,7 +116,9 @@ def speed(folder: Path, rounds: int) -> None:
         data = folder / f"bandit-{rows}-{features}-{actions}.vw"
         template = "%d | " + " ".join(f"x{index}:%.6g" for index in range(features)) + "\n"
         contexts, best = streams.dense(rows, features, actions)
-        data.write_text("".join(template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True)))
+        data.write_text(
+            "".join(template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True))
+        )
         error = f"{peers_wrong_choices(data, actions, '--squarecb'):.2%}"
         title = f"{rows:,} decisions, {features} features, {actions} actions: SquareCB"
         timing.run(
@@ -191,6 +193,7 @@ def main() -> None:
     parser.add_argument("part", choices=["tables", "worlds", "speed", "intervals"])
     parser.add_argument("files", nargs="*", type=Path, help="data files with classes")
     parser.add_argument("--worlds", nargs="+", default=list(WORLDS), choices=list(WORLDS))
+    parser.add_argument("--peers", nargs="*", default=list(EXPLORERS), choices=list(EXPLORERS), help="in the worlds")
     parser.add_argument("--repeats", type=int, help="seeds of a world (3), rounds of a race (3) or logs (1,000)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -200,7 +203,7 @@ def main() -> None:
             case "tables":
                 parser.error("tables needs data files")
             case "worlds":
-                worlds(options.worlds, options.repeats or 3)
+                worlds(options.worlds, options.peers, options.repeats or 3)
             case "speed":
                 speed(Path(folder), options.repeats or 3)
             case "intervals":

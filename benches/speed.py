@@ -183,7 +183,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of: {', '.join(GROUPS)}; all by default")
     parser.add_argument(
-        "--data", type=Path, help="a folder with ijcnn1.libsvm, cadata.libsvm and app_reviews.csv; else they are imitated"
+        "--data",
+        type=Path,
+        help="a folder with ijcnn1.libsvm, cadata.libsvm and app_reviews.csv; else they are imitated",
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--onlearn", type=Path, default=ROOT / "target/release/onlearn")

@@ -74,6 +74,24 @@ def test_the_scale_of_the_rewards_does_not_matter(factor, shift):
     assert (mean_reward(history[300:]) - shift) / factor > 0.63
 
 
+@pytest.mark.parametrize("explore", ["auto", "squarecb"])
+def test_one_wild_reward_does_no_lasting_harm(explore):
+    bandit = Bandit(list("abc"), explore=explore)
+    play(bandit, range(700), by_city)
+    bandit.learn_one({"x": 0, "city": "York"}, "c", 1e9)
+    assert mean_reward(play(bandit, range(700, 2000), by_city)[300:]) > 0.63
+
+
+def test_a_column_that_comes_after_the_last_fit_is_taken_up():
+    bandit, rng, right = Bandit(list("ab"), algorithm="auto-linear"), np.random.default_rng(0), []
+    for row, size in enumerate(rng.normal(1000, 100, 4000).tolist()):
+        context = {"x": rng.random()} | ({"size": size} if row > 1500 else {})
+        action, probability = bandit.choose(context)
+        right.append(action == "ab"[size > 1000])
+        bandit.learn_one(context, action, rng.random() < 0.3 + 0.3 * right[-1], probability)
+    assert np.mean(right[-1000:]) > 0.85
+
+
 def test_it_needs_no_context_and_follows_a_change():
     bandit, rng, choices = Bandit([10, 20, 30]), np.random.default_rng(0), []
     for best in [10] * 3000 + [30] * 1500:

@@ -97,7 +97,9 @@ def test_the_intervals_hold_the_true_value(trained, tmp_path):
     truth = true_value(trained)
     results = [trained.evaluate(write(tmp_path / "log.csv", decisions(500, seed))) for seed in range(1, 301)]
     for name in ["ips", "snips", "doubly_robust"]:
-        assert 0.93 <= np.mean([one[name]["lower"] <= truth <= one[name]["upper"] for one in results]) < 1
+        assert np.mean([one[name]["lower"] <= truth <= one[name]["upper"] for one in results]) >= 0.93
+        width = np.mean([one[name]["upper"] - one[name]["lower"] for one in results])
+        assert width < 1.4 * 2 * 1.96 * np.std([one[name]["value"] for one in results])
         assert np.mean([one[name]["value"] for one in results]) == pytest.approx(truth, abs=0.015)
 
 
@@ -176,6 +178,8 @@ def test_evaluate_warns_of_a_log_that_was_learned_or_says_little(trained, tmp_pa
         trained.evaluate(tmp_path / "earlier.csv")
     with pytest.warns(onlearn.DataWarning, match="few rows carry"):
         trained.evaluate(write(tmp_path / "short.csv", decisions(100, 1)))
+    with pytest.warns(onlearn.DataWarning, match="every reward in the log is the same"):
+        trained.evaluate(write(tmp_path / "none.csv", [(*row[:2], 0, row[3]) for row in decisions(2000, 1)]))
     wrong = [(*row[:3], row[3] / 2) for row in decisions(2000, 1)]
     with pytest.warns(onlearn.DataWarning, match="probabilities are wrong"):
         trained.evaluate(write(tmp_path / "wrong.csv", wrong))
@@ -201,3 +205,8 @@ def test_the_rows_of_a_pipe_are_saved_at_an_error(tmp_path):
     run = subprocess.run(words, input=log, cwd=tmp_path, capture_output=True, text=True)
     assert (run.returncode, (tmp_path / "model.ol").exists()) == (1, False)
     assert onlearn.load(tmp_path / "model.partial.ol").describe()["rows"] == 30
+
+
+def test_actions_that_look_alike_get_a_warning(tmp_path):
+    with pytest.warns(onlearn.DataWarning, match="'tea' and 'Tea' look alike"):
+        Bandit().train(write(tmp_path / "log.csv", [("York", "tea", 1, 0.5), ("York", "Tea", 0, 0.5)]))

@@ -23,4 +23,4 @@ pub use records::LOOK_AHEAD_ROWS;
 pub use rows::Reader;
 pub use schema::{Classes, ColumnInfo, Label, Schema, infer_task};
 pub use values::date::{self, DateOrder};
-pub use values::{Decimal, words};
+pub use values::{Decimal, fold, words};

@@ -8,7 +8,8 @@ mod tokens;
 mod word_scanner;
 pub mod words;
 
-pub(crate) use names::{TARGET_NAMES, choose, fold, is_target_name, listed, normalised};
+pub use names::fold;
+pub(crate) use names::{TARGET_NAMES, choose, is_target_name, listed, normalised};
 pub(crate) use number::{POWERS, parse_index, parse_weight};
 pub use spelling::Decimal;
 pub(crate) use spelling::{Formatted, boolean, duration, is_code, is_currency, is_long_id, is_missing, is_none, trim};

@@ -18,7 +18,7 @@ pub(crate) fn choose<T: Copy>(what: &str, name: &str, choices: &[(T, &[&str])]) 
 
 /// A value without the differences that a reader's eye passes over: case, width, a final stop, and whether an accent
 /// is part of its letter.
-pub(crate) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     text.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }
 

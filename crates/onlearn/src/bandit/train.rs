@@ -9,10 +9,12 @@ use crate::table::{grouped, pairs, rounded};
 use crate::train::rescue;
 use crate::transcript::Transcript;
 use onlearn_core::bandit::Offer;
+use onlearn_core::text::quoted;
 use onlearn_core::{Batch, ErrorKind, Result};
 use onlearn_io::memory::RecordScratch;
-use onlearn_io::{Purpose, Reader};
+use onlearn_io::{Purpose, Reader, fold};
 use serde_json::{Value, json};
+use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -34,6 +36,11 @@ impl Bandit {
             self.columns = log.columns.or(std::mem::take(&mut self.columns));
         }
         let (rows, seconds) = (rows?, started.elapsed().as_secs_f64());
+        let mut spellings = HashMap::new();
+        if let Some(names) = self.actions().find_map(|name| Some([spellings.insert(fold(name), name)?, name])) {
+            let [one, other] = names.map(quoted);
+            runtime.control.warn(&format!("the actions {one} and {other} look alike, and are learned as two"));
+        }
         let (mean, actions) = (total / rows as f64, self.actions().len());
         let fields =
             json!({"rows": rows, "skipped_rows": skipped_rows, "logged": mean, "actions": actions, "seconds": seconds});

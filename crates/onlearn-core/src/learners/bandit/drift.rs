@@ -1,5 +1,5 @@
-//! Following rewards that change. When the errors lean one way, a new estimator starts beside the one in use, and
-//! whichever predicts better makes the choices. So a false alarm costs only time.
+//! Following rewards that change. When the errors lean one way, or a new feature comes, a new estimator starts beside
+//! the one in use, and whichever predicts better makes the choices. So a false alarm costs only time.
 
 use super::estimator::Estimator;
 use super::fit::Surprise;
@@ -63,7 +63,7 @@ impl Tracker {
             }
             self.trial.take_if(|trial| trial.rows >= trial.length);
         }
-        let Some(span) = self.alarm(surprise) else { return };
+        let Some(span) = self.alarm(surprise).or(surprise.has_new_feature.then_some(0)) else { return };
         if self.trial.as_ref().is_none_or(|trial| trial.lead <= 0.0 && trial.rows >= span.max(PROTECTED_ROWS)) {
             let length = SHORTEST_TRIAL.max(8 * span);
             self.trial = Some(Trial { rival: Estimator::new(self.kernels), lead: 0.0, rows: 0, length });

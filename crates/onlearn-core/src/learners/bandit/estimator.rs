@@ -1,14 +1,14 @@
 //! A fit that learns online, and is made anew each time the early decisions have grown.
 
 use super::fit::{Fit, Refit, Surprise};
-use super::knob;
 use super::offer::{Decisions, Estimate, Offer};
 use crate::base::job::Job;
 use serde::{Deserialize, Serialize};
 
-/// The last fit is to this many decisions, or bytes of them.
-static SCHEDULE: std::sync::LazyLock<(usize, usize)> =
-    std::sync::LazyLock::new(|| (knob("GROW", 2.0) as usize, knob("KEPT", 8192.0) as usize));
+/// The factor by which the decisions grow from one fit to the next, and their number at the last. Without kernels,
+/// more fits would take longer than all the choices and gain nothing.
+const SCHEDULE: (usize, usize) = (2, 8192);
+const LINEAR_SCHEDULE: (usize, usize) = (4, 1024);
 const MOST_KEPT_BYTES: usize = 16 << 20;
 /// The decisions that came during a fit are learned so many at a time, since all at once would be a pause.
 const CAUGHT_UP_ROWS: usize = 32;
@@ -38,8 +38,10 @@ impl Estimator {
 
     /// `None` until there is a fit to be surprised.
     pub fn learn(&mut self, chosen: Offer<'_>, reward: f64) -> Option<Surprise> {
-        let surprise = self.fit.as_mut().map(|fit| fit.learn(chosen, reward));
+        let mut surprise = self.fit.as_mut().map(|fit| fit.learn(chosen, reward));
         if let Some(kept) = &mut self.kept {
+            // The next fit will take in any new feature.
+            surprise.iter_mut().for_each(|surprise| surprise.has_new_feature = false);
             kept.push(chosen, reward);
             self.refit();
         }
@@ -49,7 +51,7 @@ impl Estimator {
     /// Does one row's share of the work on the next fit.
     fn refit(&mut self) {
         let Some(kept) = &mut self.kept else { return };
-        let (growth, most) = *SCHEDULE;
+        let (growth, most) = if self.kernels { SCHEDULE } else { LINEAR_SCHEDULE };
         let is_full = kept.len() >= most || kept.memory() >= MOST_KEPT_BYTES;
         if self.job.is_none() && self.successor.is_none() && (is_full || kept.len() >= self.next_fit) {
             // Rewards that are all alike give no scale, so the early decisions start again.

@@ -1,12 +1,9 @@
 //! From estimates of the rewards to the probability of each action.
 
-use super::knob;
 use super::offer::Estimate;
 use crate::{Error, Result, Value, text};
 use onlearn_math::exp_f32;
 use serde::{Deserialize, Serialize};
-
-static AUTO: std::sync::LazyLock<(f64, f64)> = std::sync::LazyLock::new(|| (knob("OPT", 0.7), knob("WIDTH", 0.3)));
 
 /// How a bandit tries actions that do not look best.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +65,7 @@ impl Explorer {
     pub(super) fn probabilities(&self, mut estimates: Vec<Estimate>, rows: u64, spread: f64) -> Vec<f64> {
         // In deviations: how far the estimate is raised, and how widely it is then sampled.
         let (optimism, width) = match self.explore {
-            Explore::Auto => *AUTO,
+            Explore::Auto => (0.7, 0.3),
             Explore::Ucb => (1.0, 0.0),
             Explore::Thompson => (0.0, 1.0),
             Explore::SquareCb | Explore::Epsilon => (0.0, 0.0),

@@ -1,7 +1,6 @@
 //! The regressors that some early decisions have given their scales and priors, and the blend of their estimates.
 
 use super::dense::{Input, Layer};
-use super::knob;
 use super::offer::{Decisions, Estimate, Offer};
 use super::points::{Point, Space};
 use super::sparse::Sparse;
@@ -16,8 +15,12 @@ use serde::{Deserialize, Serialize};
 /// The most coordinates of a context or an action. Other features reach only the sparse model.
 const MOST_AXES: usize = 256;
 const MOST_LINEAR_AXES: usize = 128;
-/// The largest size of a scaled reward.
-const LARGEST_TARGET: f64 = 1e6;
+/// The bound on a scaled reward, at first and at last. It widens with each reward that passes it, so one outlier does
+/// little harm and a new scale is soon followed.
+const FIRST_BOUND: f64 = 16.0;
+const LAST_BOUND: f64 = 1e6;
+/// The most rows that choose the priors.
+const TUNING_ROWS: usize = 4096;
 /// The rows that the noise, and the blend, are averaged over.
 const NOISE_ROWS: f64 = 8192.0;
 const BLEND_ROWS: f64 = 2048.0;
@@ -66,6 +69,8 @@ pub struct Surprise {
     pub error: f64,
     /// The standard deviation that the error should have.
     pub deviation: f64,
+    /// Whether this is the first row with a feature that the layers cannot see.
+    pub has_new_feature: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,6 +78,7 @@ pub struct Fit {
     contexts: Space,
     actions: Space,
     reward: Affine,
+    bound: f64,
     /// Each learns what those before it leave unexplained.
     layers: Vec<Layer>,
     /// It joins in once there is a rare feature, which the layers cannot see.
@@ -111,13 +117,16 @@ impl Fit {
         let action = &self.actions.point(chosen.actions, 0, is_whole);
         if !is_whole && context.sparse.len() + action.sparse.len() > 0 {
             self.sparse = Some(Sparse::new(self.priors[3]));
-            return self.learn(chosen, reward);
+            return Surprise { has_new_feature: true, ..self.learn(chosen, reward) };
         }
         self.learn_pair(Pair { context, action, key: chosen.keys[0] }, reward)
     }
 
     fn learn_pair(&mut self, pair: Pair<'_>, reward: f64) -> Surprise {
-        let target = clipped(self.reward.apply(reward), LARGEST_TARGET);
+        let target = clipped(self.reward.apply(reward), self.bound);
+        if target.abs() == self.bound {
+            self.bound = LAST_BOUND.min(2.0 * self.bound);
+        }
         let (mut dense, mut left) = (Belief::default(), target);
         for layer in &mut self.layers {
             let belief = layer.learn(pair, left, self.rows);
@@ -136,7 +145,7 @@ impl Fit {
         }
         self.rows = self.rows.saturating_add(1);
         let deviation = expected.deviation.max(1e-6) / self.reward.factor;
-        Surprise { error: reward - self.reward.undo(expected.mean), deviation }
+        Surprise { error: reward - self.reward.undo(expected.mean), deviation, has_new_feature: false }
     }
 
     /// A share near 0 or 1 is rounded, which saves a choice the work of one model.
@@ -169,6 +178,7 @@ impl Fit {
         self.contexts.is_valid()
             && self.actions.is_valid()
             && self.reward.is_valid()
+            && (FIRST_BOUND..=LAST_BOUND).contains(&self.bound)
             && self.layers.iter().all(|layer| layer.is_valid(self.contexts.axes(), self.actions.axes()))
             && self.sparse.as_ref().is_none_or(Sparse::is_valid)
             && averages.all(|average| are_moderate([&average.mean, &average.rows]) && average.rows >= 1.0)
@@ -219,21 +229,18 @@ impl Work for Refit {
         let keys = decisions.keys.iter().collect::<foldhash::HashSet<_>>().len();
 
         // Later rows were chosen for their high rewards, so only a sample from the start is a fair one.
-        let early = &pairs[..pairs.len().min(knob("SAMPLE", 4096.0) as usize)];
+        let early = &pairs[..pairs.len().min(TUNING_ROWS)];
         let reward = self.reward_scale();
         let mut targets: Vec<f64> =
-            decisions.rewards().iter().map(|&value| clipped(reward.apply(value), LARGEST_TARGET)).collect();
+            decisions.rewards().iter().map(|&value| clipped(reward.apply(value), FIRST_BOUND)).collect();
         let mut sparse = None;
-        if contexts.has_rare_features || actions.has_rare_features || knob("WIDE", 0.0) > 0.0 {
+        if contexts.has_rare_features || actions.has_rare_features {
             sparse = Some(Sparse::tuned(Sample { pairs: early, targets: &targets, pace }, &mut priors[3]).await);
         }
         let mut layers = Vec::new();
         for input in [Input::Products, Input::Joint, Input::Context] {
             let is_shared = input != Input::Context;
-            if knob("SKIP", -1.0) == input as usize as f64
-                || is_shared && actions.axes() == 0
-                || input == Input::Joint && !kernels
-            {
+            if is_shared && actions.axes() == 0 || input == Input::Joint && !kernels {
                 continue;
             }
             let sample = Sample { pairs: early, targets: &targets, pace };
@@ -246,7 +253,8 @@ impl Work for Refit {
         }
 
         let (noises, blend) = ([Noise([Average::of(1.0); 2]); 2], [0.0, 1.0].map(Average::of));
-        let mut fit = Fit { contexts, actions, reward, layers, sparse, noises, blend, priors, rows: 0 };
+        let mut fit =
+            Fit { contexts, actions, reward, bound: FIRST_BOUND, layers, sparse, noises, blend, priors, rows: 0 };
         for (&pair, &reward) in pairs.iter().zip(decisions.rewards()) {
             let sparse = fit.sparse.as_ref().map(|sparse| sparse.cost(pair));
             pace.spend(fit.layers.iter().map(|layer| layer.cost(pair)).chain(sparse).sum()).await;

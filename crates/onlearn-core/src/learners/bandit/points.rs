@@ -71,7 +71,17 @@ impl Space {
     }
 
     /// A missing cell is at the median. Unless `is_whole`, the sparse part has only the rare features.
+    #[inline]
     pub fn point(&self, rows: Rows<'_>, at: usize, is_whole: bool) -> Point {
+        // Most actions have no features.
+        if self.axes.is_empty() && rows.row(at).indices.is_empty() {
+            Point::default()
+        } else {
+            self.locate(rows, at, is_whole)
+        }
+    }
+
+    fn locate(&self, rows: Rows<'_>, at: usize, is_whole: bool) -> Point {
         let (row, mut dense, mut sparse) = (rows.row(at), Vec::with_capacity(self.axes()), Vec::new());
         // A feature without an axis has no known scale. It counts as much as a rare category with an axis does.
         let mut unscaled = |(&index, &value): (&u32, &f64)| {
@@ -79,8 +89,10 @@ impl Space {
                 sparse.push((index, 2.0 * self.gain * clipped(value, 1.0)));
             }
         };
-        let mut entries = row.indices.iter().zip(row.values).peekable();
-        for (feature, axis) in &self.axes {
+        let alike = self.axes.iter().zip(row.indices).take_while(|((feature, _), index)| feature == *index).count();
+        dense.extend(self.axes.iter().zip(&row.values[..alike]).map(|((_, axis), &value)| axis.coordinate(value)));
+        let mut entries = row.indices[alike..].iter().zip(&row.values[alike..]).peekable();
+        for (feature, axis) in &self.axes[alike..] {
             while let Some(entry) = entries.next_if(|&(index, _)| index < feature) {
                 unscaled(entry);
             }

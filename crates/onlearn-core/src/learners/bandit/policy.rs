@@ -4,9 +4,12 @@ use super::drift::Tracker;
 use super::explore::{Explore, Explorer};
 use super::offer::{Estimate, Offer};
 use super::regressor::Regressor;
-use crate::data::affine::usable;
+use crate::data::affine::{clipped, usable};
 use crate::state::require;
 use crate::{Algorithm, Error, Family, Result, Setup, StateReader, StateWriter};
+
+/// A reward counts as no more than so many spreads from the centre.
+const OUTLIER: f64 = 1000.0;
 
 enum Rewards {
     Own(Box<Tracker>),
@@ -17,8 +20,9 @@ pub struct Policy {
     explorer: Explorer,
     rewards: Rewards,
     rows: u64,
-    /// The rewards' mean, and their mean distance from it.
     mean: f64,
+    /// The rewards' mean and their mean distance from it, with outliers drawn in.
+    centre: f64,
     spread: f64,
 }
 
@@ -41,7 +45,7 @@ impl Policy {
                 Rewards::Other(Box::new(Regressor::new(algorithm.clone(), setup)))
             }
         };
-        Ok(Self { explorer, rewards, rows: 0, mean: 0.0, spread: 0.0 })
+        Ok(Self { explorer, rewards, rows: 0, mean: 0.0, centre: 0.0, spread: 0.0 })
     }
 
     pub fn explorer(&self) -> Explorer {
@@ -82,7 +86,11 @@ impl Policy {
         }
         self.rows += 1;
         self.mean += (reward - self.mean) / self.rows as f64;
-        self.spread += ((reward - self.mean).abs() - self.spread) / self.rows as f64;
+        let step = clipped(reward - self.centre, if self.spread > 0.0 { OUTLIER * self.spread } else { f64::MAX });
+        self.centre += step / self.rows as f64;
+        if self.rows > 1 {
+            self.spread += (step.abs() - self.spread) / (self.rows - 1) as f64;
+        }
         Ok(())
     }
 
@@ -94,7 +102,7 @@ impl Policy {
     }
 
     pub fn save(&self, out: &mut StateWriter) {
-        out.put("rewards", &(self.rows, self.mean, self.spread));
+        out.put("rewards", &(self.rows, self.mean, self.centre, self.spread));
         match &self.rewards {
             Rewards::Own(tracker) => out.put("estimators", tracker),
             Rewards::Other(regressor) => regressor.save(out),
@@ -102,8 +110,10 @@ impl Policy {
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        (self.rows, self.mean, self.spread) = state.take("rewards")?;
-        let is_sound = self.rows <= u64::MAX / 2 && self.mean.abs() < 1e155 && (0.0..1e155).contains(&self.spread);
+        (self.rows, self.mean, self.centre, self.spread) = state.take("rewards")?;
+        let is_sound = self.rows <= u64::MAX / 2
+            && self.mean.abs() + self.centre.abs() < 1e155
+            && (0.0..1e155).contains(&self.spread);
         require(is_sound, "the rewards are out of range")?;
         match &mut self.rewards {
             Rewards::Own(tracker) => {
