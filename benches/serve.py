@@ -195,27 +195,28 @@ def ratio(own: list[float], other: list[float]) -> str:
 
 
 def latency(parent: Path, connections: int = 4) -> None:
+    """Learning pauses after each 10,000 rows, so that each figure stands beside that of the same model at rest."""
     rows, asked = events(100_000, seed=0), questions(events(1000, seed=1))
     bodies = [json.dumps(rows[at : at + 10]).encode() for at in range(0, len(rows), 10)]
     with onlearn(parent, AUTO) as ours, ThreadPoolExecutor(1) as pool:
 
-        def feed() -> float:
+        def feed(bodies: list[bytes]) -> float:
             start = time.perf_counter()
             for at, body in enumerate(bodies):
                 time.sleep(max(0, start + at / 100 - time.perf_counter()))
                 ours.call("POST", "/models/m/learn", body)
-            return len(rows) / (time.perf_counter() - start)
+            return 10 * len(bodies) / (time.perf_counter() - start)
 
-        feeding, busy = pool.submit(feed), []
-        while not feeding.done():
-            busy.append(ours.wrk("/models/m/predict", asked, connections, seconds=10))
-        idles = [ours.wrk("/models/m/predict", asked, connections, seconds=5) for _ in range(3)]
-        idle = sorted(idles, key=lambda load: load.p99_ms)[1]
-        print(f"auto answers {connections} connections, and learns {feeding.result():,.0f} rows a second in tens.")
-        for at, load in enumerate(busy):
-            times = load.p99_ms / idle.p99_ms
-            print(f"  from second {10 * at:3}: {load.rate:7,.0f} a second, p99 {load.p99_ms:.2f} ms, {times:.1f} times")
-        print(f"  not learning:    {idle.rate:7,.0f} a second, p99 {idle.p99_ms:.2f} ms")
+        print(f"auto answers {connections} connections while it learns in tens, and then at rest.")
+        for first in range(0, len(bodies), 1000):
+            feeding = pool.submit(feed, bodies[first : first + 1000])
+            busy, fed = ours.wrk("/models/m/predict", asked, connections, seconds=10), feeding.result()
+            idle = ours.wrk("/models/m/predict", asked, connections, seconds=2)
+            print(
+                f"  from row {10 * first:6,}, {fed:5,.0f} a second: "
+                f"{busy.rate:6,.0f} and {idle.rate:6,.0f} answers a second, "
+                f"p99 {busy.p99_ms:.2f} and {idle.p99_ms:.2f} ms, {busy.p99_ms / idle.p99_ms:.1f}x"
+            )
         print(f"  peak memory {ours.megabytes('VmHWM'):.0f} MB; restart {restart_seconds(ours):.2f} s")
 
 
