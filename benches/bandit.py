@@ -2,7 +2,7 @@
 
 tables FILE...   the share of wrong choices when a table's classes are the actions
 worlds           the regret with rare rewards, drift, 1,000 actions and ever new actions
-speed            decisions a second
+speed [FILE...]  decisions a second
 intervals        how often the intervals of `evaluate` hold the true value
 """
 
@@ -99,7 +99,7 @@ def worlds(names: Sequence[str], explorers: Sequence[str], seeds: int) -> None:
     table(["World", "auto", "auto-linear", *explorers], map(line, names))
 
 
-def speed(folder: Path, rounds: int) -> None:
+def speed(files: Sequence[Path], folder: Path, rounds: int) -> None:
     def ours(data: Path) -> Sample:
         sample = timing.command("onlearn", "bandit", "simulate", data, "-a", "auto-linear", "--json", "--threads", 1)
         return Sample(
@@ -111,19 +111,21 @@ def speed(folder: Path, rounds: int) -> None:
         idle, sample = timing.command(*peers.VW, "-d", "/dev/null"), timing.command(*peers.VW, "-d", data, *flags)
         return Sample(sample.seconds - idle.seconds, (sample.cpu_seconds or 0) - (idle.cpu_seconds or 0), None, error)
 
+    def race(name: str, data: Path, actions: int) -> None:
+        error = f"{peers_wrong_choices(data, actions, '--squarecb'):.2%}"
+        entries = [("`auto-linear`", partial(ours, data))]
+        timing.run(Race(f"{name}, {actions} actions: SquareCB", partial(peer, data, actions, error), entries), rounds)
+
     print(timing.HEADER)
+    data = folder / "decisions.vw"
+    for file in files:
+        race(file.stem, data, write_for_peer(file, data))
     for rows, features, actions in [(100_000, 10, 4), (100_000, 20, 20), (50_000, 60, 10)]:
-        data = folder / f"bandit-{rows}-{features}-{actions}.vw"
         template = "%d | " + " ".join(f"x{index}:%.6g" for index in range(features)) + "\n"
         contexts, best = streams.dense(rows, features, actions)
-        data.write_text(
-            "".join(template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True))
-        )
-        error = f"{peers_wrong_choices(data, actions, '--squarecb'):.2%}"
-        title = f"{rows:,} decisions, {features} features, {actions} actions: SquareCB"
-        timing.run(
-            Race(title, partial(peer, data, actions, error), [("`auto-linear`", partial(ours, data), 2)]), rounds
-        )
+        lines = (template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True))
+        data.write_text("".join(lines))
+        race(f"{rows:,} rows of {features} features", data, actions)
 
     def latency(has_features: bool) -> Sequence[object]:
         contexts, best = streams.dense(20_000, 20, 20)
@@ -205,7 +207,7 @@ def main() -> None:
             case "worlds":
                 worlds(options.worlds, options.peers, options.repeats or 3)
             case "speed":
-                speed(Path(folder), options.repeats or 3)
+                speed(options.files, Path(folder), options.repeats or 3)
             case "intervals":
                 intervals(Path(folder), options.repeats or 1000)
 
