@@ -136,6 +136,6 @@ fn threads_change_nothing_while_categories_and_words_outgrow_their_limits() {
         };
         let (one, three) = (read(1), read(3));
         assert!(one.batch == three.batch && one.schema == three.schema);
-        assert!(one.rows().last().unwrap().contains("hash "));
+        assert!(one.batch.indices.iter().rev().any(|&index| one.schema.feature_name(index).starts_with("hash ")));
     }
 }
