@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -101,7 +101,7 @@ def worlds(names: Sequence[str], explorers: Sequence[str], seeds: int) -> None:
 
 def speed(files: Sequence[Path], folder: Path, rounds: int) -> None:
     def ours(data: Path) -> Sample:
-        sample = timing.command("onlearn", "bandit", "simulate", data, "-a", "auto-linear", "--json", "--threads", 1)
+        sample = timing.command("onlearn", "bandit", "simulate", data, "-a", "auto-linear", "--json")
         return Sample(
             sample.seconds, sample.cpu_seconds, sample.megabytes, f"{json.loads(sample.output)['mistake_rate']:.2%}"
         )
@@ -126,6 +126,25 @@ def speed(files: Sequence[Path], folder: Path, rounds: int) -> None:
         lines = (template % (label + 1, *row) for label, row in zip(best, contexts.tolist(), strict=True))
         data.write_text("".join(lines))
         race(f"{rows:,} rows of {features} features", data, actions)
+
+    def one_by_one(make: Callable[[], Any]) -> Sample:
+        contexts, best = streams.dense(5_000, 20, 20)
+        rows, bandit = [numbers("x", row) for row in contexts], make()
+        offer: Any = {f"a{action}": {} for action in range(20)}
+
+        def work() -> str:
+            rewards = []
+            for context, right in zip(rows, best.tolist(), strict=True):
+                action, probability = bandit.choose(context, offer)
+                rewards.append(float(action == f"a{right:g}"))
+                bandit.learn_one(context, action, rewards[-1], probability)
+            return f"{1 - np.mean(rewards):.2%}"
+
+        return timing.call(work)
+
+    entries = [("`auto-linear`", partial(one_by_one, partial(onlearn.Bandit, algorithm="auto-linear")))]
+    title = "From Python, 5,000 rows of 20 features, 20 actions: SquareCB"
+    timing.run(Race(title, partial(one_by_one, partial(Peer, "--squarecb", 0)), entries), rounds)
 
     def latency(has_features: bool) -> Sequence[object]:
         contexts, best = streams.dense(20_000, 20, 20)

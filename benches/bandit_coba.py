@@ -55,7 +55,6 @@ def main() -> None:
         "auto-linear": lambda: Learner("auto-linear"),
         "VW epsilon": coba.VowpalEpsilonLearner,
         "VW SquareCB": coba.VowpalSquarecbLearner,
-        "VW RegCB": coba.VowpalRegcbLearner,
         "VW bag": coba.VowpalBagLearner,
         "LinUCB": coba.LinUCBLearner,
     }
