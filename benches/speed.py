@@ -155,6 +155,10 @@ class Bench:
             ("`pros-n-kons`, defaults", self.train(cadata, "-a pros-n-kons --scale minmax")),
         ]
         yield Race(f"{cadata.stem}: Vowpal Wabbit's linear pass", self.vw(cadata), entries)
+        # The peer's pass is so short that its start-up blurs it.
+        longer = streams.cached(self.work / f"{cadata.stem}-10-times.libsvm", lambda: [cadata.read_text()] * 10)
+        entry = (entries[0][0], self.train(longer, f"-a pros-n-kons {slides}"))
+        yield Race(f"{cadata.stem} ten times over: Vowpal Wabbit's linear pass", self.vw(longer), [entry])
         krls = self.train(self.ijcnn1, "-a krls -p budget=400")
         flops = 4 * 400**2 * json.loads(krls().output)["rows"]
         name = f"{self.ijcnn1.stem}: one thread of `dgemm`, for 4 x 400² flops a row"
