@@ -42,7 +42,7 @@ def test_actions_are_drawn_with_the_probabilities_that_are_reported(explore):
     play(bandit, range(30), by_city)
     reported = bandit.probabilities(context)
     assert sum(reported.values()) == pytest.approx(1, abs=1e-12)
-    assert 0.01 / 4 <= min(reported.values()) < max(reported.values()) / 2
+    assert 0.003 / 4 <= min(reported.values()) < max(reported.values()) / 2
     drawn = Counter(bandit.choose(context) for _ in range(draws))
     assert set(drawn) == set(reported.items())
     counts = [drawn[choice] for choice in reported.items()]

@@ -38,7 +38,7 @@ struct SettingsArgs {
     /// auto, ucb, thompson, squarecb or epsilon; simulate compares several [default: auto]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     explore: Vec<Explore>,
-    /// The share of the probability that is spread evenly [default: 0.01, and 0.05 for epsilon]
+    /// The share of the probability that is spread evenly [default: 0.003, and 0.05 for epsilon]
     #[arg(long, value_name = "SHARE", allow_negative_numbers = true)]
     epsilon: Option<f64>,
     /// A factor on how much the rest of the probability explores; 0 is greedy [default: 1]

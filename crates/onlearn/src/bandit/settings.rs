@@ -27,7 +27,7 @@ impl BanditSettings {
         Self { explore, ..self }
     }
 
-    /// The share of the probability that is spread evenly. The default is 0.01, and 0.05 for [`Explore::Epsilon`].
+    /// The share of the probability that is spread evenly. The default is 0.003, and 0.05 for [`Explore::Epsilon`].
     #[must_use]
     pub fn epsilon(self, epsilon: f64) -> Self {
         Self { epsilon: Some(epsilon), ..self }
@@ -81,7 +81,7 @@ impl BanditSettings {
     }
 
     pub(super) fn explorer(&self) -> Explorer {
-        let epsilon = self.epsilon.unwrap_or(if self.explore == Explore::Epsilon { 0.05 } else { 0.01 });
+        let epsilon = self.epsilon.unwrap_or(if self.explore == Explore::Epsilon { 0.05 } else { 0.003 });
         Explorer { explore: self.explore, epsilon, exploration: self.exploration.unwrap_or(1.0) }
     }
 }
