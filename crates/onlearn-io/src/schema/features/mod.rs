@@ -3,24 +3,24 @@
 //! Indices are handed out once, in order: the numeric columns from 1, then whatever the rows bring. Names are kept up
 //! to fixed counts, past which they are hashed, so that memory does not grow with the rows.
 
-use super::buckets::{Buckets, HashedRange};
+mod column;
+mod hashing;
+
+pub(crate) use column::{Column, Kind};
+pub(crate) use hashing::fold_index;
+
+use super::buckets::Buckets;
 use super::cross::Cross;
 use super::dictionary::Dictionary;
 use super::indices::CategoryIndices;
 use crate::ReadOptions;
 use crate::bytes::{StringList, decode};
-use crate::values::date::DateOrder;
 use crate::values::words;
 use onlearn_core::limits::MAX_FEATURE_INDEX;
 use onlearn_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
-const DEFAULT_HASH_BITS: u32 = 18;
-/// With n-grams or crosses, which have many times more values than words do.
-const WIDE_HASH_BITS: u32 = 20;
-const MOST_NGRAMS: u32 = 8;
-const MOST_HASH_BITS: u32 = MAX_FEATURE_INDEX.ilog2();
 /// The most columns that rows may add, and the most categories and named words, each over all columns.
 pub(crate) const MOST_NAMES: usize = 1 << 16;
 /// So that one column of identifiers leaves room for the others.
@@ -39,60 +39,6 @@ pub(crate) enum Origin {
     Table { named: bool },
     /// By Vowpal Wabbit's names.
     Names,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Kind {
-    Ignored,
-    Target,
-    Weight,
-    /// Every cell so far was missing. The column holds an index in case it turns out numeric.
-    Untyped,
-    Number,
-    Date(Option<DateOrder>),
-    Nominal,
-    Text,
-    /// Lists of strings, each of which is a category.
-    Tags,
-    /// Lists of numbers. Each place is kept as a category, whose value is the place's four bytes.
-    Vector,
-}
-
-impl Kind {
-    pub fn is_feature(self) -> bool {
-        !matches!(self, Self::Ignored | Self::Target | Self::Weight)
-    }
-
-    /// Whether the column is one feature.
-    pub fn is_scalar(self) -> bool {
-        matches!(self, Self::Untyped | Self::Number | Self::Date(_))
-    }
-
-    pub fn is_list(self) -> bool {
-        matches!(self, Self::Tags | Self::Vector)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Column {
-    pub kind: Kind,
-    /// The feature of a scalar column.
-    pub index: u32,
-    /// Whether a record without this key has a missing cell, and not a zero.
-    pub expected: bool,
-    pub categories: u32,
-    /// The hash of the name, which seeds the hashes of the cells.
-    pub seed: u32,
-    /// Whether its first numbers looked like codes. A cell such as `SW1A` then makes it nominal, and its numbers go on
-    /// being a feature too, so that nothing that was learned is lost.
-    #[serde(default)]
-    pub may_be_codes: bool,
-}
-
-impl Column {
-    pub(super) fn has_index(&self) -> bool {
-        self.kind.is_scalar() || self.may_be_codes
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -155,15 +101,6 @@ impl Features {
         let ngrams = options.ngrams.or(preferred).unwrap_or_else(single_words);
         let crosses = options.cross.iter().map(|written| Cross::parse(written, &name_of)).collect::<Result<_>>()?;
         Ok(Self { ngrams, crosses, ..Self::new(origin, options.hash_bits) })
-    }
-
-    pub fn check_hashing(bits: Option<u32>, ngrams: Option<u32>) -> Result<()> {
-        for (flag, given, most) in [("--hash-bits", bits, MOST_HASH_BITS), ("--ngrams", ngrams, MOST_NGRAMS)] {
-            if let Some(given) = given.filter(|given| !(1..=most).contains(given)) {
-                return Err(Error::usage(format!("{flag} takes 1 to {most}, not {given}")));
-            }
-        }
-        Ok(())
     }
 
     /// The flag among `options` that asks for other features than these.
@@ -292,61 +229,6 @@ impl Features {
         })
     }
 
-    #[inline]
-    pub fn bits(&self) -> u32 {
-        let is_wide = self.ngrams > 1 || !self.crosses.is_empty();
-        self.hash_bits.unwrap_or(if is_wide { WIDE_HASH_BITS } else { DEFAULT_HASH_BITS })
-    }
-
-    /// Where there are runs of words, the odd buckets are theirs, and not in this.
-    #[inline]
-    pub fn hashed_range(&self) -> Option<HashedRange> {
-        Some(HashedRange { start: self.hash_start?, mask: ((1 << self.bits()) - 1) & !u32::from(self.ngrams > 1) })
-    }
-
-    /// The feature of a hash, if the hashed range exists.
-    #[inline]
-    pub fn bucket(&self, hash: u32) -> Option<u32> {
-        Some(self.hashed_range()?.bucket(hash))
-    }
-
-    /// Makes the hashed range if need be, and returns its start. Written indices leave no index free, so share it.
-    pub fn reserve_hashes(&mut self) -> Result<u32> {
-        let start = match self.hash_start {
-            Some(start) => start,
-            None if self.has_columns() => self.allocate(1 << self.bits())?,
-            None => 0,
-        };
-        Ok(*self.hash_start.insert(start))
-    }
-
-    /// The same for a run of words.
-    #[inline]
-    pub fn run_bucket(&self, hash: u32) -> Option<u32> {
-        Some(self.bucket(hash)? + u32::from(self.ngrams > 1))
-    }
-
-    /// Whether the bucket so far into the hashed range is for runs of words.
-    pub(super) fn holds_runs(&self, offset: u32) -> bool {
-        self.ngrams > 1 && offset % 2 == 1
-    }
-
-    #[inline(always)]
-    pub fn wants_name(&self, bucket: u32) -> bool {
-        self.hashed.len() < MOST_NAMES && !self.hashed.contains(bucket)
-    }
-
-    pub fn name_bucket(&mut self, bucket: u32, name: &[u8]) {
-        if self.wants_name(bucket) {
-            self.hashed.insert(bucket);
-            self.hashed_names.push(&[&bucket.to_le_bytes(), &name[..name.len().min(LONGEST_KEY)]].concat());
-        }
-    }
-
-    pub fn bucket_name(&self, bucket: u32) -> Option<&[u8]> {
-        self.hashed_names.get(self.hashed.find(bucket)?).get(4..)
-    }
-
     /// The column that is this one feature.
     pub(super) fn scalar_column(&self, index: u32) -> Option<usize> {
         let columns = &self.columns;
@@ -408,10 +290,4 @@ fn category_key(column: usize, value: &[u8]) -> Vec<u8> {
         kept = format!("{start}...{first:08x}{second:08x}").into_bytes().into();
     }
     [&(column as u32).to_le_bytes(), &*kept].concat()
-}
-
-/// Brings any index below `2^bits`. One that is there already stays itself, so small data has no collisions.
-#[inline]
-pub(crate) fn fold_index(index: u64, bits: u32) -> u32 {
-    if index >> bits == 0 { index as u32 } else { words::hash_index(index) & ((1 << bits) - 1) }
 }
