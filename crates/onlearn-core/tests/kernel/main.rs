@@ -90,7 +90,7 @@ fn learn(learner: &mut dyn Learner, rows: Rows<'_>, task: Task) -> Vec<f64> {
 
 fn predict(learner: &dyn Learner, rows: Rows<'_>, task: Task) -> Vec<f64> {
     let mut scores = vec![f64::NAN; rows.len() * outputs(task)];
-    learner.predict(rows, &mut scores);
+    learner.predict(rows.at_horizon(onlearn_core::Horizon::Fresh), &mut scores);
     scores
 }
 

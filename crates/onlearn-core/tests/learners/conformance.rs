@@ -1,8 +1,8 @@
 //! What the `Learner` trait promises, checked on every entry of the registry.
 
-use crate::case::{assert_close, check_all};
+use crate::case::{Case, assert_close, check_all};
 use crate::streams::{CLASSES, concept, mapped, picked};
-use onlearn_core::{Algorithm, Batch, Build, Family, Shape, Task};
+use onlearn_core::{Algorithm, Batch, Build, Family, Horizon, Shape, Task};
 
 /// Past the rows that fix a scale.
 const ROWS: usize = 330;
@@ -47,7 +47,7 @@ fn a_batch_equals_a_loop_that_predicts_each_row_and_then_learns_it() {
         let (rows, case) = (batch.rows(), case.seeing(batch.rows()));
         let (mut whole, mut looped, mut scores, mut predicted) = (case.start(), case.start(), Vec::new(), Vec::new());
         for row in rows.chunks(1) {
-            predicted.extend(looped.predict(row));
+            predicted.extend(looped.predict(row.at_horizon(Horizon::Fresh)));
             scores.extend(looped.learn(row));
         }
         case.assert_same(&scores, &whole.learn(rows));
@@ -189,4 +189,21 @@ fn one_class_or_many_work_from_the_first_row() {
             assert!(scores.iter().all(|score| score.is_finite()));
         }
     });
+}
+
+#[test]
+fn a_learner_that_restarts_is_fit_to_be_saved_after_any_row() {
+    for (line, task) in [("pros-n-kons gamma=5", Task::Binary), ("b-kons gamma=5", Task::Multiclass)] {
+        let batch = concept(task, 1300, 3, 1.0);
+        let (rows, test) = (batch.rows().slice(0..1000), batch.rows().slice(1000..1300));
+        let case = Case::new(line, task).seeing(rows);
+        let (mut run, mut worst) = (case.trained(rows.slice(0..400)), [0.0f64; 2]);
+        for row in rows.slice(400..1000).chunks(1) {
+            run.learn(row);
+            for (worst, horizon) in worst.iter_mut().zip([Horizon::Fresh, Horizon::Frozen]) {
+                *worst = worst.max(case.error(&run.predict(test.at_horizon(horizon)), test));
+            }
+        }
+        assert!(worst[0] > 0.35 && worst[1] < 0.2, "{line}: {worst:?}");
+    }
 }

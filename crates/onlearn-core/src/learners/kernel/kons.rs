@@ -3,11 +3,13 @@
 
 use super::basis::Joining;
 use super::context::{Context, stream};
+use super::epochs::Epochs;
 use super::kors::Kors;
 use super::method::{Account, Method};
 use super::newton::FullNewton;
 use super::nystrom::{Admission, Nystrom};
-use crate::{Params, Result, Rows, StateReader, StateWriter};
+use crate::state::require;
+use crate::{Horizon, Params, Result, Rows, StateReader, StateWriter};
 use onlearn_math::{Matrix, Rng};
 
 pub struct Kons {
@@ -16,6 +18,8 @@ pub struct Kons {
     sampling: Option<Sampling>,
     /// The rows of the block after which the dictionary grew.
     changes: Vec<usize>,
+    /// Of a learner that restarts. A model from format 1 has none, and predicts with its present weights.
+    epochs: Option<Epochs>,
 }
 
 struct Sampling {
@@ -28,7 +32,7 @@ struct Sampling {
 impl Kons {
     pub fn exact(context: &Context, params: &Params) -> Result<Self> {
         let state = FullNewton::new(context, params)?;
-        Ok(Self { dictionary: Nystrom::default(), state, sampling: None, changes: Vec::new() })
+        Ok(Self { dictionary: Nystrom::default(), state, sampling: None, changes: Vec::new(), epochs: None })
     }
 
     pub fn resetting(context: &Context, params: &Params) -> Result<Self> {
@@ -43,7 +47,8 @@ impl Kons {
         let coins = Rng::new(context.seed, stream::SAMPLER);
         let kors = Kors::new(params.number("gamma"), params.number("beta"), params.number("epsilon"), coins);
         let budget = params.number_or_auto("budget").map_or(usize::MAX, |budget| budget as usize);
-        Ok(Self { sampling: Some(Sampling { kors, budget, resets }), ..Self::exact(context, params)? })
+        let epochs = resets.then(|| Epochs::new(context.outputs));
+        Ok(Self { sampling: Some(Sampling { kors, budget, resets }), epochs, ..Self::exact(context, params)? })
     }
 
     /// Grows the dictionary over a block that has been embedded. That takes no labels, so it can run ahead.
@@ -88,15 +93,23 @@ impl Method for Kons {
         let mut from = 0;
         for &at in &self.changes {
             self.state.sweep(context, rows, features, from..at + 1, scores);
+            if let Some(epochs) = &mut self.epochs {
+                epochs.count(rows.slice(from..at + 1));
+                epochs.end(&self.state);
+            }
             self.state.reset();
             from = at + 1;
         }
         self.state.sweep(context, rows, features, from..rows.len(), scores);
+        self.epochs.iter_mut().for_each(|epochs| epochs.count(rows.slice(from..rows.len())));
         Ok(())
     }
 
     fn predict(&self, context: &Context, rows: Rows<'_>, scores: &mut [f64]) {
-        let weight = |output: usize, at: usize| self.state.weights(output)[at];
+        let weight = |output: usize, at: usize| match &self.epochs {
+            Some(epochs) if rows.horizon() == Horizon::Frozen => epochs.weight(&self.state, output, at),
+            _ => self.state.weights(output)[at],
+        };
         if context.intercept {
             scores.iter_mut().zip((0..context.outputs).cycle()).for_each(|(score, output)| *score = weight(output, 0));
         }
@@ -108,7 +121,9 @@ impl Method for Kons {
 
     fn add_class(&mut self, context: &Context) -> Result<()> {
         self.dictionary.forget_weights();
-        self.state.add_class(context, self.dictionary.memory())
+        self.state.add_class(context, self.dictionary.memory())?;
+        self.epochs.iter_mut().for_each(Epochs::add_class);
+        Ok(())
     }
 
     fn account(&self) -> Account {
@@ -122,12 +137,15 @@ impl Method for Kons {
         self.dictionary.save(out);
         self.state.save(out);
         self.sampling.iter().for_each(|sampling| sampling.kors.save(out));
+        out.put("epochs", &self.epochs);
     }
 
     fn load(&mut self, context: &Context, state: &mut StateReader<'_>) -> Result<()> {
         let budget = self.sampling.as_ref().map_or(usize::MAX, |sampling| sampling.budget);
         self.dictionary = Nystrom::load(context, state, budget)?;
         self.state.load(state, context.constants() + self.dictionary.len())?;
-        self.sampling.iter_mut().try_for_each(|sampling| sampling.kors.load(state, self.dictionary.points.len()))
+        self.sampling.iter_mut().try_for_each(|sampling| sampling.kors.load(state, self.dictionary.points.len()))?;
+        self.epochs = state.take_or_default("epochs")?;
+        require(self.epochs.iter().all(|epochs| epochs.fits(context.outputs)), "the earlier weights are invalid")
     }
 }

@@ -9,6 +9,7 @@ mod context;
 mod descent;
 mod dual_sgd;
 mod embed;
+mod epochs;
 mod fogd;
 mod fourier;
 mod function;

@@ -20,7 +20,8 @@ pub struct Nystrom {
     pub block: Similarities,
     pub projection: Projection,
     /// The learner's weights as coefficients on the points, which spare each prediction a triangular solve.
-    coefficients: OnceLock<Matrix>,
+    /// There is one for each horizon.
+    coefficients: [OnceLock<Matrix>; 2],
 }
 
 /// When a row enters the dictionary.
@@ -48,7 +49,7 @@ impl Nystrom {
 
     /// Embeds a block that is about to be learned, after `lead` columns of zeros.
     pub fn embed(&mut self, kernel: Kernel, rows: Rows<'_>, lead: usize) {
-        self.coefficients.take();
+        self.forget_weights();
         self.points.evaluate(kernel, rows, &mut self.block);
         self.basis.project(&self.block, lead, &mut self.projection);
     }
@@ -94,7 +95,7 @@ impl Nystrom {
     /// Adds the scores that `weights` give, which have a row for each output and must be the same until the next
     /// [`Self::embed`].
     pub fn add_scores(&self, kernel: Kernel, rows: Rows<'_>, weights: impl FnOnce() -> Matrix, scores: &mut [f64]) {
-        let coefficients = self.coefficients.get_or_init(|| {
+        let coefficients = self.coefficients[rows.horizon() as usize].get_or_init(|| {
             let mut weights = weights();
             solve_lower_transposed(self.basis.lower().view(), weights.view_mut().transpose());
             let mut coefficients = Matrix::zeros(weights.rows(), self.points.len());
@@ -108,7 +109,7 @@ impl Nystrom {
 
     /// To be called when the weights change other than by learning a block.
     pub fn forget_weights(&mut self) {
-        self.coefficients.take();
+        self.coefficients = Default::default();
     }
 
     pub fn memory(&self) -> usize {
