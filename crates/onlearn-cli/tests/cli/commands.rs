@@ -174,3 +174,26 @@ fn shards_with_other_classes_and_categories_merge_by_name() {
     );
     assert_eq!(sandbox.json("onlearn test m.ol a.csv b.csv")["mistakes"], 0);
 }
+
+#[test]
+fn released_bandits_choose_and_resume_as_their_release_did() {
+    let (sandbox, fixtures) =
+        (Sandbox::new(), crate::sandbox::repository().join("crates/onlearn/tests/fixtures/format-2"));
+    let read = |name: &str| std::fs::read(fixtures.join(name)).unwrap();
+    let assert_chooses = |expected: &str| {
+        let found = sandbox.ok("onlearn bandit choose m.bandit log.jsonl --json").out;
+        let shares = |text: &[u8]| -> Vec<f64> {
+            let rows = serde_json::Deserializer::from_slice(text).into_iter::<serde_json::Value>().map(Result::unwrap);
+            rows.flat_map(|row| ["a", "b", "c"].map(|action| row["probabilities"][action].as_f64().unwrap())).collect()
+        };
+        let (found, wanted) = (shares(found.as_bytes()), shares(&read(expected)));
+        assert_eq!((found.len(), wanted.len()), (300, 300));
+        assert!(found.iter().zip(&wanted).all(|(a, b)| (a - b).abs() < 1e-4), "{expected}");
+    };
+    for name in ["auto", "auto-linear", "rls"] {
+        sandbox.write("m.bandit", read(&format!("{name}.bandit"))).write("log.jsonl", read("offers-more.jsonl"));
+        assert_chooses(&format!("{name}.choices"));
+        sandbox.ok("onlearn bandit train log.jsonl --resume m.bandit -o m.bandit");
+        assert_chooses(&format!("{name}.resumed-choices"));
+    }
+}

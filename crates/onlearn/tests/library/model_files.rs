@@ -88,8 +88,11 @@ fn released_models_predict_and_resume_as_their_release_did_also_once_saved_again
 
 #[test]
 fn a_released_cache_resumes_a_model_as_its_source_does() {
-    let file = fixtures().into_iter().find(|file| file.ends_with("format-1/orders-after-drift.ol")).unwrap();
-    let mut model = Model::load(&file).unwrap();
-    model.train(file.with_file_name("orders-more.olb")).unwrap();
-    assert_predicts(&model, &data_of(&file)[0], &file.with_extension("resumed"), 1e-5);
+    for format in ["format-1", "format-2"] {
+        let file =
+            fixtures().into_iter().find(|file| file.ends_with(format!("{format}/orders-after-drift.ol"))).unwrap();
+        let mut model = Model::load(&file).unwrap();
+        model.train(file.with_file_name("orders-more.olb")).unwrap();
+        assert_predicts(&model, &data_of(&file)[0], &file.with_extension("resumed"), 1e-5);
+    }
 }
