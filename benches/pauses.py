@@ -13,10 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from streams import Floats
-
-#: A numeric target with more values than this is not a class.
-MOST_CLASSES = 20
+from streams import MOST_CLASSES, Floats
 
 
 def seconds_by_row(cells: pd.DataFrame, algorithm: str) -> Floats:

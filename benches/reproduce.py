@@ -1,6 +1,6 @@
 """Reproduces Table 3 of the LIBOL manual and the table of the PROS-N-KONS slides.
 
-Prints the published and the measured figures side by side, as Markdown. docs/published-results.md says where to get
+Prints the published and the measured figures side by side, as Markdown. docs/reference/published-results.md says where to get
 the data. The exit status is 1 if a figure is out of reach, or if the folder holds none of the data sets.
 """
 

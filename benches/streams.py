@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 SPARSE_ROWS, SPARSE_FEATURES, SPARSE_NONZEROS = 200_000, 47_000, 75
+#: A numeric target with more values than this is not a class.
+MOST_CLASSES = 20
 
 
 def cached(path: Path, lines: Callable[[], Iterable[str]]) -> Path:

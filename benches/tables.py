@@ -17,13 +17,12 @@ from statistics import geometric_mean
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from streams import MOST_CLASSES
 from table_peers import PEERS, Table, read_table
 
 #: The losses online and frozen, or None for a learner that does not suit the table.
 Losses = tuple[float, float] | None
 ANCHOR = "lightgbm"
-#: A numeric target with more values than this is not a class.
-MOST_CLASSES = 20
 
 
 def onlearn(algorithm: str, cells: pd.DataFrame, table: Table) -> Losses:

@@ -47,7 +47,10 @@ class Comparison:
         return pd.DataFrame(rows).set_index("algorithm")
 
     def plot(self, measure: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
-        """Draws a measure against the rows seen, with a band of one deviation. The default is the error."""
+        """Draws a measure against the rows seen, with a band of one deviation. The default is the error.
+
+        The measures are the columns of `to_pandas`, such as `log_loss`, `updates` and `seconds`.
+        """
         try:
             from matplotlib import pyplot
         except ImportError as error:

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from onlearn import _native
 from onlearn._errors import DataError, UsageError, warn
-from onlearn._features import Dense, Features, Floats, Positions, Records, Table, as_row
+from onlearn._features import Dense, Features, Floats, Positions, Records, Table, as_features, as_row
 from onlearn._labels import Names, Targets, as_targets, ascending
-from onlearn._options import Options, Path, spelled, spelled_settings, split_run_options
-
-COLUMN_OPTIONS = ("text", "nominal", "hash_bits", "ngrams", "cross", "id")
+from onlearn._options import Options, Path, split_run_options
+from onlearn._settings import Settings, all_options, with_seed_drawn
 
 
 class Core:
@@ -31,8 +30,7 @@ class Core:
     @classmethod
     def start(cls, params: Mapping[str, Any], is_classifier: bool) -> Self:
         """`params` are an estimator's, and are checked here."""
-        settings, columns = split_options(params)
-        model = _native.Model(str(params["algorithm"]), settings, columns, is_classifier, params["max_memory"])
+        model = _native.Model(*Settings.of(with_seed_drawn(params)), is_classifier, params["max_memory"])
         core = cls(model, all_options(params), is_classifier)
         if params.get("classes") is not None:
             core.declare(params["classes"])
@@ -69,6 +67,14 @@ class Core:
             raise UsageError(
                 "classes holds a label that the first call did not; leave it out to add classes as they come"
             )
+
+    def features(self, X: Any) -> Features:
+        """Bare text stands for the model's one column, whatever that is called."""
+        features = as_features(X)
+        if isinstance(features, Table) and features.columns[0].kind == "text":
+            names = self.model.column_names()
+            return Table([features.columns[0]._replace(name=names[0])]) if len(names) == 1 else features
+        return features
 
     def targets(self, features: Features, y: Any, sample_weight: Any) -> Targets:
         return as_targets(y, sample_weight, self.names if self.is_classifier else None, len(features))
@@ -137,7 +143,7 @@ class Core:
             raise error._moved(f"row {rows[int(error.place.removeprefix('row '))]}") from None
 
     def learn_row(self, x: Any, y: Any, weight: float) -> None:
-        features = as_row(x)
+        features = self.features(as_row(x))
         self.learn(features, self.targets(features, np.fromiter([y], dtype=object), weight))
 
     def answer(self, features: Features, what: str, *, fresh: bool) -> Floats:
@@ -205,15 +211,3 @@ def _form(options: Mapping[str, object]) -> str:
     if options.get("proba") and options.get("scores"):
         raise UsageError("proba=True and scores=True do not go together")
     return "probabilities" if options.get("proba") else "scores" if options.get("scores") else "prediction"
-
-
-def split_options(params: Mapping[str, Any]) -> tuple[Options, Options]:
-    """The learner's settings, and how columns are read."""
-    others = ("algorithm", "classes", "max_memory", "passes", "shuffle", *COLUMN_OPTIONS)
-    settings = spelled_settings({name: value for name, value in params.items() if name not in others})
-    return settings, spelled({name: params.get(name) for name in COLUMN_OPTIONS})
-
-
-def all_options(params: Mapping[str, Any]) -> Options:
-    settings, columns = split_options(params)
-    return [("algorithm", str(params["algorithm"])), *sorted(settings), *columns]

@@ -1,239 +1,47 @@
 """The scikit-learn estimators."""
 
 import copy
-import json
-from collections.abc import Iterable, Sequence
-from typing import Any, Self, TypeVar, Unpack, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Self, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from onlearn import _native
 from onlearn._bandit import Bandit
-from onlearn._core import Core, all_options
-from onlearn._errors import DataError, UsageError, warn
-from onlearn._features import Floats, as_features
-from onlearn._labels import Targets
-from onlearn._options import (
-    Embedding,
-    Names,
-    Path,
-    Paths,
-    PredictOptions,
-    ProgressiveOptions,
-    ReadOptions,
-    Scale,
-    TrainOptions,
-    check_keywords,
-    positive,
-    required_paths,
-    split_run_options,
-)
-from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
-
-_PARAMETERS = frozenset(_native.parameter_names())
+from onlearn._base import Estimator, RandomState
+from onlearn._core import Core
+from onlearn._errors import UsageError
+from onlearn._features import Features, Floats
+from onlearn._labels import Targets, as_numbers
+from onlearn._options import Embedding, Names, Path, Paths, Scale, TrainOptions
+from onlearn._rows import OnlineClassifier, OnlineRegressor
+from onlearn._settings import all_options
+from onlearn._update import Algorithm
 
 
-class _Estimator(Online, BaseEstimator):
-    algorithm: str
-    seed: int
-    passes: int
-    shuffle: bool
-    #: The algorithm's own parameters, which no signature can list.
-    _params: dict[str, Any]
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The options, and those of the algorithm's parameters that were set."""
-        return dict(super().get_params(deep=False)) | self._params
-
-    def set_params(self, **params: Any) -> Self:
-        """Sets options, or any algorithm's parameters. They take effect at the next `fit`."""
-        valid = _PARAMETERS | self.get_params().keys()
-        for name in params.keys() - valid:
-            raise UsageError(f"Invalid parameter {name!r} for estimator {self}. Valid parameters are {sorted(valid)}")
-        for name, value in params.items():
-            if name in self._params:
-                self._params = self._params | {name: value}
-            else:
-                setattr(self, name, value)
-        return self
-
-    def fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Forgets what was learned, and learns the rows: once and in order, unless `passes` or `shuffle` is set."""
-        core = Core.start(self.get_params(), self._is_classifier)
-        features = as_features(X)
-        targets = core.targets(features, y, sample_weight)
-        _require_something_to_learn(targets)
-        if positive("passes", self.passes) > 1:
-            core.learn_with(features, targets, {"passes": self.passes, "shuffle": self.seed if self.shuffle else None})
-        elif self.shuffle:
-            core.learn_some(features, targets, np.frombuffer(_native.permutation(self.seed, 0, len(features)), np.intp))
-        else:
-            core.learn(features, targets)
-        if not self.shuffle and _looks_sorted(targets):
-            warn("the rows look sorted by class, which leaves a poor model; set shuffle=True")
-        self._core = core
-        return self
-
-    @overload
-    def progressive(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> NDArray[Any]: ...
-    @overload
-    def progressive(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]
-    ) -> Any: ...
-    def progressive(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None = None, **options: Unpack[ProgressiveOptions]
-    ) -> Any:
-        """Learns as `partial_fit` does, and returns what was predicted for each row before its label was seen.
-
-        It takes the keywords of `predict`. With `delay` or `label_time`, each label is held back until it is due, and
-        those that are left are learned at the end. `time` names the column of the rows' own times.
-        """
-        core = self._resumed()
-        if not check_keywords(options, ProgressiveOptions.__optional_keys__):
-            return core.decoded(self._learn(core, X, y, sample_weight))
-        features = as_features(X)
-        return core.learn_with(features, core.targets(features, y, sample_weight), options)
-
-    def train(self, path: Paths, **options: Unpack[TrainOptions]) -> dict[str, Any]:
-        """Goes on learning from files, in constant memory. Returns what `onlearn train --json` prints."""
-        core = self._resumed()
-        summary = json.loads(core.model.train(required_paths(path), *split_run_options(options)))
-        core.names.know(core.model.classes())
-        core.width = None
-        return dict(summary)
-
-    def test(
-        self, path: Paths, *, fresh: bool = False, interval: float | None = None, **options: Unpack[ReadOptions]
-    ) -> dict[str, Any]:
-        """Scores the model on files, without learning. Returns what `onlearn test --json` prints."""
-        asked = split_run_options({**options, "fresh": fresh, "interval": interval})
-        return dict(json.loads(self._learned().model.test(required_paths(path), *asked)))
-
-    @overload
-    def predict(self, X: Any, *, fresh: bool = False) -> NDArray[Any]: ...
-    @overload
-    def predict(self, X: Any, *, fresh: bool = False, **options: Unpack[PredictOptions]) -> Any: ...
-    def predict(self, X: Any, *, fresh: bool = False, **options: Unpack[PredictOptions]) -> Any:
-        """The prediction for each row, which may come long after the last label.
-
-        With `fresh`, each row is taken as the very next one of the stream, as `predict_one` takes it.
-        `id`, `top`, `interval` and `explain` give a dict for each row, with the fields of `onlearn predict`'s JSON
-        Lines. `proba` and `scores` add to those dicts, and on their own give an array of those numbers.
-        """
-        check_keywords(options, PredictOptions.__optional_keys__)
-        return self._learned().predict(as_features(X), options, fresh=fresh)
-
-    def describe(self, heaviest: int = 20) -> dict[str, Any]:
-        """What `onlearn inspect --json` prints: settings, columns and their importance, and the `heaviest` weights."""
-        return dict(json.loads(self._learned().model.describe(heaviest)))
-
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
-        """The name of each column of `coef_`, such as `price` or `city=Lille`."""
-        return np.array(self._learned().model.feature_names(), dtype=object)
-
-    @property
-    def n_features_in_(self) -> int:
-        """The columns of the input."""
-        model = self._learned().model
-        return len(model.column_names()) or model.width()[0]
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        """The names of the input's columns, if it had any."""
-        names = self._learned().model.column_names()
-        if not names:
-            raise AttributeError("the model learned from columns without names")
-        return np.array(names, dtype=object)
-
-    def _coefficients(self) -> tuple[Floats, Floats]:
-        """A column of weights, and an intercept, for each score."""
-        core = self._learned()
-        found = core.model.coefficients()
-        if found is None:
-            raise AttributeError(f"the scores of this {self.algorithm} model are not linear in the features")
-        intercepts = np.array(found[1])
-        weights = np.frombuffer(found[0]).reshape(len(intercepts), -1).T
-        return core.in_sorted_order(weights, is_score=True), core.in_sorted_order(intercepts, is_score=True)
-
-    def _resumed(self) -> Core:
-        params = self.get_params()
-        if self._core is not None and self._core.options != all_options(params):
-            if self._core.model.has_learned():
-                raise UsageError(
-                    "a parameter has changed, and a model keeps those that it began with; call fit or clone"
-                )
-            del self._core
-        return self._started()
-
-    @staticmethod
-    def _learn(core: Core, X: Any, y: Any, sample_weight: ArrayLike | None) -> Floats:
-        features = as_features(X)
-        return core.learn(features, core.targets(features, y, sample_weight))
-
-    def _all_params(self) -> dict[str, Any]:
-        return self.get_params()
-
-    def _not_learned(self) -> Exception:
-        error: Exception = NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit or partial_fit")
-        return error
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._core is not None and self._core.model.has_learned()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
-        return tags
-
-    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
-        defaults = type(self)().get_params()
-        params = self.get_params()
-        algorithm = params.pop("algorithm")
-        changed = (f"{name}={value!r}" for name, value in params.items() if repr(value) != repr(defaults.get(name)))
-        return f"{type(self).__name__}({', '.join([repr(algorithm), *changed])})"
-
-    def __dir__(self) -> list[str]:
-        """Without looking at every attribute, as scikit-learn's does: `coef_` may be large."""
-        return [name for name in object.__dir__(self) if name not in _PARAMETERS or name in self._params]
-
-
-def _parameter(name: str) -> property:
-    def get(estimator: _Estimator) -> Any:
-        if name not in estimator._params:
-            raise AttributeError(f"{name} was not set; describe() shows the defaults that a model uses")
-        return estimator._params[name]
-
-    def put(estimator: _Estimator, value: Any) -> None:
-        estimator._params = estimator._params | {name: value}
-
-    return property(get, put)
-
-
-for _name in _PARAMETERS:
-    setattr(_Estimator, _name, _parameter(_name))
-
-
-class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
+class Classifier(OnlineClassifier, ClassifierMixin, Estimator):
     """An online classifier, for two classes or more.
 
-    `X` is a NumPy array, a SciPy sparse matrix, a pandas or Polars DataFrame, or a list of dicts. NaN is a missing
-    cell, and a row whose label is missing is not learned.
+    `X` is a NumPy array, a SciPy sparse matrix, a pandas or Polars DataFrame, a list of dicts, or a Series or list
+    of texts. NaN is a missing cell, and a row whose label is missing is not learned.
 
     Parameters
     ----------
     algorithm
-        A name from `onlearn.algorithms()`. `auto` races several learners and needs no tuning.
+        A name from `onlearn.algorithms()`. `auto` mixes several learners and needs no tuning.
+        An `Update`, or a function `update(w, x, y)`, is a learner of your own.
     scale, intercept
         How features are scaled, and whether there is a constant term. None is the algorithm's default.
     embed, pairs
         Run a linear learner on kernel features, or with the products of pairs of features.
-    seed
-        Of the learner's randomness, and of `shuffle`.
+    seed, random_state
+        Two names for the seed of the learner and of `shuffle`. `random_state` may be a NumPy generator too.
     balance
         Weight the rows so that every class counts the same.
+    class_weight
+        A dict that multiplies each row's weight by its label's, or "balanced" for `balance=True`.
     classes
         All the labels, if they are known beforehand. Otherwise classes are added as they come.
     passes, shuffle
@@ -248,6 +56,8 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         Columns whose features are multiplied, such as `"shop*day"`, or a list of such.
     id
         Columns that name a row. They are not learned from, and come back in the dicts of `predict`.
+    ignore
+        Columns to leave out.
     max_memory
         The most bytes that the model may take. The default is half of the machine's.
     **params
@@ -264,7 +74,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
 
     def __init__(
         self,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         *,
         scale: Scale | None = None,
         intercept: bool | None = None,
@@ -272,6 +82,7 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         pairs: bool = False,
         seed: int = 0,
         balance: bool = False,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
         classes: Iterable[Any] | None = None,
         passes: int = 1,
         shuffle: bool = False,
@@ -281,14 +92,16 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         ngrams: int | None = None,
         cross: Names | None = None,
         id: Names | None = None,
+        ignore: Names | None = None,
+        random_state: RandomState = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self._params, self.balance, self.classes = algorithm, params, balance, classes
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
-        self.passes, self.shuffle, self.max_memory = passes, shuffle, max_memory
+        self.passes, self.shuffle, self.max_memory, self.class_weight = passes, shuffle, max_memory, class_weight
         self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
-        self.ngrams, self.cross, self.id = ngrams, cross, id
+        self.ngrams, self.cross, self.id, self.ignore, self.random_state = ngrams, cross, id, ignore, random_state
 
     def partial_fit(
         self, X: Any, y: Any, classes: Iterable[Any] | None = None, sample_weight: ArrayLike | None = None
@@ -297,16 +110,16 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         core = self._resumed()
         if classes is not None:
             core.declare(classes)
-        self._learn(core, X, y, sample_weight)
+        core.learn(*self._rows(core, X, y, sample_weight))
         return self
 
     def decision_function(self, X: Any, *, fresh: bool = False) -> Floats:
         """A score for each row and class. With two classes, one score a row, which is positive for `classes_[1]`."""
-        return np.asarray(self._learned().predict(as_features(X), {"scores": True}, fresh=fresh))
+        return np.asarray(self.predict(X, fresh=fresh, scores=True))
 
     def predict_proba(self, X: Any, *, fresh: bool = False) -> Floats:
         """The calibrated probability of each of `classes_`, for each row."""
-        return np.asarray(self._learned().predict(as_features(X), {"proba": True}, fresh=fresh))
+        return np.asarray(self.predict(X, fresh=fresh, proba=True))
 
     @property
     def classes_(self) -> NDArray[Any]:
@@ -325,8 +138,28 @@ class Classifier(OnlineClassifier, ClassifierMixin, _Estimator):
         intercepts = self._coefficients()[1]
         return np.diff(intercepts) if len(intercepts) == 2 else intercepts
 
+    def train(self, path: Paths, **options: Unpack[TrainOptions]) -> dict[str, Any]:
+        if isinstance(self.class_weight, Mapping):
+            raise UsageError('a file takes class_weight="balanced", or a column of weights that weight= names')
+        return super().train(path, **options)
 
-class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
+    def _rows(self, core: Core, X: Any, y: Any, sample_weight: ArrayLike | None) -> tuple[Features, Targets]:
+        features, targets = super()._rows(core, X, y, sample_weight)
+        if isinstance(self.class_weight, Mapping):
+            by_name = {name: self.class_weight.get(label, 1) for label, name in core.names.spelled.items()}
+            factors = as_numbers(np.array([*(by_name[name] for name in targets.names or ()), 1]), "class weight")
+            factors = factors[np.nan_to_num(targets.values, nan=-1).astype(np.intp)]
+            targets.weights = factors if targets.weights is None else factors * targets.weights
+        return features, targets
+
+    def _check_labels(self, core: Core) -> None:
+        """A key that no row has may be a rare class, unless a class lacks a key too."""
+        if isinstance(self.class_weight, Mapping) and core.names.spelled.keys() - self.class_weight.keys():
+            for label in self.class_weight.keys() - core.names.spelled.keys():
+                raise UsageError(f"class_weight has {label!r}, and the classes are {list(core.names.spelled)}")
+
+
+class Regressor(OnlineRegressor, RegressorMixin, Estimator):
     """An online regressor. It takes the input and the parameters that `Classifier` does, except those for classes.
 
     Examples
@@ -340,7 +173,7 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
 
     def __init__(
         self,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         *,
         scale: Scale | None = None,
         intercept: bool | None = None,
@@ -355,17 +188,20 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
         ngrams: int | None = None,
         cross: Names | None = None,
         id: Names | None = None,
+        ignore: Names | None = None,
+        random_state: RandomState = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self._params, self.passes, self.shuffle = algorithm, params, passes, shuffle
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
-        self.ngrams, self.cross, self.id = ngrams, cross, id
+        self.ngrams, self.cross, self.id, self.ignore, self.random_state = ngrams, cross, id, ignore, random_state
 
     def partial_fit(self, X: Any, y: Any, sample_weight: ArrayLike | None = None) -> Self:
         """Goes on learning, row by row. If any row is bad, none is learned."""
-        self._learn(self._resumed(), X, y, sample_weight)
+        core = self._resumed()
+        core.learn(*self._rows(core, X, y, sample_weight))
         return self
 
     @property
@@ -377,6 +213,12 @@ class Regressor(OnlineRegressor, RegressorMixin, _Estimator):
     def intercept_(self) -> float:
         """The constant term."""
         return float(self._coefficients()[1][0])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # Its default sampler keeps about one row in fifty, and four points cannot fit scikit-learn's ten features.
+        tags.regressor_tags.poor_score = self.algorithm == "pros-n-kons"
+        return tags
 
 
 Model = TypeVar("Model", bound=Classifier | Regressor)
@@ -406,18 +248,3 @@ def merge(models: Sequence[Model], *, base: Model | None = None) -> Model:
     merged = copy.copy(models[0])
     merged._core = Core.merged([model._learned() for model in models], None if base is None else base._learned())
     return merged
-
-
-def _require_something_to_learn(targets: Targets) -> None:
-    if len(targets.values) == 0:
-        raise DataError("there are no rows")
-    if np.isnan(targets.values).all():
-        raise DataError("no row has a label: y holds only NaN or None")
-    if targets.weights is not None and not targets.weights.any():
-        raise DataError("every sample weight is zero, so nothing can be learned")
-
-
-def _looks_sorted(targets: Targets) -> bool:
-    classes = len(targets.names or ())
-    is_long = classes > 1 and len(targets.values) >= 25 * classes
-    return is_long and int(np.count_nonzero(np.diff(targets.values))) < classes

@@ -54,7 +54,7 @@ class Sparse:
 class Column(NamedTuple):
     name: str
     #: What the column's type says that it holds. Without that, its cells decide, as in a CSV file.
-    kind: Literal["number", "date", "nominal", "unknown"]
+    kind: Literal["number", "date", "nominal", "text", "unknown"]
     cells: Floats | list[Any]
 
     def take(self, rows: Positions) -> Self:
@@ -90,8 +90,10 @@ Features: TypeAlias = Dense | Sparse | Table | Records
 def as_features(X: Any) -> Features:
     if isinstance(X, Features):
         return X
-    if type(X) is np.ndarray:
+    if type(X) is np.ndarray and X.ndim != 1:
         return _of_array(X)
+    if (texts := _as_texts(X)) is not None:
+        return Table([Column(str(getattr(X, "name", None) or "text"), "text", texts)])
     if is_instance(X, "pandas", "DataFrame"):
         return _of_pandas(X)
     if is_instance(X, "polars", "DataFrame"):
@@ -111,7 +113,7 @@ def as_row(x: Any) -> Features:
     """One row that is not a plain dict."""
     if is_instance(x, "pandas", "Series") and _are_names(x.index):
         return Records([x.to_dict()])
-    features = as_features([x] if isinstance(x, Mapping) or np.ndim(x) == 1 else x)
+    features = as_features([x] if isinstance(x, Mapping | str) or np.ndim(x) == 1 else x)
     if len(features) != 1:
         raise DataError(f"expected one row, and got {len(features)}")
     return features
@@ -139,6 +141,17 @@ def shared(array: NDArray[Any], *dtypes: type) -> NDArray[Any]:
         return array.astype(dtypes[0])
     flags = array.flags
     return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
+
+
+def _as_texts(X: Any) -> list[Any] | None:
+    """The cells of a Series, a list or a vector that holds strings, with gaps or without."""
+    if is_instance(X, "pandas", "Series") or (isinstance(X, np.ndarray) and X.ndim == 1):
+        X = X.tolist()
+    elif is_instance(X, "polars", "Series"):
+        X = X.to_list()
+    if not isinstance(X, list | tuple):
+        return None
+    return list(X) if isinstance(next((cell for cell in X if not is_missing(cell)), None), str) else None
 
 
 def _is_arrow(X: Any) -> bool:

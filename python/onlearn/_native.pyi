@@ -8,6 +8,8 @@ from onlearn._bandit import Offer
 from onlearn._features import Features
 from onlearn._labels import Targets
 from onlearn._options import Options, Path
+from onlearn._peers import Peer, PeerRows
+from onlearn._read import Batch
 from onlearn._update import Update
 
 __version__: str
@@ -16,7 +18,7 @@ __version__: str
 class Model:
     def __new__(
         cls,
-        algorithm: str,
+        algorithm: str | Update,
         settings: Options,
         columns: Options,
         is_classifier: bool,
@@ -48,6 +50,7 @@ class Model:
     def feature_names(self) -> list[str]: ...
     def coefficients(self) -> tuple[bytearray, list[float]] | None: ...
     def describe(self, heaviest: int) -> str: ...
+    def importance(self) -> list[tuple[str, float]]: ...
     def memory(self) -> int: ...
 
 @final
@@ -75,20 +78,21 @@ class Bandit:
 @final
 class Reader:
     def __new__(cls, paths: list[str], options: Options) -> Self: ...
-    # The matrix (offsets as intp, indices as int32, values and the width), targets, weights, and the classes.
-    def take(
-        self, size: int
-    ) -> tuple[tuple[bytearray, bytearray, bytearray, int], bytearray, bytearray, list[str] | None] | None: ...
+    def take(self, size: int) -> Batch | None: ...
 
 @final
 class Dataset:
     def __new__(cls, features: Features, targets: Targets, options: Options, max_memory: int | None) -> Self: ...
+    def batch(self) -> Batch: ...
+    def has_classes(self) -> bool: ...
+    def feature_name(self, column: int) -> str: ...
 
 @final
 class Experiment:
     def __new__(
         cls,
-        learners: Sequence[str | Update],
+        # A tuple has a learner's name, its algorithm, its options and whether it is tuned.
+        learners: Sequence[str | tuple[str, str | Update, Options, bool] | Peer],
         settings: Options,
         runs: int | None,
         tune: bool,
@@ -97,7 +101,9 @@ class Experiment:
     ) -> Self: ...
     def read(self, paths: list[str], options: Options, max_memory: int | None) -> Dataset: ...
     def learner_names(self, data: Dataset) -> list[str]: ...
-    def run(self, data: Dataset, only: str | None, threads: int | None, max_memory: int | None) -> str: ...
+    def run(
+        self, data: Dataset, peer_rows: PeerRows, only: str | None, threads: int | None, max_memory: int | None
+    ) -> str: ...
 
 def run_command(arguments: list[str]) -> int: ...
 def algorithms_json() -> str: ...

@@ -1,7 +1,7 @@
 """Data files as batches of arrays."""
 
 from collections.abc import Iterator
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from onlearn import _native
 from onlearn._errors import warn
 from onlearn._labels import guessed
 from onlearn._options import Paths, ReadOptions, positive, required_paths, spelled
+
+#: The matrix (offsets as intp, indices as int32, values and the width), targets, weights, and any classes.
+Batch: TypeAlias = tuple[tuple[bytearray, bytearray, bytearray, int], bytearray, bytearray, list[str] | None]
 
 
 def read(
@@ -29,10 +32,7 @@ def _batches(reader: _native.Reader, size: int, with_weights: bool) -> Iterator[
     must_warn = not with_weights
     labels: list[Any] = []
     while (batch := reader.take(size)) is not None:
-        (offsets, indices, values, width), targets, row_weights, classes = batch
-        y, weights = np.frombuffer(targets), np.frombuffer(row_weights)
-        parts = np.frombuffer(values), np.frombuffer(indices, np.int32), np.frombuffer(offsets, np.intp)
-        X = csr_array(parts, shape=(len(y), width))
+        X, y, weights, classes = unpacked(batch)
         if must_warn and (weights[~np.isnan(y)] != 1).any():
             warn("the file weights its rows, and read leaves the weights out; pass weights=True")
             must_warn = False
@@ -42,6 +42,16 @@ def _batches(reader: _native.Reader, size: int, with_weights: bool) -> Iterator[
             labels += classes[len(labels) :] if were_text else guessed(classes)[len(labels) :]
             y = _labelled(y, labels)
         yield (X, y, weights) if with_weights else (X, y)
+
+
+def unpacked(batch: Batch) -> tuple[Any, NDArray[np.float64], NDArray[np.float64], list[str] | None]:
+    """A CSR array, each row's number or class position, the weights and the classes."""
+    (offsets, indices, values, width), targets, weights, classes = batch
+    parts, y = (
+        (np.frombuffer(values), np.frombuffer(indices, np.int32), np.frombuffer(offsets, np.intp)),
+        np.frombuffer(targets),
+    )
+    return csr_array(parts, shape=(len(y), width)), y, np.frombuffer(weights), classes
 
 
 def _labelled(positions: NDArray[np.float64], labels: list[Any]) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """Learning and predicting one row at a time, for both kinds of estimator. A dict goes straight to the extension."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 from onlearn._core import Core
 from onlearn._errors import UsageError
@@ -15,6 +15,7 @@ class Online:
     # For estimators that were pickled before these options existed.
     ngrams: int | None = None
     cross: Names | None = None
+    ignore: Names | None = None
 
     def _all_params(self) -> Mapping[str, Any]:
         raise NotImplementedError
@@ -42,10 +43,13 @@ class Online:
 
 class OnlineClassifier(Online):
     _is_classifier = True
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learns from one row, of weight `w`. `x` is a dict from names to numbers or strings, or a row of an array."""
         core = self._core or self._started()
+        if self.class_weight is not None and not isinstance(self.class_weight, str):
+            w *= self.class_weight.get(y, 1)
         if type(x) is dict:
             core.model.learn_one(x, core.names.spelled.get(y) or core.names[y], w)
         else:
@@ -93,7 +97,7 @@ class OnlineRegressor(Online):
 
 
 def _answer_row(core: Core, x: Any, what: str) -> list[float]:
-    return list(core.answer(as_row(x), what, fresh=True)[0].tolist()) if core.model.has_learned() else []
+    return list(core.answer(core.features(as_row(x)), what, fresh=True)[0].tolist()) if core.model.has_learned() else []
 
 
 def _first(positions: list[float]) -> int | None:

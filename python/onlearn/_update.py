@@ -1,8 +1,9 @@
 """A learner that the user gives only as its update."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -11,15 +12,15 @@ from onlearn._features import Floats
 
 
 class Update:
-    """A learner for `compare`, written as `update(w, x, y)`, with a name and a grid to tune over.
+    """A learner that is written as `update(w, x, y)`, for `compare` or as the algorithm of an estimator.
 
-    `compare` predicts from the weights `w`, which start at zero, and then calls the update with the row `x` and the
+    Each row is predicted from the weights `w`, which start at zero. The update is then called with the row `x` and the
     label `y`. The update changes `w` in place, or returns new weights. In a binary task `y` is -1 or 1; in a
     multiclass one it is a class's position, and `w` has a row for each class. An update that has a parameter named
     `weight` gets the row's weight.
 
     If `update` is a class, each run makes an instance and calls that, so that it can keep more than `w`.
-    `grid` gives the values to try for keyword parameters of the function, or of the class.
+    `grid` gives the values to try for keyword parameters of the function, or of the class. `compare` tunes over them.
 
     Examples
     --------
@@ -30,6 +31,10 @@ class Update:
     """
 
     __module__ = "onlearn"
+    #: The keyword parameters that an estimator has set.
+    _fixed: Mapping[str, Any] = {}
+    #: Whether the instance that went with the weights is gone.
+    _has_lost_state = False
 
     def __init__(
         self, update: Callable[..., Any], *, name: str | None = None, grid: Mapping[str, Iterable[float]] | None = None
@@ -48,13 +53,43 @@ class Update:
             default = declared[key].default
             self._params.append((key, default if isinstance(default, int | float) else numbers[0], numbers))
 
-    def _start(self, params: dict[str, float]) -> "_Run":
+    def _keywords(self) -> list[str]:
+        """The parameters that may be set."""
+        names = list(inspect.signature(self._update).parameters)
+        return names if inspect.isclass(self._update) else [name for name in names[3:] if name != "weight"]
+
+    def _with(self, fixed: Mapping[str, Any]) -> Self:
+        for name in fixed.keys() - set(self._keywords()):
+            raise UsageError(f"{self.name} has no parameter {name!r}")
+        bound = copy.copy(self)
+        bound._fixed, bound._params = dict(fixed), []
+        return bound
+
+    def _unpickled(self) -> Self:
+        """The extension calls this when it reads a model's weights back."""
+        restored = copy.copy(self)
+        restored._has_lost_state = inspect.isclass(self._update)
+        return restored
+
+    def _start(self, tuned: dict[str, float]) -> "_Run":
         """The extension calls this at the start of each run."""
-        keeps_state = bool(inspect.isclass(self._update))
+        if self._has_lost_state:
+            return _Run(self.name, self._refuse, {})
+        params, keeps_state = {**self._fixed, **tuned}, bool(inspect.isclass(self._update))
         return _Run(self.name, self._update(**params), {}) if keeps_state else _Run(self.name, self._update, params)
+
+    def _refuse(self, w: Any, x: Any, y: Any, weight: float) -> NoReturn:
+        raise UsageError(f"a copy of a model has the weights and not the state of {self.name}, so it can only predict")
 
     def __repr__(self) -> str:
         return f"Update({self.name})"
+
+
+Algorithm: TypeAlias = str | Update | Callable[..., Any]
+
+
+def as_algorithm(algorithm: Algorithm) -> str | Update:
+    return algorithm if isinstance(algorithm, str | Update) else Update(algorithm)
 
 
 class _Run:

@@ -5,17 +5,17 @@ No task changes its inputs, so the scheduler may run one again when a worker die
 
 import copy
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
 from onlearn import _native
-from onlearn._compare import Learner, dataset, experiment, on_each
+from onlearn._compare import Learners, Plan, on_each
 from onlearn._comparison import Comparison
 from onlearn._errors import DataError, UsageError, missing_extra
 from onlearn._estimators import Classifier, Model, merge
-from onlearn._features import as_features, is_missing, split_target
+from onlearn._features import is_missing, split_target
 from onlearn._labels import as_vector, ascending
 from onlearn._options import ReadOptions, as_paths, positive
 from onlearn._ranking import Ranking
@@ -114,44 +114,19 @@ def fit(
     return model
 
 
-def compare(
-    X: Any, y: Any = None, algorithms: Learner | Iterable[Learner] | None = None, **options: Any
-) -> Comparison | Ranking:
+def compare(X: Any, y: Any = None, algorithms: Learners | None = None, **options: Any) -> Comparison | Ranking:
     """As `onlearn.compare`, with the same results, but each learner is a task. The data must fit in one worker."""
     X, y = split_target(X, y)
     reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
-    weights, max_memory = options.pop("sample_weight", None), options.pop("max_memory", None)
-    threads = positive("threads", options.pop("threads", None) or 1)
-    if isinstance(algorithms, Iterable) and not isinstance(algorithms, str):
-        algorithms = list(algorithms)
-    experiment(algorithms, **options)
-    plan = delayed(_Plan(algorithms, options, reading, threads, max_memory))
+    weights, threads = options.pop("sample_weight", None), options.pop("threads", None) or 1
+    plan = delayed(Plan(algorithms, reading=reading, threads=threads, **options))
 
     def on_one(X: Any) -> Comparison:
         data = [delayed(item, traverse=False) for item in (_absolute(X) or X, y, weights)]
-        names = delayed(_Plan.learner_names)(plan, *data).compute()
-        return Comparison(_native.join(list(compute(*(delayed(_Plan.run)(plan, *data, name) for name in names)))))
+        names = delayed(Plan.learner_names)(plan, *data).compute()
+        return Comparison(_native.join(list(compute(*(delayed(Plan.run)(plan, *data, name) for name in names)))))
 
     return on_each(X, on_one)
-
-
-class _Plan:
-    """A comparison in a form that can be pickled."""
-
-    def __init__(
-        self, algorithms: Any, design: dict[str, Any], reading: dict[str, Any], threads: int, max_memory: int | None
-    ) -> None:
-        self.algorithms, self.design, self.reading = algorithms, design, reading
-        self.threads, self.max_memory = threads, max_memory
-
-    def learner_names(self, X: Any, y: Any, weights: Any) -> list[str]:
-        plan = experiment(self.algorithms, **self.design)
-        return plan.learner_names(dataset(plan, X, y, weights, self.max_memory, self.reading))
-
-    def run(self, X: Any, y: Any, weights: Any, name: str) -> str:
-        plan = experiment(self.algorithms, **self.design)
-        data = dataset(plan, X, y, weights, self.max_memory, self.reading)
-        return plan.run(data, name, self.threads, self.max_memory)
 
 
 def _absolute(X: Any) -> list[str] | None:
@@ -224,8 +199,9 @@ def _learn(
     if X.shape[0] <= start:
         return model, 0
     try:
-        core, features = model._resumed(), as_features(X)
-        targets, length = core.targets(features, y, weights), len(features)
+        core = model._resumed()
+        features, targets = model._rows(core, X, y, weights)
+        length = len(features)
         if start == 0 and stop is None:
             core.learn(features, targets)
         else:

@@ -7,10 +7,11 @@ import numpy as np
 
 from onlearn._core import Core
 from onlearn._errors import missing_extra
-from onlearn._features import as_features, is_instance
+from onlearn._features import is_instance
 from onlearn._labels import as_vector
 from onlearn._options import Embedding, Names, Path, Scale
 from onlearn._rows import Online, OnlineClassifier, OnlineRegressor
+from onlearn._update import Algorithm
 
 try:
     from river import base
@@ -38,7 +39,7 @@ class _Estimator(Online, base.Estimator):
         core, index = self._core, getattr(X, "index", range(len(X)))
         if not core.model.has_learned():
             return pd.Series([None if core.is_classifier else 0.0] * len(X), index=index)
-        return pd.Series(core.decoded(core.answer(as_features(X), "prediction", fresh=True)[:, 0]), index=index)
+        return pd.Series(core.decoded(core.answer(core.features(X), "prediction", fresh=True)[:, 0]), index=index)
 
     def _all_params(self) -> dict[str, Any]:
         return self._get_params()
@@ -62,7 +63,7 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
 
     def __init__(
         self,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         *,
         scale: Scale | None = None,
         intercept: bool | None = None,
@@ -76,12 +77,13 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         hash_bits: int | None = None,
         ngrams: int | None = None,
         cross: Names | None = None,
+        ignore: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self.params, self.balance, self.classes = algorithm, params, balance, classes
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
-        self.ngrams, self.cross = ngrams, cross
+        self.ngrams, self.cross, self.ignore = ngrams, cross, ignore
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self._started()
 
@@ -92,7 +94,7 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         core, index = self._core, getattr(X, "index", range(len(X)))
         if not core.model.has_learned():
             return pd.DataFrame(index=index)
-        shares = core.in_sorted_order(core.answer(as_features(X), "probabilities", fresh=True), is_score=False)
+        shares = core.in_sorted_order(core.answer(core.features(X), "probabilities", fresh=True), is_score=False)
         return pd.DataFrame(shares, index=index, columns=core.sorted_classes())
 
     @property
@@ -105,7 +107,7 @@ class Regressor(OnlineRegressor, _Estimator, base.MiniBatchRegressor):
 
     def __init__(
         self,
-        algorithm: str = "auto",
+        algorithm: Algorithm = "auto",
         *,
         scale: Scale | None = None,
         intercept: bool | None = None,
@@ -117,12 +119,13 @@ class Regressor(OnlineRegressor, _Estimator, base.MiniBatchRegressor):
         hash_bits: int | None = None,
         ngrams: int | None = None,
         cross: Names | None = None,
+        ignore: Names | None = None,
         max_memory: int | None = None,
         **params: Any,
     ) -> None:
         self.algorithm, self.params, self.max_memory = algorithm, params, max_memory
         self.text, self.nominal, self.hash_bits = text, nominal, hash_bits
-        self.ngrams, self.cross = ngrams, cross
+        self.ngrams, self.cross, self.ignore = ngrams, cross, ignore
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed
         self._started()
 

@@ -21,9 +21,10 @@ EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": ORDER_MATTERS,
     "check_sample_weight_equivalence_on_sparse_data": ORDER_MATTERS,
 }
-# First-order, second-order and least-squares linear learners, Newton and kernel learners, and the portfolio.
-CLASSIFIERS = [("auto", {}), ("pa1", {}), ("arow", {"r": 0.5}), ("ons", {}), ("krls", {}), ("fogd", {})]
-REGRESSORS = [("auto", {}), ("pa1", {}), ("rls", {}), ("ons", {}), ("krls", {}), ("fogd", {})]
+# One learner or more of each family.
+OF_ALL_TASKS = ["auto", "auto-linear", "boost", "ftrl", "fm", "pa1", "ons", "krls", "fogd", "pros-n-kons"]
+CLASSIFIERS = [(name, {}) for name in [*OF_ALL_TASKS, "logistic"]] + [("arow", {"r": 0.5})]
+REGRESSORS = [(name, {}) for name in [*OF_ALL_TASKS, "rls"]]
 
 
 def estimators(module):

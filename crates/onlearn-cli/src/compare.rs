@@ -12,8 +12,8 @@ pub struct CompareArgs {
     /// Data files, each a data set of its own; - is standard input
     #[arg(required = true, value_name = "DATA")]
     files: Vec<PathBuf>,
-    /// The learners; linear, kernel and all stand for every such learner of the task [default: LIBOL's classifiers, or
-    /// the linear regressors]
+    /// The learners; linear, kernel and all stand for every such learner of the task. A name may bring parameters of its
+    /// own, as in pa1:C=0.1,pa1:C=10 [default: LIBOL's classifiers, or the linear regressors]
     #[arg(short, long = "algorithm", alias = "algorithms", value_name = "NAME,...")]
     algorithms: Vec<String>,
     /// Fix a parameter for every learner that has it, or for one with LEARNER.NAME=VALUE

@@ -2,11 +2,12 @@
 
 use crate::arrays::{Rows, Targets};
 use crate::error::{Raise, exception};
+use crate::learners::{settings, with_peer};
 use crate::monitor::Monitor;
 use crate::options::{Options, read_options};
-use onlearn::{Comparison, Error, Measure, Ranking, Source};
+use onlearn::{Comparison, Error, Measure, Ranking, Source, Task};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyString, PyTuple};
 use std::path::PathBuf;
 
 #[pyclass(frozen, module = "onlearn._native")]
@@ -27,22 +28,53 @@ impl Dataset {
             || rows.lend(|rows| onlearn::Dataset::from_arrays(rows.options(&options), targets.labels(), &runtime));
         monitor.run(features.py(), copy).map(Self)
     }
+
+    fn batch<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let classes = self.has_classes().then(|| self.0.classes());
+        crate::reader::batch(py, &self.0.to_sparse(), classes)
+    }
+
+    fn has_classes(&self) -> bool {
+        self.0.task() != Task::Regression
+    }
+
+    fn feature_name(&self, column: u32) -> String {
+        self.0.feature_name(column)
+    }
+}
+
+#[derive(FromPyObject)]
+enum Learner {
+    Names(String),
+    /// Its name, an algorithm's name or an `Update`, its options, and whether it is tuned.
+    Configured(String, Py<PyAny>, Options, bool),
+    Peer(Py<PyAny>),
 }
 
 #[pyclass(frozen, module = "onlearn._native")]
 pub struct Experiment {
-    /// Names, and instances of `onlearn.Update`.
-    learners: Vec<Py<PyAny>>,
+    learners: Vec<Learner>,
     /// All but the learners.
     design: onlearn::Experiment,
 }
 
 impl Experiment {
     /// `monitor` hears of any exception that the user's own learners raise.
-    fn with_learners(&self, py: Python<'_>, monitor: &Monitor) -> PyResult<onlearn::Experiment> {
-        self.learners.iter().try_fold(self.design.clone(), |all, learner| match learner.cast_bound::<PyString>(py) {
-            Ok(name) => all.named(name.to_str()?).raise(),
-            Err(_) => Ok(all.algorithm(crate::update::algorithm(learner.bind(py), monitor)?)),
+    fn with_learners(&self, py: Python<'_>, peer_rows: &Py<PyAny>, monitor: &Monitor) -> PyResult<onlearn::Experiment> {
+        self.learners.iter().try_fold(self.design.clone(), |all, learner| match learner {
+            Learner::Names(names) => all.named(names).raise(),
+            Learner::Configured(name, algorithm, options, tune) => {
+                Ok(all.configured(name, settings(algorithm.bind(py), options, monitor)?, *tune))
+            }
+            Learner::Peer(peer) => with_peer(all, peer.bind(py), peer_rows.clone_ref(py), monitor),
+        })
+    }
+
+    fn runs_python(&self, py: Python<'_>) -> bool {
+        self.learners.iter().any(|learner| match learner {
+            Learner::Names(_) => false,
+            Learner::Configured(_, algorithm, ..) => !algorithm.bind(py).is_instance_of::<PyString>(),
+            Learner::Peer(_) => true,
         })
     }
 }
@@ -51,7 +83,7 @@ impl Experiment {
 impl Experiment {
     #[new]
     fn new(
-        learners: Vec<Py<PyAny>>,
+        learners: Vec<Learner>,
         settings: Options,
         runs: Option<usize>,
         tune: bool,
@@ -73,27 +105,29 @@ impl Experiment {
     ) -> PyResult<Dataset> {
         let monitor = Monitor::new();
         let (experiment, source) =
-            (self.with_learners(py, &monitor)?, Source::paths(paths).options(read_options(&options)?));
+            (self.with_learners(py, &py.None(), &monitor)?, Source::paths(paths).options(read_options(&options)?));
         monitor.run_aside(py, || experiment.read(source, &monitor.runtime(max_memory))).map(Dataset)
     }
 
     fn learner_names(&self, py: Python<'_>, data: &Dataset) -> PyResult<Vec<String>> {
-        self.with_learners(py, &Monitor::new())?.learner_names(&data.0).raise()
+        self.with_learners(py, &py.None(), &Monitor::new())?.learner_names(&data.0).raise()
     }
 
     fn run(
         &self,
         py: Python<'_>,
         data: &Dataset,
+        peer_rows: Py<PyAny>,
         only: Option<&str>,
         threads: Option<usize>,
         max_memory: Option<u64>,
     ) -> PyResult<String> {
         let monitor = Monitor::new();
-        let experiment = only.into_iter().fold(self.with_learners(py, &monitor)?, onlearn::Experiment::only);
+        let experiment =
+            only.into_iter().fold(self.with_learners(py, &peer_rows, &monitor)?, onlearn::Experiment::only);
         let runtime = threads.into_iter().fold(monitor.runtime(max_memory), onlearn::Runtime::threads);
         let run = |runtime| Ok(onlearn::compare(&data.0, &experiment, &runtime)?.to_json());
-        if self.learners.iter().all(|learner| learner.bind(py).is_instance_of::<PyString>()) {
+        if !self.runs_python(py) {
             monitor.run_aside(py, || run(runtime))
         } else {
             // Threads would only queue for the GIL, and the times would show it.

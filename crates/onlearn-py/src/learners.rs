@@ -1,14 +1,48 @@
-//! An `onlearn.Update` as an algorithm.
+//! Learners that are written in Python: an `onlearn.Update`, and another library's model in a comparison.
 
 use crate::buffer::{Array, bytes};
+use crate::error::Raise;
 use crate::monitor::Monitor;
+use crate::options::Options;
 use crate::shared::locked;
-use onlearn::{Algorithm, Example, Param, Params, Task};
+use onlearn::{Algorithm, Example, Experiment, Guess, Param, Params, Settings, Task};
 use pyo3::prelude::*;
-use pyo3::types::IntoPyDict;
+use pyo3::types::{IntoPyDict, PyFloat, PyString};
 use std::sync::Mutex;
 
-pub fn algorithm(update: &Bound<'_, PyAny>, monitor: &Monitor) -> PyResult<Algorithm> {
+/// `learner` is a name or an `Update`. `monitor` hears of any exception that the latter raises.
+pub fn settings(learner: &Bound<'_, PyAny>, options: &Options, monitor: &Monitor) -> PyResult<Settings> {
+    let defaults = match learner.cast::<PyString>() {
+        Ok(name) => Settings::named(name.to_str()?).raise()?,
+        Err(_) => algorithm(learner, monitor)?.into(),
+    };
+    options.iter().try_fold(defaults, |all, (name, value)| all.option(name, value)).raise()
+}
+
+/// `rows` is what the peer's `start` takes.
+pub fn with_peer(all: Experiment, peer: &Bound<'_, PyAny>, rows: Py<PyAny>, monitor: &Monitor) -> PyResult<Experiment> {
+    let name: String = peer.getattr("name")?.extract()?;
+    let (peer, monitor) = (peer.clone().unbind(), monitor.clone());
+    Ok(all.peer(name, move || {
+        let run = Python::attach(|py| peer.call_method1(py, "start", (&rows,)));
+        let (run, monitor) = (run.map_err(|error| monitor.fail(error))?, monitor.clone());
+        Ok(move |positions: &[usize]| {
+            Python::attach(|py| {
+                run.bind(py).call1((positions,))?.try_iter()?.map(|one| guess(&one?)).collect::<PyResult<_>>()
+            })
+            .map_err(|error| monitor.fail(error))
+        })
+    }))
+}
+
+fn guess(answer: &Bound<'_, PyAny>) -> PyResult<Guess> {
+    match answer.cast::<PyFloat>() {
+        Ok(value) => Ok(Guess::Value(value.value())),
+        Err(_) => answer.extract().map(Guess::Probabilities),
+    }
+}
+
+fn algorithm(update: &Bound<'_, PyAny>, monitor: &Monitor) -> PyResult<Algorithm> {
     let name: String = update.getattr("name")?.extract()?;
     let declared: Vec<(String, f64, Vec<f64>)> = update.getattr("_params")?.extract()?;
     let declared: Vec<Param> = declared.into_iter().map(param).collect();

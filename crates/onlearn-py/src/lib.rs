@@ -3,9 +3,11 @@
 mod answers;
 mod arrays;
 mod bandit;
+mod blueprint;
 mod buffer;
 mod compare;
 mod error;
+mod learners;
 mod model;
 mod monitor;
 mod numeric;
@@ -13,7 +15,6 @@ mod options;
 mod reader;
 mod shared;
 mod tables;
-mod update;
 
 use error::Raise;
 use onlearn::{Algorithm, Cell, Description, Embedding, Labels, Task};

@@ -2,6 +2,7 @@
 
 use crate::answers;
 use crate::arrays::{Rows, Targets};
+use crate::blueprint::Blueprint;
 use crate::buffer::bytes;
 use crate::error::{Raise, exception};
 use crate::monitor::{Monitor, runtime};
@@ -9,7 +10,7 @@ use crate::numeric::KnownColumns;
 use crate::options::{Options, predict_options, read_options, train_options};
 use crate::shared::Shared;
 use crate::tables::Record;
-use onlearn::{Cell, Error, Features, Labels, Prediction, ReadOptions, Result, Settings, Source, Task};
+use onlearn::{Cell, Error, Features, Labels, Prediction, ReadOptions, Result, Source, Task};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyType};
@@ -17,15 +18,12 @@ use std::path::PathBuf;
 
 /// The arguments of the constructor, which pickle calls again: the algorithm, its settings, how columns are read,
 /// whether the labels are classes, the memory limit, and the model file if there is one.
-type Arguments<'py> = (String, Options, Options, bool, Option<u64>, Option<Bound<'py, PyBytes>>);
+type Arguments<'py> = (Py<PyAny>, Options, Options, bool, Option<u64>, Option<Bound<'py, PyBytes>>);
 
 #[pyclass(frozen, module = "onlearn._native")]
 pub struct Model {
     inner: Shared<Inner>,
-    algorithm: String,
-    settings: Options,
-    is_classifier: bool,
-    max_memory: Option<u64>,
+    blueprint: Blueprint,
 }
 
 struct Inner {
@@ -48,14 +46,8 @@ impl Inner {
 }
 
 impl Model {
-    fn around(model: onlearn::Model, given: Options, max_memory: Option<u64>) -> PyResult<Self> {
-        Ok(Self {
-            algorithm: model.settings().algorithm().name().to_owned(),
-            settings: Options::new(),
-            is_classifier: model.task() != Some(Task::Regression),
-            max_memory,
-            inner: Shared::new(Inner { model, options: read_options(&given)?, given, known: None }),
-        })
+    fn around(blueprint: Blueprint, model: onlearn::Model, given: Options) -> PyResult<Self> {
+        Ok(Self { blueprint, inner: Shared::new(Inner { model, options: read_options(&given)?, given, known: None }) })
     }
 
     fn with<T>(&self, py: Python<'_>, look: impl FnOnce(&onlearn::Model) -> T) -> PyResult<T> {
@@ -63,7 +55,11 @@ impl Model {
     }
 
     fn learning<T>(&self, py: Python<'_>, work: impl FnOnce(&mut Inner) -> PyResult<T>) -> PyResult<T> {
-        self.inner.write(py, |inner| work(inner).and_then(|result| inner.forget_ids().map(|()| result)))
+        self.inner.write(py, |inner| {
+            let result = work(inner);
+            self.blueprint.monitor.reraise()?;
+            result.and_then(|result| inner.forget_ids().map(|()| result))
+        })
     }
 
     fn detached<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&onlearn::Model) -> Result<T> + Send) -> PyResult<T> {
@@ -71,7 +67,7 @@ impl Model {
     }
 
     fn of_own_task<'a>(&self, labels: Labels<'a>) -> Labels<'a> {
-        if self.is_classifier { labels.as_classes() } else { labels.task(Task::Regression) }
+        if self.blueprint.is_classifier { labels.as_classes() } else { labels.task(Task::Regression) }
     }
 
     /// Empty if the model has learned nothing.
@@ -91,7 +87,7 @@ impl Model {
     #[inline]
     fn predict_one(&self, x: &Bound<'_, PyDict>) -> PyResult<Option<f64>> {
         let predict = |inner: &mut Inner| inner.model.predict_numeric(inner.known.as_mut()?.read(x)?);
-        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
+        // SAFETY: neither reading the dict nor predicting runs Python code.
         let prediction = match unsafe { self.inner.if_idle(x.py(), predict) } {
             None => self.answer_one(x, |model, record| model.predict(record))?.pop(),
             known => known,
@@ -109,34 +105,33 @@ impl Model {
     #[new]
     #[pyo3(signature = (algorithm, settings, columns, is_classifier, max_memory, state=None))]
     fn new(
-        algorithm: &str,
+        py: Python<'_>,
+        algorithm: Py<PyAny>,
         settings: Options,
         columns: Options,
         is_classifier: bool,
         max_memory: Option<u64>,
         state: Option<&[u8]>,
     ) -> PyResult<Self> {
-        let model = match state {
-            Some(state) => onlearn::Model::from_bytes_with(state, runtime(max_memory)),
-            None => untrained(algorithm, &settings, is_classifier, max_memory),
-        };
-        Ok(Self { settings, is_classifier, ..Self::around(model.raise()?, columns, max_memory)? })
+        let blueprint = Blueprint { algorithm, settings, is_classifier, max_memory, monitor: Monitor::new() };
+        let model = state.map_or_else(|| blueprint.untrained(py), |state| blueprint.unpickled(py, state))?;
+        Self::around(blueprint, model, columns)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Arguments<'py>)> {
         let (given, state) = self.inner.read(py, |Inner { model, given, .. }| {
-            Ok((given.clone(), py.detach(|| model.task().map(|_| model.to_bytes()).transpose()).raise()?))
+            Ok((given.clone(), py.detach(|| model.task().map(|_| model.to_pickled()).transpose()).raise()?))
         })?;
         let state = state.map(|state| PyBytes::new(py, &state));
-        let arguments =
-            (self.algorithm.clone(), self.settings.clone(), given, self.is_classifier, self.max_memory, state);
+        let Blueprint { algorithm, settings, is_classifier, max_memory, .. } = &self.blueprint;
+        let arguments = (algorithm.clone_ref(py), settings.clone(), given, *is_classifier, *max_memory, state);
         Ok((py.get_type::<Self>(), arguments))
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf, max_memory: Option<u64>) -> PyResult<Self> {
         let model = py.detach(|| onlearn::Model::load_with(path, runtime(max_memory))).raise()?;
-        Self::around(model, Options::new(), max_memory)
+        Self::around(Blueprint::of(py, &model, max_memory), model, Options::new())
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -222,7 +217,7 @@ impl Model {
     /// `y` is a class's name or a number, or None.
     fn learn_one(&self, x: &Bound<'_, PyDict>, y: &Bound<'_, PyAny>, weight: f64) -> PyResult<()> {
         let (name, number);
-        let label = if self.is_classifier && !y.is_none() {
+        let label = if self.blueprint.is_classifier && !y.is_none() {
             name = [y.cast::<PyString>()?.to_str()?];
             Labels::text(&name)
         } else {
@@ -231,7 +226,7 @@ impl Model {
         };
         let label = label.weights(std::slice::from_ref(&weight));
         let learn = |inner: &mut Inner| inner.model.learn_numeric(inner.known.as_mut()?.read(x)?, label);
-        // SAFETY: neither reading the dict nor a built-in learner runs Python code.
+        // SAFETY: reading the dict runs no Python code, and nor does a built-in learner. No other has `known` columns.
         if let Some(learned) = unsafe { self.inner.if_idle(x.py(), learn) } {
             return learned.map(drop).raise();
         }
@@ -246,7 +241,8 @@ impl Model {
             let features = Features::records(&row).options(options).control(monitor.control());
             model.learn(features, self.of_own_task(label)).raise()?;
             let are_numbers = cells.iter().all(|(_, cell)| matches!(cell, Cell::Number(_)));
-            *known = match are_numbers.then(|| model.numeric_record(&cells)).flatten() {
+            let has_fast_path = are_numbers && !self.blueprint.runs_python(x.py());
+            *known = match has_fast_path.then(|| model.numeric_record(&cells)).flatten() {
                 Some(numeric) => Some(KnownColumns { keys: record.keys(x.py())?, record: numeric }),
                 None => None,
             };
@@ -268,19 +264,20 @@ impl Model {
 
     fn train(&self, py: Python<'_>, paths: Vec<PathBuf>, options: Options, run: Options) -> PyResult<String> {
         let (monitor, run) = (Monitor::new(), train_options(&run)?);
+        let Blueprint { is_classifier, max_memory, .. } = self.blueprint;
         self.learning(py, |Inner { model, given, .. }| {
             let is_new = model.task().is_none();
             let is_overridden = |name: &String| options.iter().any(|(other, _)| other == name);
             let kept = given.iter().filter(|(name, _)| is_new && !is_overridden(name));
-            let task = (is_new && !self.is_classifier).then(|| ("task".to_owned(), Task::Regression.to_string()));
+            let task = (is_new && !is_classifier).then(|| ("task".to_owned(), Task::Regression.to_string()));
             let source = Source::paths(paths).options(read_options(task.iter().chain(kept).chain(&options))?);
-            model.set_runtime(monitor.runtime(self.max_memory));
+            model.set_runtime(monitor.runtime(max_memory));
             let summary = monitor.run_aside(py, || model.train_with(source, &run));
-            model.set_runtime(runtime(self.max_memory));
-            if model.task().is_some_and(|task| (task == Task::Regression) == self.is_classifier) {
-                *model = untrained(&self.algorithm, &self.settings, self.is_classifier, self.max_memory).raise()?;
+            model.set_runtime(runtime(max_memory));
+            if model.task().is_some_and(|task| (task == Task::Regression) == is_classifier) {
+                *model = self.blueprint.untrained(py)?;
                 summary?;
-                return Err(exception(Error::data(match self.is_classifier {
+                return Err(exception(Error::data(match is_classifier {
                     true => "the labels look like quantities; use a Regressor, or pass task=\"multiclass\"",
                     false => "a Regressor does not learn classes; use a Classifier",
                 })));
@@ -293,9 +290,9 @@ impl Model {
         let (monitor, options) = (Monitor::new(), predict_options(&options)?);
         let source = Source::paths(paths).options(read_options(&columns)?);
         self.inner.write(py, |Inner { model, .. }| {
-            model.set_runtime(monitor.runtime(self.max_memory));
+            model.set_runtime(monitor.runtime(self.blueprint.max_memory));
             let summary = monitor.run_aside(py, || model.test_with(source, &options));
-            model.set_runtime(runtime(self.max_memory));
+            model.set_runtime(runtime(self.blueprint.max_memory));
             Ok(summary?.to_json())
         })
     }
@@ -334,35 +331,21 @@ impl Model {
         self.detached(py, |model| Ok(model.describe(heaviest)?.to_json()))
     }
 
+    fn importance(&self, py: Python<'_>) -> PyResult<Vec<(String, f64)>> {
+        self.detached(py, |model| Ok(model.importance()))
+    }
+
     fn memory(&self, py: Python<'_>) -> PyResult<usize> {
         self.with(py, onlearn::Model::memory)
     }
-}
-
-fn untrained(
-    algorithm: &str,
-    options: &Options,
-    is_classifier: bool,
-    max_memory: Option<u64>,
-) -> Result<onlearn::Model> {
-    let settings =
-        options.iter().try_fold(Settings::named(algorithm)?, |all, (name, value)| all.option(name, value))?;
-    let suits = |task: &Task| (*task != Task::Regression) == is_classifier;
-    if !settings.algorithm().tasks().iter().any(suits) {
-        let (name, kind) = (settings.algorithm().name(), if is_classifier { "Regressor" } else { "Classifier" });
-        return Err(Error::usage(format!("{name} is only for a {kind}; onlearn.algorithms() lists each one's tasks")));
-    }
-    let mut model = onlearn::Model::new(settings)?;
-    model.set_runtime(runtime(max_memory));
-    Ok(model)
 }
 
 #[pyfunction]
 pub fn merge(py: Python<'_>, shards: Vec<Py<Model>>, base: Option<Py<Model>>) -> PyResult<Model> {
     // Each is copied in turn: holding several locks at once could deadlock with another merge.
     let copy = |model: &Py<Model>| {
-        let model = model.get();
-        model.detached(py, |inner| onlearn::Model::from_bytes_with(&inner.to_bytes()?, runtime(model.max_memory)))
+        let runtime = runtime(model.get().blueprint.max_memory);
+        model.get().detached(py, |inner| onlearn::Model::from_bytes_with(&inner.to_bytes()?, runtime))
     };
     let [first, others @ ..] = shards.as_slice() else { return Err(exception(Error::usage("there are no models"))) };
     let (mut merged, base) = (copy(first)?, base.as_ref().map(copy).transpose()?);
@@ -370,5 +353,6 @@ pub fn merge(py: Python<'_>, shards: Vec<Py<Model>>, base: Option<Py<Model>>) ->
         merged = other.get().detached(py, |other| onlearn::Model::merge(&[&merged, other], base.as_ref()))?;
         py.check_signals()?;
     }
-    Model::around(merged, first.get().inner.read(py, |inner| Ok(inner.given.clone()))?, first.get().max_memory)
+    let given = first.get().inner.read(py, |inner| Ok(inner.given.clone()))?;
+    Model::around(Blueprint::of(py, &merged, first.get().blueprint.max_memory), merged, given)
 }

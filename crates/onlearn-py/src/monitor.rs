@@ -47,9 +47,14 @@ impl Monitor {
         *locked(&self.inbox.caller) = Some((thread::current().id(), Instant::now()));
         let result = py.detach(work);
         *locked(&self.inbox.caller) = None;
-        let raised = locked(&self.inbox.raised).take();
-        raised.map_or_else(|| self.inbox.deliver(py), Err)?;
+        self.reraise()?;
+        self.inbox.deliver(py)?;
         result.raise()
+    }
+
+    /// The exception that stopped the work, if one did.
+    pub fn reraise(&self) -> PyResult<()> {
+        locked(&self.inbox.raised).take().map_or(Ok(()), Err)
     }
 
     /// Passes on what work has said that held the GIL.

@@ -41,12 +41,14 @@ impl Reader {
         } else {
             self.monitor.run_aside(py, || stream.next_rows(size))
         };
-        let Some(SparseRows { offsets, indices, values, columns, targets, weights, .. }) = taken? else {
-            return Ok(None);
-        };
-        let matrix = (bytes(py, &offsets), bytes(py, &indices), bytes(py, &values), columns);
-        (matrix, bytes(py, &targets), bytes(py, &weights), stream.classes()).into_pyobject(py).map(Some)
+        taken?.map(|rows| batch(py, &rows, stream.classes())).transpose()
     }
+}
+
+/// `classes` is `None` in regression.
+pub fn batch<'py>(py: Python<'py>, rows: &SparseRows, classes: Option<&[String]>) -> PyResult<Bound<'py, PyTuple>> {
+    let matrix = (bytes(py, &rows.offsets), bytes(py, &rows.indices), bytes(py, &rows.values), rows.columns);
+    (matrix, bytes(py, &rows.targets), bytes(py, &rows.weights), classes).into_pyobject(py)
 }
 
 impl Drop for Reader {

@@ -101,6 +101,7 @@ impl Frame {
                 "number" => ColumnType::Number,
                 "date" => ColumnType::Date,
                 "nominal" => ColumnType::Nominal,
+                "text" => ColumnType::Text,
                 _ => ColumnType::Inferred,
             };
             frame.header.push((name, kind));

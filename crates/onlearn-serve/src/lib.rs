@@ -1,4 +1,4 @@
-//! The server behind `onlearn serve`. Its routes are the stable interface, and `docs/serve.md` describes them.
+//! The server behind `onlearn serve`. Its routes are the stable interface, and `docs/reference/serve.md` describes them.
 //!
 //! Each folder imports only from those before it: `base`, `model`, `hosting`, `http`.
 

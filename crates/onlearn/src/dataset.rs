@@ -155,6 +155,11 @@ impl Dataset {
         sparse.counted_from(self.first_index(), &self.schema)
     }
 
+    /// The name of the feature in a column of [`Dataset::to_sparse`], such as `price` or `city=Lille`.
+    pub fn feature_name(&self, column: u32) -> String {
+        self.schema.feature_name(self.first_index() + column)
+    }
+
     pub(crate) fn batch(&self) -> &Batch {
         &self.batch
     }

@@ -54,7 +54,7 @@ pub mod text {
 }
 
 pub use answers::{Answer, OutputFormat, PredictOptions};
-pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Measure, Performance};
+pub use compare::{Comparison, Curve, EffectiveDimension, Experiment, Failure, Guess, Measure, Performance};
 pub use compare::{Rank, Ranking, Spread, Tuning, compare, tune};
 pub use dataset::Dataset;
 pub use describe::Description;

@@ -12,7 +12,7 @@ impl Model {
     pub fn merge(shards: &[&Model], base: Option<&Model>) -> Result<Model> {
         let mut learned = shards.iter().filter(|shard| shard.state.is_some());
         let first = learned.next().ok_or_else(|| cannot_merge("none has learned anything"))?;
-        let mut merged = crate::model_file::decode(&first.to_bytes()?, &first.runtime)?;
+        let mut merged = crate::model_file::decode(&first.to_bytes()?, None, &first.runtime)?;
         let base = base.and_then(|base| base.state.as_ref());
         for shard in learned {
             merged.take_in(shard.learned()?, base)?;

@@ -1,5 +1,5 @@
 //! The model file: a first line, a JSON header that a person can read, the state, and a checksum.
-//! `docs/model-files.md` describes it.
+//! `docs/internals/layouts.md` describes it.
 
 use crate::model::State;
 use crate::trained::Trained;
@@ -29,12 +29,17 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    pub fn of(Settings { algorithm, recipe, balance }: &Settings, bandit: Option<Explorer>) -> Result<Self> {
-        let name = algorithm.name().to_owned();
-        if !algorithm.is_built_in() {
+    pub fn of(settings: &Settings, bandit: Option<Explorer>) -> Result<Self> {
+        if !settings.algorithm.is_built_in() {
+            let name = settings.algorithm.name();
             return Err(Error::usage(format!("{name} is not built in, so no file of its model could be opened")));
         }
-        Ok(Self { format: FORMAT, algorithm: name, recipe: recipe.clone(), balance: *balance, bandit, state_bytes: 0 })
+        Ok(Self { bandit, ..Self::of_any(settings) })
+    }
+
+    fn of_any(Settings { algorithm, recipe, balance }: &Settings) -> Self {
+        let (algorithm, recipe) = (algorithm.name().to_owned(), recipe.clone());
+        Self { format: FORMAT, algorithm, recipe, balance: *balance, bandit: None, state_bytes: 0 }
     }
 
     pub fn settings(self) -> Result<Settings> {
@@ -76,7 +81,7 @@ impl Model {
     /// Reads a model within the memory limit of `runtime`, which the model then keeps.
     pub fn load_with(path: impl AsRef<Path>, runtime: Runtime) -> Result<Self> {
         let path = path.as_ref();
-        let state = read(path, &runtime).and_then(|bytes| decode(&bytes, &runtime));
+        let state = read(path, &runtime).and_then(|bytes| decode(&bytes, None, &runtime));
         Ok(Self::from_state(state.map_err(|error| error.at(files::shown(path)))?, runtime))
     }
 
@@ -93,7 +98,20 @@ impl Model {
 
     /// As [`Model::load_with`], from the bytes of the file.
     pub fn from_bytes_with(bytes: &[u8], runtime: Runtime) -> Result<Self> {
-        Ok(Self::from_state(decode(bytes, &runtime)?, runtime))
+        Self::from_pickled(bytes, None, runtime)
+    }
+
+    /// For Python's pickle: as [`Model::to_bytes`], but also for an algorithm that is not built in.
+    #[doc(hidden)]
+    pub fn to_pickled(&self) -> Result<Vec<u8>> {
+        let State { schema, trained } = self.learned()?;
+        Ok(encode_under(Header::of_any(&trained.settings), schema, trained)?.concat())
+    }
+
+    /// Reads what [`Model::to_pickled`] wrote. `own` is the algorithm, unless it is built in.
+    #[doc(hidden)]
+    pub fn from_pickled(bytes: &[u8], own: Option<Algorithm>, runtime: Runtime) -> Result<Self> {
+        Ok(Self::from_state(decode(bytes, own, &runtime)?, runtime))
     }
 
     /// Whether `path` is a regular file that begins as a model does.
@@ -125,7 +143,11 @@ pub(crate) fn save(schema: &Schema, trained: &Trained, path: &Path) -> Result<()
 }
 
 fn encode(schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
-    let (header, mut state) = (Header::of(&trained.settings, None)?, StateWriter::default());
+    encode_under(Header::of(&trained.settings, None)?, schema, trained)
+}
+
+fn encode_under(header: Header, schema: &Schema, trained: &Trained) -> Result<[Vec<u8>; 3]> {
+    let mut state = StateWriter::default();
     state.put("schema", schema);
     state.put("shape", &trained.shape);
     trained.save(&mut state);
@@ -140,7 +162,7 @@ pub(crate) fn too_new(error: Error) -> Error {
     }
 }
 
-pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
+pub(crate) fn decode(bytes: &[u8], own: Option<Algorithm>, runtime: &Runtime) -> Result<State> {
     let (header, mut state) = unpack(bytes)?;
     if header.bandit.is_some() {
         return Err(Error::usage("this model is a bandit, which chooses and does not predict; see onlearn bandit"));
@@ -152,7 +174,11 @@ pub(crate) fn decode(bytes: &[u8], runtime: &Runtime) -> Result<State> {
         && shape.dimension <= MAX_FEATURE_INDEX as usize + 1;
     require(shape_fits && shape.task == schema.task(), "the task, classes and features do not agree")?;
 
-    let mut trained = Trained::new(&header.settings()?, shape, 0, runtime).map_err(too_new)?;
+    let settings = match own {
+        Some(algorithm) => Settings { algorithm, recipe: header.recipe, balance: header.balance },
+        None => header.settings()?,
+    };
+    let mut trained = Trained::new(&settings, shape, 0, runtime).map_err(too_new)?;
     trained.load(&mut state)?;
     state.finish()?;
     require(trained.known_classes <= schema.classes().len(), "a class has no name")?;

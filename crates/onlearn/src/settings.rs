@@ -11,9 +11,15 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The built-in algorithm of that name, with its defaults.
+    /// The built-in algorithm of that name, with its defaults. [Options](Settings::option) may follow the name, each
+    /// after a colon, as in `scw1:C=0.5:scale=standard`.
     pub fn named(algorithm: &str) -> Result<Self> {
-        Ok(Algorithm::named(algorithm)?.clone().into())
+        let mut parts = algorithm.split(':').map(str::trim);
+        let defaults = Self::from(Algorithm::named(parts.next().unwrap_or_default())?.clone());
+        parts.try_fold(defaults, |settings, option| {
+            let (name, value) = option.split_once('=').ok_or_else(|| wrong_value("an option", "NAME=VALUE", option))?;
+            settings.option(name.trim(), value.trim())
+        })
     }
 
     /// Sets a parameter. [`Model::new`](crate::Model::new) checks its name and range.

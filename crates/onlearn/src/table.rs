@@ -18,7 +18,8 @@ pub(crate) fn table(headers: &[&str], rows: impl IntoIterator<Item = impl IntoIt
     let is_number =
         |cell: &str| matches!(cell, "" | "-") || cell.split(' ').next().unwrap_or(cell).parse::<f64>().is_ok();
     let is_numeric = |column| table.column_cells_iter(column).flatten().all(|cell| is_number(&cell.content()));
-    let numeric: Vec<usize> = (1..headers.len()).filter(|&column| is_numeric(column)).collect();
+    let numeric: Vec<usize> =
+        (1..headers.len()).filter(|&column| !headers[column].is_empty() && is_numeric(column)).collect();
     for column in table.column_iter_mut() {
         let alignment = if numeric.contains(&column.index) { CellAlignment::Right } else { CellAlignment::Left };
         column.set_padding((0, 2)).set_cell_alignment(alignment);

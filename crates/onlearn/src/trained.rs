@@ -88,11 +88,9 @@ impl Trained {
         resolved.recipe.params = setup.params.values().clone();
         let loss = (shape.task == Task::Regression).then(|| Loss::of_regression(&setup.params)).transpose()?;
         let loss = loss.filter(|&loss| loss != Loss::Squared);
-        let calibrator =
-            if algorithm.capabilities().gives_log_odds { Calibrator::for_log_odds } else { Calibrator::new };
         Ok(Self {
             learner: algorithm.build(&setup)?,
-            calibrator: calibrator(shape.task, shape.classes),
+            calibrator: Calibrator::of(algorithm.capabilities(), &shape),
             is_thinned: shape.task != Task::Regression && !algorithm.capabilities().gives_log_odds,
             class_weights: ClassWeights(vec![0.0; shape.classes]),
             prior: settings.balance.then(|| ClassWeights(vec![0.0; shape.classes])),

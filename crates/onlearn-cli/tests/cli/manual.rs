@@ -1,48 +1,7 @@
-//! The manual is true: its commands run, its links lead somewhere, and its table is the registry's.
+//! The manual's table of algorithms is the registry's. `tests/test_manual.py` checks the rest of the manual.
 
-use crate::sandbox::{Sandbox, repository};
+use crate::sandbox::repository;
 use onlearn::{Algorithm, Param};
-use std::path::PathBuf;
-
-fn pages() -> Vec<(PathBuf, String)> {
-    let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let paths = docs.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    paths
-        .chain([repository().join("README.md")])
-        .map(|path| (path.clone(), std::fs::read_to_string(path).unwrap()))
-        .collect()
-}
-
-#[test]
-fn every_command_shown_runs() {
-    let mut blocks_run = 0;
-    for (_, page) in pages() {
-        let sandbox = Sandbox::new();
-        for block in page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()) {
-            let block = block.replace("cargo run --release -- ", "onlearn ");
-            // A server does not end by itself. `tests/serve` runs those blocks.
-            if block.starts_with("onlearn ") && !block.starts_with("onlearn serve") {
-                sandbox.ok(&block.lines().filter(|line| !line.starts_with("scripts/")).collect::<Vec<_>>().join("\n"));
-                blocks_run += 1;
-            }
-        }
-    }
-    assert!(blocks_run >= 10);
-}
-
-#[test]
-fn every_link_leads_to_a_file() {
-    for (path, page) in pages() {
-        let prose: String = page.split("```").step_by(2).collect();
-        for link in prose.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
-            assert!(
-                link.starts_with("http") || path.parent().unwrap().join(link).exists(),
-                "{}: {link}",
-                path.display()
-            );
-        }
-    }
-}
 
 /// `UPDATE_DOCS=1 cargo test` rewrites the table.
 #[test]
@@ -62,7 +21,7 @@ fn the_table_of_algorithms_is_the_registry() {
             algorithm.paper()
         )
     };
-    let path = repository().join("docs/algorithms.md");
+    let path = repository().join("docs/reference/algorithms.md");
     let page = std::fs::read_to_string(&path).unwrap();
     let expected = format!(
         "{}{START}{}",
@@ -72,6 +31,6 @@ fn the_table_of_algorithms_is_the_registry() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, expected).unwrap();
     } else {
-        assert!(page == expected, "docs/algorithms.md is stale; run the tests with UPDATE_DOCS=1");
+        assert!(page == expected, "docs/reference/algorithms.md is stale; run the tests with UPDATE_DOCS=1");
     }
 }

@@ -4,7 +4,7 @@
 //! log loss keep up to date. There is no offset, so the likeliest class is always the predicted one.
 
 use crate::state::require;
-use crate::{Result, StateReader, StateWriter, Task};
+use crate::{Capabilities, Result, Shape, StateReader, StateWriter, Task};
 use serde::{Deserialize, Serialize};
 
 /// The rows over which the scores' size and the rows' weights are averaged.
@@ -53,6 +53,12 @@ struct Slope {
 }
 
 impl Calibrator {
+    /// The one that suits a learner's scores.
+    pub fn of(learner: Capabilities, shape: &Shape) -> Self {
+        let make = if learner.gives_log_odds { Self::for_log_odds } else { Self::new };
+        make(shape.task, shape.classes)
+    }
+
     /// For scores of any scale.
     pub fn new(task: Task, classes: usize) -> Self {
         Self { fit: Some(Fit::NEW), ..Self::for_log_odds(task, classes) }

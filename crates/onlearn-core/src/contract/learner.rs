@@ -1,4 +1,4 @@
-//! What every learner and feature stage offers. It is the only dynamic call, made once for a run of rows.
+//! What every learner and feature stage offers. Each call takes a run of rows.
 
 use crate::data::affine::usable;
 use crate::{Affine, Alignment, Error, Result, Rows, StateReader, StateWriter, Values};

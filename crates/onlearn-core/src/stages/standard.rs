@@ -1,4 +1,4 @@
-//! Streaming standardisation that keeps sparse rows sparse. `docs/features.md` gives the formula.
+//! Streaming standardisation that keeps sparse rows sparse. `docs/internals/numerics.md` gives the formula.
 
 use super::moments::{CLIP, Guard, Moments};
 use super::stage::RowMap;

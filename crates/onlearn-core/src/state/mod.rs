@@ -1,4 +1,4 @@
-//! The saved state of models and caches. `docs/model-files.md` describes the formats.
+//! The saved state of models and caches. `docs/internals/layouts.md` describes the formats.
 
 mod decoder;
 mod legacy;

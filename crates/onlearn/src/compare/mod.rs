@@ -2,7 +2,10 @@
 
 mod experiment;
 mod hindsight;
+mod lineup;
 mod pass;
+mod peer;
+mod performance;
 mod ranking;
 mod results;
 mod scheduler;
@@ -12,16 +15,21 @@ mod tuning;
 
 pub use experiment::Experiment;
 pub use hindsight::EffectiveDimension;
+pub use peer::Guess;
+pub use performance::{Curve, Measure, Performance};
 pub use ranking::{Rank, Ranking};
-pub use results::{Comparison, Curve, Failure, Measure, Performance};
+pub use results::{Comparison, Failure};
 pub use statistics::Spread;
 pub use tuning::{Tuning, tune};
 
 pub(crate) use statistics::SIGNIFICANCE;
 
 use crate::{Dataset, Runtime};
-use onlearn_core::{Error, Result, Task};
-use pass::{Order, Pass, Schedule, Trace};
+use hindsight::RegretLoss;
+use lineup::Lineup;
+use onlearn_core::{Error, ErrorKind, Result, Task};
+use pass::{Candidate, Order, Pass, Schedule, Trace};
+use performance::Scoring;
 use scheduler::Scheduler;
 
 /// The most points on a curve.
@@ -32,59 +40,91 @@ const CURVE_POINTS: usize = 50;
 /// A learner that stops at one of its limits is listed in [`Comparison::failures`], and the others go on. It is an
 /// error if none finishes.
 pub fn compare(data: &Dataset, experiment: &Experiment, runtime: &Runtime) -> Result<Comparison> {
-    let mut candidates = experiment.candidates(data)?;
-    let forced_multiclass = candidates.iter().all(|candidate| candidate.shape.task != data.task());
+    let Lineup { mut candidates, mut peers, names } = experiment.lineup(data)?;
+    let forced_multiclass = peers.is_empty() && candidates.iter().all(|candidate| candidate.shape.task != data.task());
     if let Some(only) = &experiment.only {
         // Regret needs `batch` in every part.
-        candidates.retain(|candidate| candidate.algorithm.name() == only || !candidate.algorithm.is_online());
+        candidates.retain(|candidate| candidate.name == *only || !candidate.algorithm.is_online());
+        peers.retain(|peer| peer.name == *only);
     }
-    let scheduler = Scheduler::new(data, experiment.shared.recipe.seed, runtime);
-    scheduler.estimate_costs(&mut candidates)?;
-    let runs = experiment.run_count();
-    let rows_to_run = (runs * data.len()) as f64;
-    scheduler.expect(candidates.iter().map(|candidate| rows_to_run * candidate.cost.work).sum());
-    let tunings = tuning::search(&scheduler, &mut candidates, !experiment.skips_tuning)?;
-
-    let measures_regret = candidates.iter().any(|candidate| !candidate.algorithm.is_online());
-    let tuned = || candidates.iter().enumerate().filter(|&(at, _)| tunings[at].is_ok());
-    let mut passes = Vec::new();
-    for run in 0..runs {
+    let (seed, scoring) = (experiment.shared.recipe.seed, Scoring::of(data, experiment.shared.recipe.scale));
+    let schedule = |run| {
         let order = if experiment.in_order { Order::AsGiven } else { Order::Run(run) };
-        let schedule = Schedule { order, rows: data.len(), checkpoints: CURVE_POINTS };
-        passes.extend(tuned().map(|(at, candidate)| Pass {
-            series: Some(at),
-            seed_offset: run as u64,
-            sums_losses: measures_regret && data.task() != Task::Regression,
-            ..Pass::new(candidate, schedule)
-        }));
+        Schedule { order, rows: data.len(), checkpoints: CURVE_POINTS }
+    };
+    let schedules: Vec<Schedule> = (0..experiment.run_count()).map(schedule).collect();
+    let series = tune_and_run(&Scheduler::new(data, seed, runtime), &mut candidates, &schedules)?;
+
+    let finished = candidates.iter().zip(&series).filter_map(|(who, series)| Some((who, &series.as_ref().ok()?.1[..])));
+    let batch = finished.into_iter().find(|(who, _)| !who.algorithm.is_online());
+    let hindsight = batch.map(|(_, runs)| runs);
+    let mut outcomes: Vec<(&String, Result<Performance>)> = Vec::new();
+    for (candidate, series) in candidates.iter().zip(&series) {
+        let sum_up = |(tuning, runs): &Series| Performance::of(candidate, tuning.clone(), runs, hindsight, scoring);
+        outcomes.push((&candidate.name, series.as_ref().map_err(Error::clone).and_then(sum_up)));
     }
-    let mut traces: Vec<Result<Vec<Trace>>> = tunings.iter().map(|tuning| tuning.clone().map(|_| Vec::new())).collect();
-    for (at, trace) in passes.iter().flat_map(|pass| pass.series).zip(scheduler.run(&passes, "running")?) {
-        match (&mut traces[at], trace) {
-            (Ok(series), Ok(trace)) => series.push(trace),
-            (series @ Ok(_), Err(error)) => *series = Err(error),
-            (Err(_), _) => {}
+    for peer in peers {
+        let regret = hindsight.zip((data.task() == Task::Regression).then_some(RegretLoss::SquaredError));
+        let runs: Result<Vec<Trace>> =
+            schedules.iter().map(|&schedule| peer.run(data, schedule, seed, runtime)).collect();
+        match runs {
+            Err(error) if error.kind() != ErrorKind::Limit => return Err(error),
+            runs => {
+                outcomes.push((&peer.name, runs.map(|runs| Performance::of_runs(&peer.name, &runs, regret, scoring))))
+            }
         }
     }
+    outcomes.sort_by_key(|(name, _)| names.iter().position(|listed| listed == *name));
 
-    let finished = || candidates.iter().zip(&traces).filter_map(|(who, series)| Some((who, series.as_ref().ok()?)));
-    let batch = finished().find(|(who, _)| !who.algorithm.is_online());
-    let hindsight = batch.map(|(_, series)| series.as_slice());
-    let mut comparison = Comparison::of(data, experiment, forced_multiclass);
-    comparison.effective_dimension = batch.and_then(|(who, series)| EffectiveDimension::found(who, series.first()?));
-    for ((candidate, series), tuning) in candidates.iter().zip(&traces).zip(tunings) {
-        let algorithm = candidate.algorithm.name();
-        match series {
-            Ok(series) => comparison.results.push(Performance::of(candidate, tuning?, series, hindsight)?),
-            Err(error) if finished().next().is_none() && experiment.only.is_none() => {
-                return Err(Error::new(error.kind(), format!("{algorithm} did not finish: {error}")));
-            }
+    let mut comparison = Comparison::of(data, experiment, forced_multiclass, scoring);
+    comparison.effective_dimension = batch.and_then(|(who, runs)| EffectiveDimension::found(who, runs.first()?));
+    let is_lost = experiment.only.is_none() && outcomes.iter().all(|(_, outcome)| outcome.is_err());
+    for (name, outcome) in outcomes {
+        match outcome {
+            Ok(performance) => comparison.results.push(performance),
+            Err(error) if is_lost => return Err(Error::new(error.kind(), format!("{name} did not finish: {error}"))),
             Err(error) => {
-                runtime.control.warn(&format!("{algorithm} did not finish, and is left out"));
-                comparison.failures.push(Failure { algorithm: algorithm.into(), reason: error.to_string() });
+                runtime.control.warn(&format!("{name} did not finish, and is left out"));
+                comparison.failures.push(Failure { algorithm: name.clone(), reason: error.to_string() });
             }
         }
     }
     comparison.test_against_the_best();
     Ok(comparison)
+}
+
+/// How a learner was tuned, and its runs.
+type Series = (Tuning, Vec<Trace>);
+
+/// The outer error is an interruption.
+fn tune_and_run(
+    scheduler: &Scheduler<'_>,
+    candidates: &mut [Candidate],
+    schedules: &[Schedule],
+) -> Result<Vec<Result<Series>>> {
+    scheduler.estimate_costs(candidates)?;
+    let rows_to_run = (schedules.len() * scheduler.data.len()) as f64;
+    scheduler.expect(candidates.iter().map(|candidate| rows_to_run * candidate.cost.work).sum());
+    let tunings = tuning::search(scheduler, candidates)?;
+
+    let measures_regret = candidates.iter().any(|candidate| !candidate.algorithm.is_online());
+    let tuned = || candidates.iter().enumerate().filter(|&(at, _)| tunings[at].is_ok());
+    let mut passes = Vec::new();
+    for (run, &schedule) in schedules.iter().enumerate() {
+        passes.extend(tuned().map(|(at, candidate)| Pass {
+            series: Some(at),
+            seed_offset: run as u64,
+            sums_losses: measures_regret && scheduler.data.task() != Task::Regression,
+            ..Pass::new(candidate, schedule)
+        }));
+    }
+    let mut series: Vec<Result<Series>> = tunings.into_iter().map(|tuning| Ok((tuning?, Vec::new()))).collect();
+    for (at, trace) in passes.iter().flat_map(|pass| pass.series).zip(scheduler.run(&passes, "running")?) {
+        match (&mut series[at], trace) {
+            (Ok((_, runs)), Ok(trace)) => runs.push(trace),
+            (series @ Ok(_), Err(error)) => *series = Err(error),
+            (Err(_), _) => {}
+        }
+    }
+    Ok(series)
 }

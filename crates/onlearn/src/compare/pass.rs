@@ -1,15 +1,19 @@
 //! One test-then-train pass of one learner, and the record that it leaves.
 
 use super::stopwatch::timed;
+use crate::metrics::log_loss;
 use crate::{Dataset, Settings};
-use onlearn_core::Loss;
 use onlearn_core::{
     Algorithm, Batch, Build, Error, Learner, MemoryLimit, Param, Recipe, Result, Rows, Setup, Shape, Task, Values,
 };
+use onlearn_core::{Calibrator, Loss};
 use onlearn_math::Rng;
 
 /// The generator's stream for the tuning permutation. Those of the runs follow it, far from any that learners use.
 const TUNING_STREAM: u64 = 1 << 62;
+
+/// The rows that a learner is given at a time.
+pub const CHUNK_ROWS: usize = 256;
 
 /// The losses in which a classifier's regret can be counted.
 pub const CURVED_LOSSES: [Loss; 3] = [Loss::Squared, Loss::SquaredHinge, Loss::Logistic];
@@ -20,6 +24,9 @@ pub type LossSums = [f64; CURVED_LOSSES.len()];
 /// A learner in a comparison, with what is fixed or tuned so far in its recipe.
 #[derive(Clone, Debug)]
 pub struct Candidate {
+    pub name: String,
+    /// Whether the parameters that are not fixed are searched.
+    pub is_tuned: bool,
     pub algorithm: Algorithm,
     pub recipe: Recipe,
     pub shape: Shape,
@@ -40,7 +47,8 @@ impl Candidate {
     pub fn new(algorithm: Algorithm, recipe: Recipe, shape: Shape) -> Self {
         // A weight and a variance for each feature, until a trial shows more.
         let bytes = 16 * shape.dimension as u64 * shape.outputs() as u64;
-        Self { algorithm, recipe, shape, cost: Cost { work: 0.0, bytes }, class_factors: Vec::new() }
+        let (name, cost) = (algorithm.name().to_owned(), Cost { work: 0.0, bytes });
+        Self { name, is_tuned: true, algorithm, recipe, shape, cost, class_factors: Vec::new() }
     }
 
     /// The one learner of `settings`, checked against `data`.
@@ -139,10 +147,28 @@ pub struct Checkpoint {
     pub labelled: usize,
     /// Mistakes, or squared errors.
     pub error: f64,
+    /// Of a classifier that gives probabilities.
+    pub log_loss: Option<f64>,
     pub losses: LossSums,
     pub updates: Option<u64>,
     pub support: Option<usize>,
     pub seconds: f64,
+}
+
+impl Checkpoint {
+    pub fn start(has_log_loss: bool) -> Self {
+        Self { log_loss: has_log_loss.then_some(0.0), ..Self::default() }
+    }
+
+    /// Counts a labelled row, whose mistake would cost `factor`.
+    #[inline]
+    pub fn count(&mut self, task: Task, prediction: f64, target: f64, factor: f64) {
+        self.labelled += 1;
+        self.error += match task {
+            Task::Regression => (prediction - target).powi(2),
+            _ => f64::from(u8::from(prediction != target)) * factor,
+        };
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -160,6 +186,8 @@ pub struct Runner {
     is_on_trial: bool,
     class_factors: Vec<f64>,
     reweighted: Batch,
+    calibrator: Calibrator,
+    probabilities: Vec<f64>,
     /// A learner that is not online is given every row, and then scored on a second round over them.
     phase: Phase,
     now: Checkpoint,
@@ -178,16 +206,19 @@ impl Runner {
         let algorithm = &pass.candidate.algorithm;
         let mut setup = pass.candidate.setup(&pass.trial, max_memory)?;
         setup.seed = setup.seed.wrapping_add(pass.seed_offset);
+        let is_on_trial = pass.schedule.order == Order::Tuning;
         Ok(Self {
             learner: algorithm.build(&setup)?,
             task: setup.shape.task,
             outputs: setup.shape.outputs(),
             sums_losses: pass.sums_losses,
-            is_on_trial: pass.schedule.order == Order::Tuning,
+            is_on_trial,
             class_factors: pass.candidate.class_factors.clone(),
             reweighted: Batch::default(),
+            calibrator: Calibrator::of(algorithm.capabilities(), &setup.shape),
+            probabilities: vec![0.0; setup.shape.classes],
             phase: if algorithm.is_online() { Phase::Online } else { Phase::Collecting },
-            now: Checkpoint::default(),
+            now: Checkpoint::start(setup.shape.task != Task::Regression && !is_on_trial),
             trace: Trace::default(),
         })
     }
@@ -215,23 +246,25 @@ impl Runner {
         }
         self.trace.status = self.learner.status();
         if self.phase != Phase::Collecting {
-            self.score(rows.targets(), scores);
+            self.score(rows, scores);
         }
         if self.now.error.is_finite() { Ok(()) } else { Err(Error::data("its error grew past any number")) }
     }
 
-    fn score(&mut self, targets: &[f64], scores: &[f64]) {
+    fn score(&mut self, rows: Rows<'_>, scores: &[f64]) {
         let (task, mut now) = (self.task, self.now);
-        now.rows += targets.len();
-        for (&target, scores) in targets.iter().zip(scores.chunks_exact(self.outputs)).filter(|(y, _)| !y.is_nan()) {
-            let prediction = task.decide(scores);
-            now.labelled += 1;
-            now.error += match task {
-                Task::Regression => (prediction - target).powi(2),
-                _ => {
-                    f64::from(u8::from(prediction != target)) * self.class_factors.get(target as usize).unwrap_or(&1.0)
-                }
-            };
+        now.rows += rows.len();
+        let labels = rows.targets().iter().zip(rows.weights());
+        for ((&target, &weight), scores) in labels.zip(scores.chunks_exact(self.outputs)) {
+            if target.is_nan() {
+                continue;
+            }
+            let class = target as usize;
+            now.count(task, task.decide(scores), target, *self.class_factors.get(class).unwrap_or(&1.0));
+            if let Some(total) = &mut now.log_loss {
+                self.calibrator.observe(scores, class, weight, &mut self.probabilities);
+                *total += log_loss(self.probabilities[class]);
+            }
             if self.sums_losses {
                 let sums = now.losses.iter_mut().zip(CURVED_LOSSES);
                 sums.for_each(|(sum, loss)| *sum += loss.of_scores(task, scores, target));

@@ -1,35 +1,14 @@
 //! What a comparison found. Its JSON holds all of it.
 
-use super::hindsight::{EffectiveDimension, RegretLoss};
-use super::pass::{Candidate, Checkpoint, Trace, class_sizes};
+use super::Experiment;
+use super::hindsight::EffectiveDimension;
+use super::pass::class_sizes;
+use super::performance::{Measure, Performance, Scoring};
 use super::statistics::{SIGNIFICANCE, Spread, against_the_best, paired_t_test};
-use super::{Experiment, Tuning};
 use crate::Dataset;
 use crate::summary::json_text;
-use onlearn_core::{Error, MemoryLimit, Recipe, Result, Scale, Task, Value, Values};
+use onlearn_core::{Error, Recipe, Result, Task};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-
-/// Something that is measured in each run. In JSON its name is in snake case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Measure {
-    /// The share of the labelled rows that a classifier got wrong.
-    MistakeRate,
-    /// The mean squared error, in the target's own units.
-    Mse,
-    /// The mean squared error with the target scaled to [0, 1]. It comes with [`Scale::MinMax`].
-    ScaledMse,
-    /// The total loss minus that of `batch`.
-    Regret,
-    /// The rounds that changed the weights.
-    Updates,
-    /// The size of a kernel learner's dictionary.
-    Support,
-    /// The time spent predicting and learning.
-    Seconds,
-}
 
 /// Learners side by side on one data set. It prints as a table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,37 +36,6 @@ pub struct Comparison {
     pub(crate) results: Vec<Performance>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) failures: Vec<Failure>,
-}
-
-/// How one learner did over the runs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Performance {
-    pub(crate) algorithm: String,
-    pub(crate) params: Values,
-    /// The parameters that the user fixed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) fixed: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) tuning: Option<Tuning>,
-    pub(crate) online: bool,
-    #[serde(flatten)]
-    pub(crate) measures: BTreeMap<Measure, Spread>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) p_value: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) tied_with_best: Option<bool>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) notices: Vec<String>,
-    pub(crate) curve: Curve,
-}
-
-/// The measures as the rows go by. Errors are means over the rows so far, and the others are totals.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Curve {
-    rows: Vec<usize>,
-    #[serde(flatten)]
-    mean: BTreeMap<Measure, Vec<f64>>,
-    std: BTreeMap<Measure, Vec<f64>>,
 }
 
 /// A learner that did not finish.
@@ -171,9 +119,8 @@ impl Comparison {
     }
 
     /// With no results yet.
-    pub(super) fn of(data: &Dataset, experiment: &Experiment, forced_multiclass: bool) -> Self {
+    pub(super) fn of(data: &Dataset, experiment: &Experiment, forced_multiclass: bool, scoring: Scoring) -> Self {
         let recipe = &experiment.shared.recipe;
-        let scale = (recipe.scale == Some(Scale::MinMax)).then(|| data.shape(recipe.scale));
         Self {
             data: data.name().to_owned(),
             checksum: data.checksum(),
@@ -187,7 +134,7 @@ impl Comparison {
             stages: stage_flags(recipe),
             version: env!("CARGO_PKG_VERSION").to_owned(),
             command: experiment.command.clone(),
-            baseline: constant_error(data) / scale.as_ref().and_then(squared_range).unwrap_or(1.0),
+            baseline: constant_error(data) / scoring.squared_range.unwrap_or(1.0),
             effective_dimension: None,
             results: Vec::new(),
             failures: Vec::new(),
@@ -229,119 +176,4 @@ fn constant_error(data: &Dataset) -> f64 {
         return labels().map(|target| (target - mean).powi(2) / count).sum();
     }
     1.0 - class_sizes(data).into_iter().max().unwrap_or(0) as f64 / count
-}
-
-/// What `minmax` divides squared errors by.
-fn squared_range(shape: &onlearn_core::Shape) -> Option<f64> {
-    let (low, high) = shape.ranges.as_ref().filter(|_| shape.task == Task::Regression)?.target()?;
-    Some(if high > low { (high - low).powi(2) } else { 1.0 })
-}
-
-impl Performance {
-    /// The learner's name.
-    pub fn algorithm(&self) -> &str {
-        &self.algorithm
-    }
-
-    /// Every parameter with the value that the runs used.
-    pub fn params(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.params.iter().map(|(name, value)| (name.as_str(), value))
-    }
-
-    /// What was tuned, if anything was.
-    pub fn tuning(&self) -> Option<&Tuning> {
-        self.tuning.as_ref()
-    }
-
-    /// A measure at the end of the runs, if the learner has it.
-    pub fn get(&self, measure: Measure) -> Option<&Spread> {
-        self.measures.get(&measure)
-    }
-
-    /// The measures as the rows go by.
-    pub fn curve(&self) -> &Curve {
-        &self.curve
-    }
-
-    /// Whether a paired test over the runs cannot tell it from the best. `None` where there was no test.
-    pub fn is_tied_with_best(&self) -> Option<bool> {
-        self.tied_with_best
-    }
-
-    /// Sums up `runs`, of which there is at least one. `hindsight` has `batch`'s runs over the same permutations.
-    pub(super) fn of(
-        candidate: &Candidate,
-        tuning: Tuning,
-        runs: &[Trace],
-        hindsight: Option<&[Trace]>,
-    ) -> Result<Self> {
-        let setup = candidate.setup(&Values::new(), MemoryLimit::NONE)?;
-        let range = squared_range(&setup.shape).filter(|_| setup.scale == Scale::MinMax);
-        let regret = hindsight.zip(RegretLoss::of(candidate, &setup));
-        let is_regression = setup.shape.task == Task::Regression;
-        let value = |measure: Measure, run: usize, point: usize| {
-            let checkpoint: &Checkpoint = &runs[run].checkpoints[point];
-            let error = checkpoint.error / checkpoint.labelled.max(1) as f64;
-            match measure {
-                Measure::MistakeRate => (!is_regression).then_some(error),
-                Measure::Mse => is_regression.then_some(error),
-                Measure::ScaledMse => range.map(|range| error / range),
-                Measure::Regret => regret.map(|(best, loss)| {
-                    (loss.total(checkpoint) - loss.total(&best[run].checkpoints[point])) / range.unwrap_or(1.0)
-                }),
-                Measure::Updates => runs[run].status.updates.map(|_| checkpoint.updates.unwrap_or(0) as f64),
-                Measure::Support => runs[run].status.support.map(|_| checkpoint.support.unwrap_or(0) as f64),
-                Measure::Seconds => Some(checkpoint.seconds),
-            }
-        };
-        let mut curve =
-            Curve { rows: runs[0].checkpoints.iter().map(|checkpoint| checkpoint.rows).collect(), ..Curve::default() };
-        let mut measures = BTreeMap::new();
-        for measure in Measure::ALL {
-            let spread = |point: usize| {
-                let values = (0..runs.len()).map(|run| value(measure, run, point).filter(|value| value.is_finite()));
-                values.collect::<Option<_>>().map(Spread::of)
-            };
-            if let Some(mut spreads) = (0..curve.rows.len()).map(spread).collect::<Option<Vec<_>>>() {
-                curve.mean.insert(measure, spreads.iter().map(|spread| spread.mean).collect());
-                curve.std.insert(measure, spreads.iter().map(|spread| spread.std).collect());
-                measures.extend(spreads.pop().map(|last| (measure, last)));
-            }
-        }
-        let is_tuned = |name: &String| tuning.chosen().any(|(tuned, _)| tuned == name);
-        Ok(Self {
-            algorithm: candidate.algorithm.name().to_owned(),
-            params: setup.params.values().clone(),
-            fixed: candidate.recipe.params.keys().filter(|name| !is_tuned(name)).cloned().collect(),
-            tuning: (tuning != Tuning::default()).then_some(tuning),
-            online: candidate.algorithm.is_online(),
-            measures,
-            p_value: None,
-            tied_with_best: None,
-            notices: runs[0].status.notices.clone(),
-            curve,
-        })
-    }
-}
-
-impl Measure {
-    pub(crate) const ALL: [Self; 7] =
-        [Self::MistakeRate, Self::Mse, Self::ScaledMse, Self::Regret, Self::Updates, Self::Support, Self::Seconds];
-}
-
-impl Curve {
-    /// The rows seen at each point.
-    pub fn rows(&self) -> &[usize] {
-        &self.rows
-    }
-
-    /// The mean over the runs at each point, if the learner has the measure.
-    pub fn mean(&self, measure: Measure) -> Option<&[f64]> {
-        self.mean.get(&measure).map(Vec::as_slice)
-    }
-
-    /// The standard deviation over the runs at each point.
-    pub fn std(&self, measure: Measure) -> Option<&[f64]> {
-        self.std.get(&measure).map(Vec::as_slice)
-    }
 }

@@ -3,7 +3,7 @@
 //! Passes over one schedule go in a group: a chunk of the permuted rows is gathered once, and every learner of the
 //! group takes it while it is in cache. A learner sees the same chunks whatever its group or thread.
 
-use super::pass::{Candidate, Cost, Order, Pass, Runner, Schedule, Trace};
+use super::pass::{CHUNK_ROWS, Candidate, Cost, Order, Pass, Runner, Schedule, Trace};
 use crate::{Dataset, Runtime};
 use onlearn_core::{Batch, Error, ErrorKind, MemoryLimit, Result};
 use std::collections::HashMap;
@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-const CHUNK_ROWS: usize = 256;
 /// The learners of a group stay in a core's own cache together.
 const GROUP_BYTES: u64 = 1 << 20;
 /// Past this much work a row, gathering the rows is nothing to save on, and small groups share out better.
@@ -216,7 +215,7 @@ impl<'a> Scheduler<'a> {
             drop(progress);
             let summary = match pass.schedule.order {
                 Order::Run(run) => format!("{activity} permutation {}", run + 1),
-                _ => format!("{activity} {}", onlearn_core::text::printable(pass.candidate.algorithm.name())),
+                _ => format!("{activity} {}", onlearn_core::text::printable(&pass.candidate.name)),
             };
             self.runtime.control.progress(Some(fraction), &summary);
         }

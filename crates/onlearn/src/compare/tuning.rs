@@ -70,22 +70,18 @@ pub fn tune(data: &Dataset, settings: &Settings, runtime: &Runtime) -> Result<(S
     if grid(&candidates[0]).len() > 1 {
         scheduler.estimate_costs(&mut candidates)?;
     }
-    let tuning = search(&scheduler, &mut candidates, true)?.remove(0)?;
+    let tuning = search(&scheduler, &mut candidates)?.remove(0)?;
     let [tuned] = candidates;
     runtime.control.notice(&format!("tuning {}: {tuning}", printable(tuned.algorithm.name())));
     Ok((Settings { recipe: tuned.recipe, ..settings.clone() }, tuning))
 }
 
 /// Puts the best values in each candidate's recipe. A candidate fails if all of its settings do.
-pub(super) fn search(
-    scheduler: &Scheduler<'_>,
-    candidates: &mut [Candidate],
-    enabled: bool,
-) -> Result<Vec<Result<Tuning>>> {
+pub(super) fn search(scheduler: &Scheduler<'_>, candidates: &mut [Candidate]) -> Result<Vec<Result<Tuning>>> {
     let rows = scheduler.data.len();
     let mut searches: Vec<Search> = Vec::new();
     for candidate in candidates.iter() {
-        let settings = if enabled { grid(candidate) } else { vec![Values::new()] };
+        let settings = if candidate.is_tuned { grid(candidate) } else { vec![Values::new()] };
         let rounds = plan(settings.len(), rows, candidate.cost.work);
         scheduler.expect(steps(&rounds) * candidate.cost.work);
         searches.push(Search { rounds, ranked: Ok(settings) });

@@ -63,7 +63,7 @@ impl Errors {
     }
 
     pub fn log_loss(&self) -> f64 {
-        self.mean(|[label, _]| -libm::log(label.max(1e-15)))
+        self.mean(|[label, _]| crate::metrics::log_loss(label))
     }
 
     pub fn mistake_rate(&self) -> f64 {

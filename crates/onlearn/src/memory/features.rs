@@ -163,12 +163,13 @@ impl<'a> Features<'a> {
 
     /// The schema that the labels start a model with. Its columns come with the first rows.
     pub(crate) fn first_schema(&self, labels: &Labels<'_>, forced: Option<Task>) -> Result<Schema> {
-        let onlearn_io::ReadOptions { hash_bits, ngrams, cross, text, nominal, task, classes, .. } = self.options;
+        let onlearn_io::ReadOptions { hash_bits, ngrams, cross, text, nominal, ignore, task, classes, .. } =
+            self.options;
         if matches!(self.layout, Layout::Matrix(_))
-            && (hash_bits.or(*ngrams).is_some() || text.len() + nominal.len() + cross.len() > 0)
+            && (hash_bits.or(*ngrams).is_some() || text.len() + nominal.len() + cross.len() + ignore.len() > 0)
         {
             return Err(Error::usage(
-                "--text, --nominal, --ngrams, --cross and --hash-bits are for tables with named columns, not for arrays",
+                "--ignore, --text, --nominal, --ngrams, --cross and --hash-bits are for tables with named columns, not for arrays",
             ));
         }
         self.check_sizes()?;

@@ -158,7 +158,7 @@ impl Model {
         let Err(error) = learned else { return learned };
         let is_fault = error.kind() != ErrorKind::Interrupted;
         if (is_undone_on_error && is_fault) || (is_new && state.trained.rows == 0) {
-            self.state = snapshot.map(|bytes| crate::model_file::decode(&bytes, &self.runtime)).transpose()?;
+            self.state = snapshot.map(|bytes| crate::model_file::decode(&bytes, None, &self.runtime)).transpose()?;
         }
         Err(error)
     }

@@ -6,7 +6,7 @@ mod classification;
 mod curve;
 mod regression;
 
-pub(crate) use classification::{Classification, Reliability};
+pub(crate) use classification::{Classification, Reliability, log_loss};
 pub(crate) use curve::{Curve, CurvePoint, RECENT_ROWS};
 pub(crate) use regression::Regression;
 

@@ -30,10 +30,12 @@ impl Comparison {
 
     /// One page with the table, the figures and what is needed to repeat the run. It loads nothing.
     pub fn to_html(&self) -> String {
-        page::page(&format!("Online learners on {}", self.short_name()), self.section(self.figures()))
+        let log_loss = self.has(Measure::LogLoss).then(|| self.curve_figure(Measure::LogLoss));
+        let figures = self.figures().into_iter().chain(log_loss).collect();
+        page::page(&format!("Online learners on {}", self.short_name()), self.section(figures))
     }
 
-    /// Each measure against the rows seen, and then error against time.
+    /// Each measure of the table against the rows seen, and then error against time.
     pub fn figures(&self) -> Vec<Figure> {
         let pareto = (self.results.len() > 1).then(|| self.pareto_figure());
         self.shown_measures().map(|measure| self.curve_figure(measure)).chain(pareto).collect()
@@ -112,6 +114,7 @@ impl Comparison {
             Measure::MistakeRate => ("mistake_rate", "mistake rate", 1.0),
             Measure::Mse => ("mse", "squared loss", 1.0),
             Measure::ScaledMse => ("scaled_mse", "scaled squared loss", 1.0),
+            Measure::LogLoss => ("log_loss", "log loss", 1.0),
             Measure::Regret => ("regret", "regret", 1.0),
             Measure::Updates => ("updates", "updates", 1.0),
             Measure::Support => ("support", "support vectors", 1.0),
@@ -201,6 +204,7 @@ impl Comparison {
         let (subject, trend) = match measure {
             Measure::MistakeRate => ("Mistake rate so far", Trend::Settles(0.16)),
             Measure::Mse | Measure::ScaledMse => ("Mean squared loss so far", Trend::Settles(0.16)),
+            Measure::LogLoss => ("Mean log loss so far", Trend::Settles(0.16)),
             Measure::Regret => ("Regret against batch", Trend::Grows),
             Measure::Updates => ("Updates", Trend::Grows),
             Measure::Support => ("Dictionary size", Trend::Grows),

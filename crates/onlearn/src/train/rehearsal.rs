@@ -78,7 +78,7 @@ impl Rehearsal {
         if self.trained.task() == Task::Regression {
             self.trained.loss.unwrap_or(Loss::Squared).value(outcome.prediction, target)
         } else if self.trained.settings.algorithm.capabilities().gives_log_odds {
-            -libm::log(outcome.probabilities.get(target as usize).map_or(1e-15, |share| share.max(1e-15)))
+            crate::metrics::log_loss(outcome.probabilities.get(target as usize).copied().unwrap_or(0.0))
         } else {
             f64::from(u8::from(outcome.prediction != target))
         }

@@ -21,6 +21,8 @@ fn one_pass_in_order_equals_train() {
     for (file, algorithm, measure, field) in [
         ("phishing.csv", "scw1", Measure::MistakeRate, "mistake_rate"),
         ("phishing.csv", "scw1", Measure::Updates, "updates"),
+        ("phishing.csv", "scw1", Measure::LogLoss, "log_loss"),
+        ("digits.libsvm", "logistic", Measure::LogLoss, "log_loss"),
         ("phishing.csv", "m-arow", Measure::MistakeRate, "mistake_rate"),
         ("digits.libsvm", "pa1", Measure::MistakeRate, "mistake_rate"),
         ("diabetes.csv", "rls", Measure::ScaledMse, "scaled_mse"),

@@ -1,6 +1,7 @@
 //! `compare`, tuning and the reports, through the public interface.
 
 mod engine;
+mod lineups;
 mod reports;
 mod tuning;
 

@@ -1,4 +1,4 @@
-//! `auto` and `auto-linear`: portfolios that need no tuning. `docs/auto.md` describes the design.
+//! `auto` and `auto-linear`: portfolios that need no tuning. `docs/internals/auto.md` describes the design.
 //!
 //! Members score each row, and a [`mixer`] whose weights follow their recent losses combines the scores. The
 //! [`members`] that stream suit rows of any width. Where the columns are few enough, Newton members on linear and kernel

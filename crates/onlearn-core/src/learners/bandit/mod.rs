@@ -1,5 +1,5 @@
 //! Contextual bandits: regressors estimate each action's reward, and an [`Explorer`] turns that into probabilities.
-//! `docs/bandits.md` describes the design.
+//! `docs/internals/bandit.md` describes the design.
 //!
 //! The bandit's own regressor is a `fit`, which blends `dense` layers of linear and kernel models with a `sparse` linear
 //! one. An `estimator` makes a new fit as the early rows grow, and `drift` starts a new estimator when rewards change.

@@ -1,4 +1,4 @@
-//! `boost`: gradient-boosted trees on a stream. `docs/boost.md` describes the design.
+//! `boost`: gradient-boosted trees on a stream. `docs/internals/boost.md` describes the design.
 //!
 //! The [`encoder`] turns a row into attributes, and the [`store`] keeps a bounded sample of them. From time to time a
 //! [`fit`] grows a new [`forest`] on the store, of the size that the last one's losses on later rows call for.

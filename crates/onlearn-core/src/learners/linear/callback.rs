@@ -1,7 +1,8 @@
 //! A learner whose whole update is the user's own function.
 
+use crate::state::require;
 use crate::{Algorithm, Capabilities, Error, Family, Learner, MemoryLimit, Params, Result, Row, Rows};
-use crate::{StateReader, StateWriter, Status, Task, limits::is_usable, text::quoted};
+use crate::{StateReader, StateWriter, Status, Task, Weights, limits::is_usable, text::quoted};
 use onlearn_math::sparse_dot;
 use std::borrow::Cow;
 use std::sync::{Mutex, PoisonError};
@@ -9,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 type Callback = Box<dyn FnMut(&mut Example<'_>) -> Result<bool> + Send>;
 
 impl Algorithm {
-    /// A learner given only as its update, for comparing with others. It cannot be saved or merged.
+    /// A learner given only as its update, for training and comparing. It has no model file, and cannot be merged.
     ///
     /// `start` is called at the start of each run, and returns that run's update. The update is called with each
     /// labelled row, and returns whether it changed the model. It may move [`Example::weights_mut`], from which the
@@ -205,9 +206,20 @@ impl Learner for ByCallback {
         Status { updates: Some(self.updates), memory: 8 * self.weights.cells.len(), ..Status::default() }
     }
 
-    fn save(&self, _: &mut StateWriter) {}
+    fn weights(&self) -> Option<Weights> {
+        let by_index = |output| (0..).zip(self.weights.of(output).iter().copied()).collect();
+        let outputs = self.weights.outputs;
+        Some(Weights { weights: (0..outputs).map(by_index).collect(), intercepts: vec![0.0; outputs] })
+    }
 
-    fn load(&mut self, _: &mut StateReader<'_>) -> Result<()> {
-        Err(Error::model(format!("{} is given as a callback, and has no saved state", quoted(&*self.name))))
+    /// What the callback keeps for itself is out of reach.
+    fn save(&self, out: &mut StateWriter) {
+        out.put("callback", &(&self.weights.cells, self.rows, self.updates));
+    }
+
+    fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
+        (self.weights.cells, self.rows, self.updates) = state.take("callback")?;
+        self.weights.dimension = self.weights.cells.len() / self.weights.outputs;
+        require(self.weights.cells.len().is_multiple_of(self.weights.outputs), "the weights do not fit the classes")
     }
 }

@@ -1,4 +1,4 @@
-//! Merging linear learners. `docs/merging.md` gives the formulas.
+//! Merging linear learners. `docs/internals/merging.md` gives the formulas.
 
 use super::form::Form;
 use super::model::{Model, cells};

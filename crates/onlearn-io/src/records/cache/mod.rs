@@ -1,4 +1,4 @@
-//! The binary cache (`.olb`): a schema, then blocks of ready rows. docs/binary-formats.md gives the layout.
+//! The binary cache (`.olb`): a schema, then blocks of ready rows. `docs/internals/layouts.md` gives the layout.
 
 mod block;
 mod error;

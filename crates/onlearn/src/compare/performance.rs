@@ -1,0 +1,215 @@
+//! How one learner did in a comparison.
+
+use super::Tuning;
+use super::hindsight::RegretLoss;
+use super::pass::{Candidate, Checkpoint, Trace};
+use super::statistics::Spread;
+use crate::Dataset;
+use onlearn_core::{MemoryLimit, Result, Scale, Task, Value, Values};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Something that is measured in each run. In JSON its name is in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Measure {
+    /// The share of the labelled rows that a classifier got wrong.
+    MistakeRate,
+    /// The mean squared error, in the target's own units.
+    Mse,
+    /// The mean squared error with the target scaled to [0, 1]. It comes with [`Scale::MinMax`](crate::Scale::MinMax).
+    ScaledMse,
+    /// The total loss minus that of `batch`.
+    Regret,
+    /// The rounds that changed the weights.
+    Updates,
+    /// The size of a kernel learner's dictionary.
+    Support,
+    /// The time spent predicting and learning.
+    Seconds,
+    /// The mean log loss of a classifier's probabilities, calibrated as in training.
+    LogLoss,
+}
+
+/// How one learner did over the runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Performance {
+    pub(crate) algorithm: String,
+    pub(crate) params: Values,
+    /// The parameters that the user fixed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) fixed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tuning: Option<Tuning>,
+    pub(crate) online: bool,
+    #[serde(flatten)]
+    pub(crate) measures: BTreeMap<Measure, Spread>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) p_value: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) tied_with_best: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notices: Vec<String>,
+    pub(crate) curve: Curve,
+}
+
+/// The measures as the rows go by. Errors are means over the rows so far, and the others are totals.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Curve {
+    rows: Vec<usize>,
+    #[serde(flatten)]
+    mean: BTreeMap<Measure, Vec<f64>>,
+    std: BTreeMap<Measure, Vec<f64>>,
+}
+
+/// How errors are reported, which is the same for all the learners.
+#[derive(Clone, Copy)]
+pub struct Scoring {
+    is_regression: bool,
+    /// What `minmax` divides squared errors by.
+    pub squared_range: Option<f64>,
+}
+
+impl Scoring {
+    pub fn of(data: &Dataset, scale: Option<Scale>) -> Self {
+        let is_regression = data.task() == Task::Regression;
+        let range = is_regression.then(|| data.shape(scale).ranges?.target()).flatten();
+        Self {
+            is_regression,
+            squared_range: range.map(|(low, high)| if high > low { (high - low).powi(2) } else { 1.0 }),
+        }
+    }
+}
+
+impl Performance {
+    /// The learner's name.
+    pub fn algorithm(&self) -> &str {
+        &self.algorithm
+    }
+
+    /// Every parameter with the value that the runs used.
+    pub fn params(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.params.iter().map(|(name, value)| (name.as_str(), value))
+    }
+
+    /// What was tuned, if anything was.
+    pub fn tuning(&self) -> Option<&Tuning> {
+        self.tuning.as_ref()
+    }
+
+    /// A measure at the end of the runs, if the learner has it.
+    pub fn get(&self, measure: Measure) -> Option<&Spread> {
+        self.measures.get(&measure)
+    }
+
+    /// The measures as the rows go by.
+    pub fn curve(&self) -> &Curve {
+        &self.curve
+    }
+
+    /// Whether a paired test over the runs cannot tell it from the best. `None` where there was no test.
+    pub fn is_tied_with_best(&self) -> Option<bool> {
+        self.tied_with_best
+    }
+
+    /// Sums up one of our learners' `runs`. `hindsight` has `batch`'s over the same permutations.
+    pub(super) fn of(
+        candidate: &Candidate,
+        tuning: Tuning,
+        runs: &[Trace],
+        hindsight: Option<&[Trace]>,
+        scoring: Scoring,
+    ) -> Result<Self> {
+        let setup = candidate.setup(&Values::new(), MemoryLimit::NONE)?;
+        let is_tuned = |name: &String| tuning.chosen().any(|(tuned, _)| tuned == name);
+        Ok(Self {
+            params: setup.params.values().clone(),
+            fixed: candidate.recipe.params.keys().filter(|name| !is_tuned(name)).cloned().collect(),
+            tuning: (tuning != Tuning::default()).then_some(tuning),
+            online: candidate.algorithm.is_online(),
+            ..Self::of_runs(&candidate.name, runs, hindsight.zip(RegretLoss::of(candidate, &setup)), scoring)
+        })
+    }
+
+    /// Sums up `runs`, of which there is at least one.
+    pub(super) fn of_runs(
+        name: &str,
+        runs: &[Trace],
+        regret: Option<(&[Trace], RegretLoss)>,
+        Scoring { is_regression, squared_range }: Scoring,
+    ) -> Self {
+        let value = |measure: Measure, run: usize, point: usize| {
+            let checkpoint: &Checkpoint = &runs[run].checkpoints[point];
+            let mean = |total: f64| total / checkpoint.labelled.max(1) as f64;
+            match measure {
+                Measure::MistakeRate => (!is_regression).then_some(mean(checkpoint.error)),
+                Measure::Mse => is_regression.then_some(mean(checkpoint.error)),
+                Measure::ScaledMse => squared_range.map(|range| mean(checkpoint.error) / range),
+                Measure::Regret => regret.map(|(best, loss)| {
+                    (loss.total(checkpoint) - loss.total(&best[run].checkpoints[point])) / squared_range.unwrap_or(1.0)
+                }),
+                Measure::Updates => runs[run].status.updates.map(|_| checkpoint.updates.unwrap_or(0) as f64),
+                Measure::Support => runs[run].status.support.map(|_| checkpoint.support.unwrap_or(0) as f64),
+                Measure::Seconds => Some(checkpoint.seconds),
+                Measure::LogLoss => checkpoint.log_loss.map(mean),
+            }
+        };
+        let mut curve =
+            Curve { rows: runs[0].checkpoints.iter().map(|checkpoint| checkpoint.rows).collect(), ..Curve::default() };
+        let mut measures = BTreeMap::new();
+        for measure in Measure::ALL {
+            let spread = |point: usize| {
+                let values = (0..runs.len()).map(|run| value(measure, run, point).filter(|value| value.is_finite()));
+                values.collect::<Option<_>>().map(Spread::of)
+            };
+            if let Some(mut spreads) = (0..curve.rows.len()).map(spread).collect::<Option<Vec<_>>>() {
+                curve.mean.insert(measure, spreads.iter().map(|spread| spread.mean).collect());
+                curve.std.insert(measure, spreads.iter().map(|spread| spread.std).collect());
+                measures.extend(spreads.pop().map(|last| (measure, last)));
+            }
+        }
+        Self {
+            algorithm: name.to_owned(),
+            params: Values::new(),
+            fixed: Vec::new(),
+            tuning: None,
+            online: true,
+            measures,
+            p_value: None,
+            tied_with_best: None,
+            notices: runs[0].status.notices.clone(),
+            curve,
+        }
+    }
+}
+
+impl Measure {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::MistakeRate,
+        Self::Mse,
+        Self::ScaledMse,
+        Self::Regret,
+        Self::Updates,
+        Self::Support,
+        Self::Seconds,
+        Self::LogLoss,
+    ];
+}
+
+impl Curve {
+    /// The rows seen at each point.
+    pub fn rows(&self) -> &[usize] {
+        &self.rows
+    }
+
+    /// The mean over the runs at each point, if the learner has the measure.
+    pub fn mean(&self, measure: Measure) -> Option<&[f64]> {
+        self.mean.get(&measure).map(Vec::as_slice)
+    }
+
+    /// The standard deviation over the runs at each point.
+    pub fn std(&self, measure: Measure) -> Option<&[f64]> {
+        self.std.get(&measure).map(Vec::as_slice)
+    }
+}

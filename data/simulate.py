@@ -1,0 +1,53 @@
+"""Writes churn.csv and clicks.csv beside this file. Their rules are known, so a model's reasons can be checked."""
+
+import csv
+import datetime
+import math
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def happens(rng: random.Random, log_odds: float) -> bool:
+    return rng.random() < 1 / (1 + math.exp(-log_odds))
+
+
+def customers(rng: random.Random) -> Iterator[list[object]]:
+    """New customers on a monthly contract leave, and so do those who call for help. The region has no effect."""
+    yield ["customer", "contract", "months", "fee", "support_calls", "payment", "region", "churned"]
+    for number in range(1, 5001):
+        contract = rng.choices(["monthly", "one year", "two years"], [5, 3, 2])[0]
+        months, fee = 1 + int(72 * rng.random() ** 1.5), round(rng.uniform(20, 110), 2)
+        calls, payment = int(rng.expovariate(0.6)), rng.choice(["card", "transfer", "cheque"])
+        region = rng.choice(["north", "east", "south", "west"])
+        log_odds = (
+            -3.6
+            + (1.2 + 2.2 * math.exp(-months / 10) if contract == "monthly" else -0.7 * (contract == "two years"))
+            + 0.025 * (fee - 65)
+            + 2.8 * (calls >= 4)
+            + 0.5 * (payment == "cheque")
+        )
+        churned = "yes" if happens(rng, log_odds) else "no"
+        yield [f"C{number:05}", contract, months, "" if rng.random() < 0.02 else fee, calls, payment, region, churned]
+
+
+def impressions(rng: random.Random) -> Iterator[list[object]]:
+    """Each user, site and ad has an effect of its own, and an ad does better on the sites that share its topic."""
+    yield ["time", "user", "site", "ad", "device", "position", "clicked"]
+    users, sites, ads = (
+        {number: rng.gauss(0, spread) for number in rng.sample(range(1000, 10_000), count)}
+        for count, spread in [(600, 0.7), (24, 0.5), (40, 0.6)]
+    )
+    time = datetime.datetime(2025, 3, 3)
+    for _ in range(15_000):
+        time += datetime.timedelta(seconds=1 + int(rng.expovariate(1 / 40)))
+        user, site, ad = (list(ids)[int(len(ids) * rng.random() ** 2)] for ids in (users, sites, ads))
+        device, position = rng.choice(["phone", "phone", "laptop", "tablet"]), rng.randint(1, 4)
+        log_odds = -2.2 + users[user] + sites[site] + ads[ad] + 1.8 * (site % 4 == ad % 4) - 0.3 * position
+        yield [time, user, site, ad, device, position, int(happens(rng, log_odds))]
+
+
+if __name__ == "__main__":
+    for name, rows in [("churn.csv", customers), ("clicks.csv", impressions)]:
+        with Path(__file__).with_name(name).open("w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows(random.Random(0)))
