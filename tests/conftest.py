@@ -33,14 +33,22 @@ def user(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def prefix(checkout, user):
-    run("sh", "-ec", code_blocks("c.md", "sh")[0], cwd=checkout, env=user)
+    run("sh", "-ec", code_blocks("reference/c.md", "sh")[0], cwd=checkout, env=user)
     return Path(user["HOME"]) / ".local"
 
 
 @pytest.fixture(scope="session")
 def toolbox(checkout, user):
     require("octave-cli", "mkoctfile")
-    run("octave-cli", "--norc", "--no-history", "--eval", code_blocks("matlab.md", "matlab")[0], cwd=checkout, env=user)
+    run(
+        "octave-cli",
+        "--norc",
+        "--no-history",
+        "--eval",
+        code_blocks("reference/matlab.md", "matlab")[0],
+        cwd=checkout,
+        env=user,
+    )
     return checkout / "matlab"
 
 

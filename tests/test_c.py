@@ -57,9 +57,9 @@ def test_the_example_under_valgrind(prefix, tmp_path, language, link, algorithm,
 
 def test_the_page_runs(prefix, user, tmp_path):
     require("cc", "pkg-config")
-    (tmp_path / "hello.c").write_text(code_blocks("c.md", "c")[0])
-    printed = run("sh", "-ec", "".join(code_blocks("c.md", "sh")[1:]), cwd=tmp_path, env=user)
-    assert printed == 2 * code_blocks("c.md", "text")[0]
+    (tmp_path / "hello.c").write_text(code_blocks("reference/c.md", "c")[0])
+    printed = run("sh", "-ec", "".join(code_blocks("reference/c.md", "sh")[1:]), cwd=tmp_path, env=user)
+    assert printed == 2 * code_blocks("reference/c.md", "text")[0]
 
 
 def test_the_headers_are_current(tmp_path):

@@ -18,7 +18,7 @@ def test_script(octave, script):
     octave(script)
 
 
-@pytest.mark.parametrize("page", ["matlab.md", "moving.md"])
+@pytest.mark.parametrize("page", ["reference/matlab.md", "guides/moving.md"])
 def test_the_page_runs(octave, tmp_path, page):
     code = ""
     for block in code_blocks(page, "matlab"):

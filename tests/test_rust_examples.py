@@ -4,7 +4,7 @@ import pytest
 
 from bindings import BUILT, DATA, ROOT, code_blocks, run
 
-SHOWN = [*code_blocks("../README.md", "rust"), *code_blocks("rust.md", "rust")]
+SHOWN = [*code_blocks("../README.md", "rust"), *code_blocks("reference/rust.md", "rust")]
 
 
 def built_and_run(source, folder, *arguments):

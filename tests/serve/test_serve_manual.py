@@ -1,54 +1,47 @@
 """The commands and the clients of the README and the manual, each with a test's own port in place of the usual one."""
 
 import shlex
-import shutil
 import sys
 
 import pytest
 
-from bindings import BUILT, DATA, ROOT, code_blocks, require, run
+from bindings import ROOT, code_blocks, require, run
+from pages import DOCS, follow, shell
 from serving import Model, events
 
 
-@pytest.fixture
-def shell(tmp_path, monkeypatch):
-    shutil.copytree(DATA, tmp_path / "data")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", str(BUILT), prepend=":")
-    monkeypatch.setenv("no_proxy", "*")
-    return lambda script: run("bash", "-ec", 'curl() { command curl -fsS "$@"; }\n' + script)
-
-
-def test_the_readmes_replay_is_learned(server, shell):
-    [block] = [block for block in code_blocks("../README.md", "sh") if block.startswith("onlearn serve")]
+@pytest.mark.parametrize("page", ["../README.md", "guides/serving.md"])
+def test_the_replay_is_learned(server, page):
+    [block] = [block for block in code_blocks(page, "sh") if block.startswith("onlearn serve")]
     _, script, *arguments = shlex.split(block.splitlines()[1])
-    said = run(sys.executable, ROOT / script, *arguments, "--port", server.port, "--rate", 1e6)
+    said = run(sys.executable, ROOT / script, *arguments, "--port", server.port, "--rate", 1e6, cwd=ROOT)
     shown = Model(server, "phishing").summary()
     assert (shown["rows"], shown["pending"], "1250 rows" in said) == (1250, 0, True)
     assert shown["mistake_rate"] < 0.5 * shown["baseline_mistake_rate"]
 
 
-def test_the_manuals_examples_run_and_its_backup_restores(serve, shell, tmp_path):
+def test_the_manuals_examples_run_and_its_backup_restores(serve, tmp_path):
     require("curl", "sqlite3")
     server = serve(folder=tmp_path / "state")
-    start, *blocks, backup = code_blocks("serve.md", "sh")
-    assert start == "onlearn serve state\n"
-    for block in blocks:
-        shell(block.replace("7878", str(server.port)))
-    for block in code_blocks("serve.md", "python"):
-        exec(block.replace("7878", str(server.port)), {})
+    for page in ["guides/serving.md", "reference/serve.md"]:
+        follow(
+            DOCS / page,
+            tmp_path,
+            lambda code: None if "onlearn serve" in code else code.replace("7878", str(server.port)),
+        )
 
     Model(server, "churn").ok("predict", {"id": "waits", "features": {}})
     shown = [model | {"traffic": 0} for model in server.send("GET", "/models").json]
-    assert [(model["rows"], model["pending"]) for model in shown] == [(3, 1), (1, 0), (1250, 0)]
-    shell(backup)
+    assert [(model["rows"], model["pending"]) for model in shown] == [(5002, 1), (1, 0)]
+    follow(DOCS / "guides/production.md", tmp_path)
     restored = serve(folder=tmp_path / "backup")
     assert [model | {"traffic": 0} for model in restored.send("GET", "/models").json] == shown
 
 
-def test_shards_merge_in_rounds(serve, shell, tmp_path):
+def test_shards_merge_in_rounds(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     shards = [serve().create("churn", {"task": "binary", "classes": ["no", "yes"]}) for _ in range(2)]
-    script = code_blocks("serve.md", "text")[1]
+    script = code_blocks("guides/production.md", "text")[1]
     for number, shard in enumerate(shards, 1):
         script = script.replace(f"https://shard{number}.example", shard.server.url)
     for rounds, base in [(1, ""), (2, "--base merged.ol")]:
