@@ -1,7 +1,7 @@
 """Reproduces Table 3 of the LIBOL manual and the table of the PROS-N-KONS slides.
 
-Prints the published and the measured figures side by side, as Markdown. docs/reference/published-results.md says where to get
-the data. The exit status is 1 if a figure is out of reach, or if the folder holds none of the data sets.
+Prints the published and the measured figures side by side, as Markdown. The manual's page of published results
+says where to get the data. The exit status is 1 if a figure is out of reach, or if the folder has none of the data.
 """
 
 import argparse

@@ -26,7 +26,7 @@ from onlearn._options import (
 )
 from onlearn._rows import Online
 from onlearn._settings import all_options, seed_of, with_seed_drawn
-from onlearn._update import Algorithm, Update, as_algorithm
+from onlearn._update import Algorithm, Update
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
@@ -48,7 +48,8 @@ class Estimator(Online, BaseEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Sets options, or any algorithm's parameters. They take effect at the next `fit`."""
-        algorithm = as_algorithm(params.get("algorithm", self.algorithm))
+        algorithm = params.get("algorithm", self.algorithm)
+        algorithm = Update(algorithm) if callable(algorithm) else algorithm
         keywords = algorithm._keywords() if isinstance(algorithm, Update) else []
         valid = _PARAMETERS | self.get_params().keys() | set(keywords)
         for name in params.keys() - valid:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.estimator_checks import check_class_weight_classifiers, check_estimator
 
 import onlearn
 import onlearn.river
@@ -20,6 +20,12 @@ ORDER_MATTERS = "the check shuffles the weighted rows and not the repeated ones,
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": ORDER_MATTERS,
     "check_sample_weight_equivalence_on_sparse_data": ORDER_MATTERS,
+}
+# The check weights one class ten million times the other, and expects that class everywhere.
+ONE_SIDED = {
+    "pa1": "without an intercept, its boundary goes through the origin",
+    "arow": "without an intercept, its boundary goes through the origin",
+    "ons": "a weight of 1,000 on every row undoes its regularisation",
 }
 # One learner or more of each family.
 OF_ALL_TASKS = ["auto", "auto-linear", "boost", "ftrl", "fm", "pa1", "ons", "krls", "fogd", "pros-n-kons"]
@@ -36,9 +42,15 @@ def estimators(module):
 @estimators(onlearn)
 @pytest.mark.filterwarnings("ignore::onlearn.DataWarning", "ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_checks(model):
-    results = check_estimator(model, expected_failed_checks=EXPECTED_FAILURES, on_fail=None)
+    one_sided = {"check_class_weight_classifiers": ONE_SIDED[model.algorithm]} if model.algorithm in ONE_SIDED else {}
+    results = check_estimator(model, expected_failed_checks=EXPECTED_FAILURES | one_sided, on_fail=None)
     assert len(results) > 50
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
+
+
+@pytest.mark.parametrize("algorithm", ["pa1", "arow"])
+def test_class_weights_move_a_boundary_that_has_an_intercept(algorithm):
+    check_class_weight_classifiers(algorithm, onlearn.Classifier(algorithm, scale="standard", intercept=True))
 
 
 @estimators(onlearn.river)

@@ -93,6 +93,7 @@ def test_progressive_is_the_loop_over_rows(name):
 
 
 @pytest.mark.parametrize("kind", [onlearn.Classifier, onlearn.Regressor])
+@pytest.mark.filterwarnings("ignore::onlearn.DataWarning")
 def test_the_short_way_for_familiar_dicts_changes_nothing(kind):
     """Any other mapping goes the long way."""
     rng, short, long = random.Random(0), kind("rls"), kind("rls")
