@@ -38,7 +38,7 @@ def connect(port: int) -> http.client.HTTPConnection:
 
 
 def settings_for(labels: list[str]) -> dict[str, Any]:
-    classes = sorted(set(labels))
+    classes = sorted(set(labels) - {""})
     if len(classes) > MOST_CLASSES:
         return {"task": "regression"}
     return {"task": "binary" if len(classes) == 2 else "multiclass", "classes": classes}
@@ -61,7 +61,7 @@ def main() -> None:
         if at < len(rows):
             features = dict(zip(header[:-1], rows[at], strict=False))
             call(server, "POST", f"{model}/predict", {"id": f"{run}-{at}", "features": features})
-        if (late := at - args.delay) >= 0:
+        if (late := at - args.delay) >= 0 and rows[late][-1]:
             call(server, "POST", f"{model}/label", {"id": f"{run}-{late}", "label": rows[late][-1]})
         time.sleep(1 / args.rate)
     shown = call(server, "GET", model)

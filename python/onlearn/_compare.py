@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from onlearn import _native
@@ -79,8 +80,15 @@ def compare(
         max_memory=max_memory,
         reading=options,
     )
-    X, y = (X, y) if as_paths(X) else split_target(X, y)
+    X, y = with_labels_apart(X, y)
     return on_each(X, lambda X: Comparison(plan.run(X, y, sample_weight)))
+
+
+def with_labels_apart(X: Any, y: Any) -> tuple[Any, Any]:
+    """Strings are paths, unless they come with a label each."""
+    if isinstance(X, list | tuple) and as_paths(X) and np.ndim(y) == 1:
+        return np.array(X, dtype=object), y
+    return (X, y) if as_paths(X) else split_target(X, y)
 
 
 def on_each(X: Any, on_one: Callable[[Any], Comparison]) -> Comparison | Ranking:

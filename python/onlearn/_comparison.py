@@ -49,7 +49,7 @@ class Comparison:
     def plot(self, measure: str | None = None, *, ax: "Axes | None" = None) -> "Axes":
         """Draws a measure against the rows seen, with a band of one deviation. The default is the error.
 
-        The measures are the columns of `to_pandas`, such as `log_loss`, `updates` and `seconds`.
+        A measure is a column of `to_pandas` that has a deviation, such as `log_loss`, `updates` or `seconds`.
         """
         try:
             from matplotlib import pyplot

@@ -92,7 +92,7 @@ def as_features(X: Any) -> Features:
         return X
     if type(X) is np.ndarray and X.ndim != 1:
         return _of_array(X)
-    if (texts := _as_texts(X)) is not None:
+    if (texts := as_texts(X)) is not None:
         return Table([Column(str(getattr(X, "name", None) or "text"), "text", texts)])
     if is_instance(X, "pandas", "DataFrame"):
         return _of_pandas(X)
@@ -143,12 +143,14 @@ def shared(array: NDArray[Any], *dtypes: type) -> NDArray[Any]:
     return array if flags.aligned and (flags.c_contiguous or flags.f_contiguous) else array.copy()
 
 
-def _as_texts(X: Any) -> list[Any] | None:
+def as_texts(X: Any) -> list[Any] | None:
     """The cells of a Series, a list or a vector that holds strings, with gaps or without."""
-    if is_instance(X, "pandas", "Series") or (isinstance(X, np.ndarray) and X.ndim == 1):
-        X = X.tolist()
-    elif is_instance(X, "polars", "Series"):
+    if is_instance(X, "polars", "Series"):
         X = X.to_list()
+    elif is_instance(X, "pyarrow", "Array") or is_instance(X, "pyarrow", "ChunkedArray"):
+        X = X.to_pylist()
+    elif getattr(X, "ndim", None) == 1 and hasattr(X, "tolist"):
+        X = X.tolist()
     if not isinstance(X, list | tuple):
         return None
     return list(X) if isinstance(next((cell for cell in X if not is_missing(cell)), None), str) else None

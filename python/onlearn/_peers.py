@@ -1,5 +1,6 @@
 """River's and scikit-learn's incremental models in a comparison. They answer here, and the extension scores them."""
 
+import copy
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from onlearn import _native
 from onlearn._errors import UsageError
-from onlearn._features import is_instance, is_missing
+from onlearn._features import as_texts, is_instance, is_missing
 from onlearn._labels import guessed
 from onlearn._options import as_paths
 from onlearn._read import unpacked
@@ -51,10 +52,18 @@ class PeerRows:
         X = X.toarray() if X.shape[1] <= _MOST_DENSE else X
         return [X[at : at + 1] for at in range(X.shape[0])]
 
+    @property
+    def form(self) -> str:
+        if as_paths(self._X) is None:
+            return "It gets the cells of X as they are, so it has to encode any strings itself."
+        return "From a file it gets features such as city=Lille; give compare a DataFrame for the raw cells."
+
     @cached_property
-    def dicts(self) -> list[dict[Any, Any]]:
-        """The cells of a frame or of dicts as they are, so that a pipeline finds its columns; else the features."""
+    def for_river(self) -> list[Any]:
+        """The cells of a frame, of dicts or of texts as they are, so that a pipeline finds them; else the features."""
         X, records = self._X, self._records()
+        if as_paths(X) is None and (texts := as_texts(X)) is not None:
+            return ["" if is_missing(text) else text for text in texts]
         if records is None:
             matrix = self._batch[0]
             has_names = as_paths(X) is not None
@@ -88,18 +97,29 @@ class Peer:
 
     def start(self, rows: PeerRows) -> Callable[[list[int]], list[Guess]]:
         """The extension calls this at the start of each run, and then the result with the positions of the rows."""
-        turn = (self._river if hasattr(self._model, "learn_one") else self._scikit_learn)(rows)
-        return lambda positions: list(map(turn, positions))
+        is_river = hasattr(self._model, "learn_one")
+        turn = (self._river if is_river else self._scikit_learn)(rows)
+
+        def turns(positions: list[int]) -> list[Guess]:
+            try:
+                return list(map(turn, positions))
+            except Exception as error:
+                error.add_note(
+                    f"This came from {self.name}. {rows.form if is_river else 'It gets arrays of features.'}"
+                )
+                raise
+
+        return turns
 
     def _river(self, rows: PeerRows) -> Callable[[int], Guess]:
-        model, classes, dicts = self._model.clone(), rows.classes, rows.dicts
+        model, classes, xs = self._model.clone(), rows.classes, rows.for_river
         if classes is not None and not model._multiclass:
             if len(classes) > 2:
                 raise UsageError(f"{self.name} takes two classes; put it in river.multiclass.OneVsRestClassifier")
             classes = [False, True]
         lessons, has_probabilities = rows.lessons(classes), classes is not None
 
-        def guess(x: dict[Any, Any]) -> Guess:
+        def guess(x: Any) -> Guess:
             nonlocal has_probabilities
             if classes is None:
                 return float(model.predict_one(x) or 0)
@@ -112,9 +132,9 @@ class Peer:
             return _position(model.predict_one(x), classes)
 
         def turn(at: int) -> Guess:
-            answer, lesson = guess(dict(dicts[at])), lessons[at]
+            answer, lesson = guess(copy.copy(xs[at])), lessons[at]
             if lesson is not None:
-                model.learn_one(dict(dicts[at]), lesson[0], **({} if lesson[1] == 1 else {"w": lesson[1]}))
+                model.learn_one(copy.copy(xs[at]), lesson[0], **({} if lesson[1] == 1 else {"w": lesson[1]}))
             return answer
 
         return turn

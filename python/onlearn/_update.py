@@ -45,8 +45,10 @@ class Update:
         self._update = update
         #: For each parameter: its name, its default and its grid.
         self._params: list[tuple[str, float, list[float]]] = []
+        #: The values to try for each parameter, in the form that `GridSearchCV` takes too.
+        self.grid = {key: list(values) for key, values in (grid or {}).items()}
         declared = inspect.signature(update).parameters
-        for key, values in (grid or {}).items():
+        for key, values in self.grid.items():
             numbers = [float(value) for value in values]
             if key not in declared or not numbers:
                 raise UsageError(f"the grid for {key!r} is empty, or {self.name} has no such parameter")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from onlearn import _native
-from onlearn._compare import Learners, Plan, on_each
+from onlearn._compare import Learners, Plan, on_each, with_labels_apart
 from onlearn._comparison import Comparison
 from onlearn._errors import DataError, UsageError, missing_extra
 from onlearn._estimators import Classifier, Model, merge
@@ -116,7 +116,7 @@ def fit(
 
 def compare(X: Any, y: Any = None, algorithms: Learners | None = None, **options: Any) -> Comparison | Ranking:
     """As `onlearn.compare`, with the same results, but each learner is a task. The data must fit in one worker."""
-    X, y = split_target(X, y)
+    X, y = with_labels_apart(X, y)
     reading = {name: options.pop(name) for name in ReadOptions.__annotations__ if name in options}
     weights, threads = options.pop("sample_weight", None), options.pop("threads", None) or 1
     plan = delayed(Plan(algorithms, reading=reading, threads=threads, **options))

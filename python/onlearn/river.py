@@ -1,12 +1,12 @@
 """River estimators, for River's pipelines, metrics and evaluation."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
 import numpy as np
 
 from onlearn._core import Core
-from onlearn._errors import missing_extra
+from onlearn._errors import UsageError, missing_extra
 from onlearn._features import is_instance
 from onlearn._labels import as_vector
 from onlearn._options import Embedding, Names, Path, Scale
@@ -42,7 +42,10 @@ class _Estimator(Online, base.Estimator):
         return pd.Series(core.decoded(core.answer(core.features(X), "prediction", fresh=True)[:, 0]), index=index)
 
     def _all_params(self) -> dict[str, Any]:
-        return self._get_params()
+        params = self._get_params()
+        if params.get("passes", 1) != 1 or params.get("shuffle"):
+            raise UsageError("a River estimator learns each row as it comes, so it takes neither passes nor shuffle")
+        return params
 
     @property
     def _raw_memory_usage(self) -> int:
@@ -71,6 +74,7 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         pairs: bool = False,
         seed: int = 0,
         balance: bool = False,
+        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
         classes: Iterable[Any] | None = None,
         text: Names | None = None,
         nominal: Names | None = None,
@@ -82,6 +86,7 @@ class Classifier(OnlineClassifier, _Estimator, base.MiniBatchClassifier):  # typ
         **params: Any,
     ) -> None:
         self.algorithm, self.params, self.balance, self.classes = algorithm, params, balance, classes
+        self.class_weight = class_weight
         self.text, self.nominal, self.hash_bits, self.max_memory = text, nominal, hash_bits, max_memory
         self.ngrams, self.cross, self.ignore = ngrams, cross, ignore
         self.scale, self.intercept, self.embed, self.pairs, self.seed = scale, intercept, embed, pairs, seed

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import onlearn
-from samples import blobs, command, command_json, line, orders
+from samples import DATA, blobs, command, command_json, line, orders
 
 
 def printed(*words):
@@ -95,3 +95,8 @@ def test_drift_and_wrong_requests_are_named():
         model.predict(X, intervals=0.9)
     with pytest.raises(onlearn.DataError, match=r"row 1.*poisson"):
         onlearn.Regressor(loss="poisson").fit([[1], [2]], [1, -1])
+
+
+def test_a_file_named_parquet_is_parquet(tmp_path):
+    command("train", DATA / "phishing.csv", "-a", "pa", "--predictions", tmp_path / "before.parquet")
+    assert pd.read_parquet(tmp_path / "before.parquet").shape == (1250, 1)

@@ -40,9 +40,11 @@ def test_class_weight_multiplies_the_row_weights_in_every_call(churn):
     expected = onlearn.Classifier(**options).fit(X, y, sample_weight=np.where(y == "yes", 10, 2)).coef_
     weighted = onlearn.Classifier(**options, class_weight={"yes": 5})
     assert weighted.fit(X, y, sample_weight=2).coef_ == pytest.approx(expected)
-    rowwise = onlearn.Classifier(**options, class_weight={"yes": 5})
+    rowwise, river = (module.Classifier(**options, class_weight={"yes": 5}) for module in [onlearn, onlearn.river])
     for x, label in zip(X.to_dict("records"), y, strict=True):
         rowwise.learn_one(x, label, 2)
+        river.learn_one(x, label, 2)
+    assert river.predict_proba_one(x) == rowwise.predict_proba_one(x)
     assert rowwise.coef_ == pytest.approx(expected)
     balanced = [
         onlearn.Classifier("arow", **how).fit(X, y).coef_ for how in [{"class_weight": "balanced"}, {"balance": True}]
@@ -96,7 +98,7 @@ def test_text_alone_is_one_column_of_free_text():
     assert cross_val_score(onlearn.Classifier("logistic"), texts, y, cv=3).mean() > 0.6
     model = onlearn.Classifier("logistic").fit(texts, y)
     expected = onlearn.Classifier("logistic").fit(table[["note"]], y).predict_proba(table[["note"]][:9]).tolist()
-    for form in [texts[:9], texts[:9].tolist(), texts[:9].to_numpy(), pl.Series(texts[:9].tolist())]:
+    for form in [texts[:9], texts[:9].tolist(), texts[:9].to_numpy(), texts[:9].values, pl.Series(texts[:9].tolist())]:
         assert model.predict_proba(form).tolist() == expected
     assert model.predict_one("Cargo now supports workspaces") == "cargo"
     # Too few words for a column's cells to show it.

@@ -110,3 +110,12 @@ def test_rows_sorted_by_class_get_a_warning_that_shuffle_settles():
     with pytest.warns(onlearn.DataWarning, match="shuffle=True"):
         in_order = onlearn.Classifier("pa").fit(X, y)
     assert onlearn.Classifier("pa", shuffle=True).fit(X, y).score(X, y) > in_order.score(X, y)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "auto-linear"])
+@pytest.mark.filterwarnings("ignore::onlearn.DataWarning")
+def test_one_row_of_a_new_class_does_not_take_over(algorithm):
+    X, y = blobs(2200)
+    model = onlearn.Classifier(algorithm).fit(X[:2000], y[:2000]).partial_fit(X[2000:2001], [2])
+    assert model.score(X[2001:], y[2001:]) > 0.85
+    assert model.predict_proba(X[2001:])[:, 2].mean() < 0.05

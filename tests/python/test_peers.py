@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from river import compose, linear_model, metrics, naive_bayes, preprocessing, tree
+from river import compose, feature_extraction, linear_model, metrics, naive_bayes, preprocessing, tree
 from sklearn.linear_model import LogisticRegression, Perceptron, SGDClassifier, SGDRegressor
 from sklearn.metrics import log_loss
 from sklearn.naive_bayes import GaussianNB
@@ -110,5 +110,12 @@ def test_a_learner_that_cannot_take_part_is_refused_with_the_cause(learner, caus
 
 def test_an_exception_in_a_peer_comes_through():
     broken = compose.FuncTransformer(lambda x: x["absent"]) | naive_bayes.GaussianNB()
-    with pytest.raises(KeyError, match="absent"):
-        onlearn.compare(*blobs(), ["pa", broken])
+    with pytest.raises(KeyError, match="This came from mine"):
+        onlearn.compare(*blobs(), {"pa": "pa", "mine": broken})
+
+
+def test_a_river_pipeline_gets_bare_texts():
+    table = pd.read_csv(DATA / "release_notes.csv", nrows=400)
+    learners = ["logistic", feature_extraction.BagOfWords() | naive_bayes.MultinomialNB()]
+    for texts in [table["note"], table["note"].tolist()]:
+        assert max(means(onlearn.compare(texts, table["section"], learners, runs=1))) < 0.55

@@ -273,6 +273,16 @@ def test_an_upload_replaces_the_model_and_keeps_what_waits(server, tmp_path):
     assert (shown["algorithm"], shown["rows"], shown["scored_rows"]) == ("auto", 301, 0)
 
 
+def test_an_uploaded_binary_model_refuses_a_third_class(server, tmp_path):
+    onlearn("train", DATA / "phishing.csv", "-a", "arow", "-o", tmp_path / "m.ol")
+    model = Model(server, "m")
+    model.upload((tmp_path / "m.ol").read_bytes())
+    refused = server.send("POST", "/models/m/learn", {"features": {"https": 1}, "label": "Phishing"})
+    assert (refused.status, "third class" in refused.json["error"]) == (400, True)
+    assert model.ok("learn", {"features": {"https": 1}, "label": "phishing"})["learned"]
+    assert model.summary()["rows"] == 1251
+
+
 def test_a_model_without_column_names_takes_lists(server, tmp_path):
     onlearn("train", DATA / "digits.libsvm", "-a", "arow", "-o", tmp_path / "m.ol")
     model = Model(server, "digits")

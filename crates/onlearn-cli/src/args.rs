@@ -51,7 +51,7 @@ pub struct DataArgs {
     /// The decimal mark: point or comma [default: from the content]
     #[arg(long, value_name = "MARK")]
     decimal: Option<Decimal>,
-    /// How to read 01/02/2024: dmy or mdy [default: from the content]
+    /// How to read 01/02/2024: dmy, mdy or ymd [default: from the content]
     #[arg(long, value_name = "ORDER")]
     date_order: Option<DateOrder>,
     /// LIBSVM index 0 is the first column of a table or an array

@@ -61,6 +61,7 @@ impl Summary {
         let (frozen, has_trials) =
             (trained.history.errors(Horizon::Frozen), pass.is_training && trained.history.has_frozen_trials());
         let is_auto = pass.is_training && trained.settings.algorithm.capabilities().keeps_best_pass;
+        let online_error_holds = is_auto && !status.leans_on_last_label;
         let frozen_error = if task == Task::Regression { frozen.mse() } else { frozen.mistake_rate() };
         let parts = [
             json!({
@@ -84,7 +85,7 @@ impl Summary {
                 _ => classification_fields(task, metrics),
             },
             match task {
-                _ if frozen.recent().is_empty() || !(is_auto || has_trials) => Value::Null,
+                _ if frozen.recent().is_empty() || !(online_error_holds || has_trials) => Value::Null,
                 Task::Regression => json!({"frozen_mse": frozen_error}),
                 _ => json!({"frozen_log_loss": frozen.log_loss(), "frozen_mistake_rate": frozen_error}),
             },

@@ -139,6 +139,8 @@ pub struct Status {
     pub support: Option<usize>,
     /// The member of a portfolio that leads.
     pub leader: Option<String>,
+    /// Whether the online error owes something to the label before each row, which a saved model will lack.
+    pub leans_on_last_label: bool,
     /// What parameters left at `auto` came to.
     pub chosen: Values,
     /// All that the user should have been told so far. The caller shows each once.

@@ -145,6 +145,15 @@ impl LabelOrder {
         self.runs == self.seen && self.rows >= 6 * self.seen.max(1)
     }
 
+    /// Whether a class has had hardly a row, where a usual class has had many.
+    #[inline]
+    pub fn is_newcomer(&self, class: usize) -> bool {
+        const FEW_ROWS: f64 = 4.0;
+        const RARITY: f64 = 32.0;
+        let count = self.count(class);
+        count < FEW_ROWS && (count + 1.0) * RARITY * (self.seen as f64) < self.rows as f64
+    }
+
     pub fn first_row(&self, class: usize) -> u64 {
         self.firsts.get(class).copied().unwrap_or(u64::MAX)
     }

@@ -54,11 +54,14 @@ impl Predictor {
 
     pub fn check(&self, events: &[(usize, Event)]) -> Result<()> {
         let mut dry_run = self.model.dry_run();
+        // An uploaded model that only guessed its task would take a third class.
+        let mut two_classes = (self.spec.task == Task::Binary).then(|| self.model.classes().to_vec());
         let mut check = |event: &Event| {
             if event.kept.choice.is_some() {
                 return Err(Failure::conflict("the id is that of a choice, and the model is no longer a bandit"));
             }
             self.check_label(&event.label)?;
+            two_classes.iter_mut().try_for_each(|classes| admit_among_two(classes, &event.label))?;
             let row = self.row(&event.kept.features)?;
             Ok(with_labelled(&row, event, |row, label| dry_run.learn(row.options(&self.read), label))?)
         };
@@ -106,6 +109,20 @@ impl Predictor {
         }
         Ok(())
     }
+}
+
+fn admit_among_two(classes: &mut Vec<String>, label: &str) -> Result<()> {
+    match &classes[..] {
+        known if known.iter().any(|class| Labels::identity(class) == Labels::identity(label)) => {}
+        [first, second] => {
+            let [label, first, second] = [label, first, second].map(quoted);
+            return Err(Failure::bad(format!(
+                "the label {label} is a third class, and the task is binary: {first} or {second}"
+            )));
+        }
+        _ => classes.push(label.to_owned()),
+    }
+    Ok(())
 }
 
 fn with_labelled<T>(row: &Row<'_>, event: &Event, work: impl FnOnce(Features<'_>, Labels<'_>) -> T) -> T {

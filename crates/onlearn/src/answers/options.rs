@@ -145,7 +145,9 @@ impl PredictOptions {
     pub(crate) fn format_for(&self, path: &Path, gives_ids: bool, remembers_ids: bool) -> Option<OutputFormat> {
         let shows_ids = gives_ids || (remembers_ids && self.detail != Detail::Label);
         let by_extension = || path.extension()?.to_str()?.parse().ok();
-        let is_implied = shows_ids || self.top.is_some() || self.consults_history();
+        // Lines of text can pass for a table in the other formats, but never for Parquet.
+        let is_parquet = by_extension() == Some(OutputFormat::Parquet);
+        let is_implied = shows_ids || is_parquet || self.top.is_some() || self.consults_history();
         self.output_format.or_else(|| is_implied.then(|| by_extension().unwrap_or(OutputFormat::Csv)))
     }
 }

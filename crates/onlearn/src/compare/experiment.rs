@@ -2,7 +2,7 @@
 
 use super::peer::{Guess, Peer};
 use crate::{Dataset, Runtime, Settings, Source};
-use onlearn_core::{Algorithm, Embedding, Family, Result, Scale, Task, Value};
+use onlearn_core::{Algorithm, Embedding, Error, Family, Result, Scale, Task, Value, text::quoted};
 
 const DEFAULT_RUNS: usize = 20;
 
@@ -84,6 +84,10 @@ impl Experiment {
                     [Family::Linear, Family::Kernel, Family::Gradient, Family::Trees, Family::Auto].map(Entry::Family),
                 ),
                 _ if name.contains(':') => self = self.configured(name.trim(), Settings::named(name)?, true),
+                _ if name.contains('=') => {
+                    let cause = "commas part the learners, and colons a learner's options, as in scw1:C=1:eta=0.8,pa1";
+                    return Err(Error::usage(format!("{} is not a learner; {cause}", quoted(name))));
+                }
                 _ => self = self.algorithm(Algorithm::named(name)?.clone()),
             }
         }

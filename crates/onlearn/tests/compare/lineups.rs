@@ -45,6 +45,7 @@ fn wrong_options_are_refused_by_name() {
     let data = bundled("phishing.csv");
     for (names, cause) in [
         ("pa1:C", "NAME=VALUE"),
+        ("scw1:C=1,eta=0.8", "colons"),
         ("pa1:r=1,arow", "parameter 'r'"),
         ("pa1:C=-1", "pa1:C=-1"),
         ("pa1:C=1,pa1:C=1", "two learners"),

@@ -206,6 +206,7 @@ impl Learner for Portfolio {
         Status {
             support: self.fitted.members.iter().flatten().map(|member| member.basis.centres()).max().filter(|&n| n > 0),
             leader: Some(leader),
+            leans_on_last_label: self.mixer.is_active(HISTORY.start),
             notices: self.notices(),
             memory: self.slots.memory()
                 + self.streaming.memory()

@@ -64,8 +64,11 @@ impl Portfolio {
         let weight = self.record.mean_weight.relative(row.weight, self.record.labels.rows());
         let (scale, scaled_target) = (self.streaming.target_scale(), self.streaming.scaler().map_target(row.target));
         self.renumber(input, (row.target, weight), scratch);
+        // No member could have known a newcomer. To fit its row, a mixer would favour that class in every row.
+        let is_newcomer = task == Task::Multiclass && self.record.labels.is_newcomer(row.target as usize);
+        let merit_weight = if is_newcomer { 0.0 } else { weight };
         if self.frozen.is_some() && is_new {
-            self.try_frozen(input, weight, scratch);
+            self.try_frozen(input, merit_weight, scratch);
         }
         self.teach(input, is_new, scratch, outputs)?;
         if self.tabular.is_some() {
@@ -86,7 +89,7 @@ impl Portfolio {
         self.record.labels.observe_target(task, scaled_target, 0.0);
         // Losses on sorted rows would teach the mixer that the last class is the only one.
         let sorted = task != Task::Regression && self.record.labels.are_sorted();
-        if !sorted && self.judge(scale, (scaled_target, weight), scratch, outputs) {
+        if !sorted && self.judge(scale, (scaled_target, merit_weight), scratch, outputs) {
             self.restart()?;
         }
         self.fitted.offer(scratch.row.rows(), &self.setup.shape, self.budget(), sorted, &mut self.mixer);
