@@ -9,6 +9,9 @@ from bindings import ROOT, code_blocks, require, run
 from pages import DOCS, follow, shell
 from serving import Model, events
 
+STRICT_CURL = 'curl() { command curl -fsS "$@"; }\n'
+REFUSED_ON_PURPOSE = '"months": "many"'
+
 
 @pytest.mark.parametrize("page", ["../README.md", "guides/serving.md"])
 def test_the_replay_is_learned(server, page):
@@ -23,12 +26,15 @@ def test_the_replay_is_learned(server, page):
 def test_the_manuals_examples_run_and_its_backup_restores(serve, tmp_path):
     require("curl", "sqlite3")
     server = serve(folder=tmp_path / "state")
+
+    def adapt(code):
+        if "onlearn serve" in code:
+            return None
+        must_succeed = "curl " in code and REFUSED_ON_PURPOSE not in code
+        return (STRICT_CURL if must_succeed else "") + code.replace("7878", str(server.port))
+
     for page in ["guides/serving.md", "reference/serve.md"]:
-        follow(
-            DOCS / page,
-            tmp_path,
-            lambda code: None if "onlearn serve" in code else code.replace("7878", str(server.port)),
-        )
+        follow(DOCS / page, tmp_path, adapt)
 
     Model(server, "churn").ok("predict", {"id": "waits", "features": {}})
     shown = [model | {"traffic": 0} for model in server.send("GET", "/models").json]
