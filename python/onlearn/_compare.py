@@ -17,7 +17,7 @@ from onlearn._peers import Peer, PeerRows, classifies
 from onlearn._ranking import Ranking
 from onlearn._rows import Online
 from onlearn._settings import COLUMN_OPTIONS, Settings, with_seed_drawn
-from onlearn._update import Update, as_algorithm
+from onlearn._update import Update, algorithm_name, as_algorithm
 
 #: One learner, several, or several by name. A learner may be a model of another library, so it has no one type.
 Learners: TypeAlias = Any
@@ -188,8 +188,7 @@ def _name(learner: Any) -> str:
         return ":".join([base, *changed])
     if _is_model(learner):
         return " ".join(str(learner).split())
-    algorithm = as_algorithm(learner)
-    return algorithm if isinstance(algorithm, str) else algorithm.name
+    return algorithm_name(learner)
 
 
 def _entry(name: str, learner: Any) -> _Entry:

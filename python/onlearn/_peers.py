@@ -61,21 +61,11 @@ class PeerRows:
     @cached_property
     def for_river(self) -> list[Any]:
         """The cells of a frame, of dicts or of texts as they are, so that a pipeline finds them; else the features."""
-        X, records = self._X, self._records()
-        if as_paths(X) is None and (texts := as_texts(X)) is not None:
+        if as_paths(self._X) is None and (texts := as_texts(self._X)) is not None:
             return ["" if is_missing(text) else text for text in texts]
-        if records is None:
-            matrix = self._batch[0]
-            has_names = as_paths(X) is not None
-            columns = range(matrix.shape[1]) if matrix.shape[1] <= _MOST_DENSE else np.unique(matrix.indices).tolist()
-            names = {column: self._data.feature_name(column) if has_names else column for column in columns}
-            zeros = dict.fromkeys(names.values(), 0.0) if matrix.shape[1] <= _MOST_DENSE else {}
-            keys, values = [names[column] for column in matrix.indices.tolist()], matrix.data.tolist()
-            spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
-            records = [zeros | dict(zip(keys[span], values[span], strict=True)) for span in spans]
         return [
             {name: cell for name, cell in record.items() if not is_missing(cell) and name not in self._left_out}
-            for record in records
+            for record in self._records()
         ]
 
     def _records(self) -> Any:
@@ -86,7 +76,17 @@ class PeerRows:
             return X.to_dicts()
         if hasattr(X, "to_pylist"):
             return X.to_pylist()
-        return X if isinstance(X, list | tuple) and isinstance(X[0], Mapping) else None
+        return X if isinstance(X, list | tuple) and isinstance(X[0], Mapping) else self._feature_records()
+
+    def _feature_records(self) -> list[dict[Any, float]]:
+        matrix, has_names = self._batch[0], as_paths(self._X) is not None
+        is_narrow = matrix.shape[1] <= _MOST_DENSE
+        columns = range(matrix.shape[1]) if is_narrow else np.unique(matrix.indices).tolist()
+        names = {column: self._data.feature_name(column) if has_names else column for column in columns}
+        zeros = dict.fromkeys(names.values(), 0.0) if is_narrow else {}
+        keys, values = [names[column] for column in matrix.indices.tolist()], matrix.data.tolist()
+        spans = map(slice, matrix.indptr[:-1], matrix.indptr[1:])
+        return [zeros | dict(zip(keys[span], values[span], strict=True)) for span in spans]
 
 
 class Peer:

@@ -8,7 +8,7 @@ import numpy as np
 
 from onlearn._errors import UsageError
 from onlearn._options import Options, spelled, spelled_settings
-from onlearn._update import Update, as_algorithm
+from onlearn._update import Update, algorithm_name, as_algorithm
 
 COLUMN_OPTIONS = ("text", "nominal", "hash_bits", "ngrams", "cross", "id", "ignore")
 _STAGES = ("scale", "intercept", "embed", "pairs", "seed", "balance")
@@ -28,18 +28,17 @@ class Settings(NamedTuple):
         if isinstance(algorithm, Update):
             keywords = {name: own.pop(name) for name in own.keys() - {*_STAGES, *_of_embedding(own)}}
             algorithm = algorithm._with(keywords)
-        return cls(algorithm, spelled_settings(own), spelled({name: params.get(name) for name in COLUMN_OPTIONS}))
+        return cls(algorithm, spelled_settings(own), _of_columns(params))
 
 
 def all_options(params: Mapping[str, Any]) -> Options:
     """All that a model is asked to be, in a form that stays equal through a pickle."""
-    algorithm = as_algorithm(params["algorithm"])
     if _is_generator(params.get("random_state")):
         params = {**params, "random_state": None}
     return [
-        ("algorithm", algorithm if isinstance(algorithm, str) else algorithm.name),
+        ("algorithm", algorithm_name(params["algorithm"])),
         *sorted(spelled_settings(_of_learner(params))),
-        *spelled({name: params.get(name) for name in COLUMN_OPTIONS}),
+        *_of_columns(params),
     ]
 
 
@@ -76,6 +75,10 @@ def _of_learner(params: Mapping[str, Any]) -> dict[str, Any]:
     elif not (weights is None or isinstance(weights, Mapping)):
         raise UsageError(f'class_weight must be "balanced" or a dict from labels to weights, not {weights!r}')
     return own | {"seed": seed_of(params)}
+
+
+def _of_columns(params: Mapping[str, Any]) -> Options:
+    return spelled({name: params.get(name) for name in COLUMN_OPTIONS})
 
 
 def _of_embedding(own: Mapping[str, Any]) -> tuple[str, ...]:

@@ -94,6 +94,11 @@ def as_algorithm(algorithm: Algorithm) -> str | Update:
     return algorithm if isinstance(algorithm, str | Update) else Update(algorithm)
 
 
+def algorithm_name(algorithm: Algorithm) -> str:
+    known = as_algorithm(algorithm)
+    return known if isinstance(known, str) else known.name
+
+
 class _Run:
     def __init__(self, name: str, update: Callable[..., Any], params: dict[str, float]) -> None:
         self.name, self.update, self.params = name, update, params
