@@ -12,7 +12,7 @@ function comparison = run_experiment(task, dataset, varargin)
 %       [model, prediction, loss] = UPDATE(y, x, model)
 %
 %   Options:
-%       'algorithms'   the learners to run: a cell array of names and updates, or 'linear', 'kernel' or 'all'
+%       'algorithms'   the learners: a cell array of names and updates, or 'linear', 'gradient', 'kernel' or 'all'
 %       'runs'         the number of permutations
 %       'tune'         false keeps each parameter at its default
 %       'in_order'     true takes the rows as they come

@@ -55,8 +55,9 @@ def compare(
         as River's; or a path. Several paths are each a data set of their own, and give a `Ranking`.
     algorithms
         A list of learners, or a dict from the names to show to learners. The default is every linear learner of the
-        task. A name such as `"arow"` or `"pa1:C=0.1"`, a group (`linear`, `kernel`, `all`) and an `Update` are tuned.
-        A `Classifier` or `Regressor`, and an incremental model from River or scikit-learn, runs as it is configured.
+        task. A name such as `"arow"` or `"pa1:C=0.1"`, a group (`linear`, `gradient`, `kernel`, `all`) and an `Update`
+        are tuned. A `Classifier` or `Regressor`, and an incremental model from River or scikit-learn, runs as it is
+        configured.
     params
         Values that are not tuned: `{"C": 1}` for every learner that has it, or `{"pa1.C": 1}` for one.
     runs
