@@ -168,6 +168,9 @@ pub struct ConvertArgs {
     /// The format to write [default: from OUT's extension]
     #[arg(long, value_name = "FORMAT")]
     to: Option<Format>,
+    /// In LIBSVM, number the categories, words and classes as converting this file does, such as the training data
+    #[arg(long, value_name = "FILE")]
+    like: Option<PathBuf>,
     #[command(flatten)]
     data: DataArgs,
     #[command(flatten)]
@@ -177,7 +180,11 @@ pub struct ConvertArgs {
 impl ConvertArgs {
     pub fn run(self) -> Result<()> {
         let ui = Ui::new(&self.run);
-        let rows = self.data.source(&[self.input])?.convert(&self.output, self.to, &ui.runtime())?;
+        let mut source = self.data.source(&[self.input])?;
+        if let Some(like) = self.like {
+            source = source.like(like);
+        }
+        let rows = source.convert(&self.output, self.to, &ui.runtime())?;
         ui.notice(&format!("wrote {rows} rows to {}", self.output.display()));
         Ok(())
     }

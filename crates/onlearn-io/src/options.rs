@@ -196,6 +196,8 @@ onlearn_core::options_of!(Source, onlearn_core::option_fields {
         pub in_time_order: bool,
         /// Whether the cells of nominal and text columns are kept beside their features, for `convert`.
         pub keep_words: bool,
+        /// The data whose numbers for features and classes `convert` keeps.
+        pub like: Option<std::path::PathBuf>,
         /// The bytes of text that a thread parses at once. By default it follows the length of the lines.
         pub chunk_size: Option<usize>,
         /// Makes the data a bandit's log. It then has no target and needs no features, and each row is [`Logged`](crate::Logged).

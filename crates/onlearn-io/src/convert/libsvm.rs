@@ -8,9 +8,6 @@ use std::io::Write;
 
 pub(super) fn write(data: Spooled, control: &Control, out: &mut dyn Write) -> Result<()> {
     let Spooled { rows: spool, schema, tally, .. } = data;
-    if !schema.is_positional() {
-        control.warn("LIBSVM numbers categories and words as they come, so two files converted apart do not match");
-    }
     let names = schema.classes().names();
     let numeric = names.iter().all(|name| number::parse(name.as_bytes()).is_some_and(f64::is_finite));
     if !numeric {

@@ -28,7 +28,15 @@ pub fn convert(
     if !matches!(to, Format::Libsvm | Format::Csv | Format::Tsv | Format::Arff | Format::Cache) {
         return Err(Error::usage(format!("{to} is read and not written; convert to libsvm, csv, tsv, arff or cache")));
     }
+    if options.like.is_some() && to != Format::Libsvm {
+        return Err(Error::usage(format!("--like is for LIBSVM; {to} keeps the names of its columns")));
+    }
     let data = Spooled::read(inputs, options, resources, to, path)?;
+    if to == Format::Libsvm && options.like.is_none() && !data.schema.is_positional() {
+        resources.control.warn(
+            "LIBSVM numbers categories and words as they come; for a second file to match, convert it with --like and this input",
+        );
+    }
     let states_task = to == Format::Cache || (to == Format::Arff && options.task.is_none());
     if !states_task && !data.labels_show_task() {
         let task = data.schema.task();

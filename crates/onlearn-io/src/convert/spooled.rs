@@ -28,7 +28,8 @@ impl Spooled {
     ) -> Result<Self> {
         let keep_words = matches!(to, Format::Csv | Format::Tsv | Format::Arff);
         let options = ReadOptions { keep_words, entity: Vec::new(), ..options.clone() };
-        let mut reader = Reader::open(inputs, &options, None, Purpose::Learn, resources)?;
+        let known = options.like.as_deref().map(|like| schema_of(like, &options, resources)).transpose()?;
+        let mut reader = Reader::open(inputs, &options, known, Purpose::Learn, resources)?;
         reader.schema().check_one_label("converting")?;
         let (mut rows, mut tally) = (Spool::new(scratch_file(Some(path))?), Tally::default());
         // ARFF declares every value; for the others a sample shows whether they look like numbers.
@@ -65,6 +66,14 @@ impl Spooled {
         let inferred = infer_task(self.tally.first_targets.iter().map(label), None, &[], &Control::default());
         inferred.is_ok_and(|(task, _)| task == self.schema.task())
     }
+}
+
+/// The schema with which the conversion of that file ends.
+fn schema_of(path: &Path, options: &ReadOptions, resources: &Resources) -> Result<Schema> {
+    let resources = Resources { control: resources.control.muted(), ..resources.clone() };
+    let mut reader = Reader::open(&[Input::Path(path.into())], options, None, Purpose::Learn, &resources)?;
+    while reader.next_batch()?.is_some() {}
+    Ok(reader.into_schema())
 }
 
 /// What the rows hold that some formats cannot.

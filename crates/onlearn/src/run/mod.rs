@@ -1,6 +1,7 @@
 //! Training, testing and predicting, on files and in memory, and what each comes to.
 
 mod arrays;
+mod convert;
 pub(crate) mod describe;
 mod evaluate;
 mod feed;
