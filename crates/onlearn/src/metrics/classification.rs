@@ -120,10 +120,6 @@ impl Classification {
         (self.log_loss - self.pending.0.ln()) / self.rows as f64
     }
 
-    pub fn auc(&self) -> Option<f64> {
-        self.ranking().value()
-    }
-
     /// The mean recall of the classes that occurred.
     pub fn balanced_accuracy(&self) -> f64 {
         mean(self.occurring().map(|class| class.right as f64 / class.actual as f64))
@@ -155,14 +151,19 @@ impl Classification {
     /// Whether the label changes under a tenth as often as it would in shuffled rows.
     pub fn looks_sorted(&self) -> bool {
         const FEWEST_TO_JUDGE: f64 = 15.0;
-        let rows = self.rows as f64;
-        let if_shuffled = rows - self.occurring().map(|class| (class.actual as f64).powi(2) / rows).sum::<f64>();
+        let if_shuffled = changes_if_shuffled(self.occurring().map(|class| class.actual as f64));
         if_shuffled >= FEWEST_TO_JUDGE && 10.0 * (self.label_changes as f64 - 1.0) < if_shuffled
     }
 
-    fn occurring(&self) -> impl Iterator<Item = &Counts> {
+    fn occurring(&self) -> impl Iterator<Item = &Counts> + Clone {
         self.classes.iter().filter(|class| class.actual > 0)
     }
+}
+
+/// How often the label would change from one row to the next, if classes of these sizes came in a random order.
+pub(crate) fn changes_if_shuffled(sizes: impl Iterator<Item = f64> + Clone) -> f64 {
+    let rows: f64 = sizes.clone().sum();
+    rows - sizes.map(|size| size * size / rows).sum::<f64>()
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {

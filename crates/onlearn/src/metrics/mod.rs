@@ -22,7 +22,7 @@ pub use learning_curve::LearningCurve;
 
 pub(crate) use anomalies::{Anomalies, Scored};
 pub(crate) use bands::{Bands, Pair, quantile};
-pub(crate) use classification::{Classification, Reliability};
+pub(crate) use classification::{Classification, Reliability, changes_if_shuffled};
 pub(crate) use costs::{Costs, cost_of};
 pub(crate) use curve::{Curve, RECENT_ROWS};
 pub(crate) use errors::Errors;

@@ -1,5 +1,6 @@
 //! What a run's rows show when seen together: that they are sorted, or that one column gives the target away.
 
+use crate::metrics::changes_if_shuffled;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, ColumnKind, Columns, Control, Rows, Task};
 use onlearn_io::{Schema, is_clock_name};
@@ -141,8 +142,7 @@ impl Outline {
     fn are_classes_sorted(&self) -> bool {
         let mut counts = BTreeMap::<u64, f64>::new();
         self.runs.iter().for_each(|&(class, rows)| *counts.entry(class.to_bits()).or_default() += rows as f64);
-        let rows: f64 = counts.values().sum();
-        let if_shuffled = rows - counts.values().map(|count| count * count / rows).sum::<f64>();
+        let if_shuffled = changes_if_shuffled(counts.values().copied());
         // Many small classes change often in any order, but hardly ever without coming back.
         let rarity = if self.runs.len() == counts.len() { 3.0 } else { 10.0 };
         self.runs.len() <= (RUNS_A_CLASS * counts.len()).min(MOST_RUNS)

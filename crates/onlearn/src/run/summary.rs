@@ -83,7 +83,7 @@ impl Summary {
             curve.baseline_error.fill(*rate);
         }
         let decides = !trained.settings.decision.is_default();
-        let entities = trained.entity_columns(schema);
+        let (entities, ranking) = (trained.entity_columns(schema), task_figures::ranking(task, metrics));
         let parts = [
             json!({
                 "algorithm": trained.settings.algorithm.name(),
@@ -107,12 +107,13 @@ impl Summary {
                 Task::Regression => regression_fields(trained, metrics),
                 Task::Multilabel => task_figures::of_tags(&classes, metrics),
                 Task::Anomaly => task_figures::of_anomalies(trained, schema.classes().names(), metrics),
-                _ => classification_fields(task, metrics),
+                _ => classification_fields(task, metrics, ranking.as_ref()),
             },
             json!((scored && task.has_classes()).then(|| task_figures::of_decisions(
                 trained,
                 metrics,
-                confusion.as_ref()
+                confusion.as_ref(),
+                ranking.as_ref()
             ))),
             match task {
                 _ if frozen.recent().is_empty() || !(online_error_holds || has_trials) => Value::Null,
@@ -140,7 +141,7 @@ impl Summary {
             confusion,
             curve,
             reliability: metrics.classification.reliability.clone(),
-            ranking: task_figures::ranking(task, metrics),
+            ranking,
             anomalies: metrics.anomalies.clone(),
             tags: metrics.tags.counts.clone(),
             decision: trained.settings.decision.to_string(),
@@ -292,7 +293,7 @@ impl fmt::Display for Summary {
     }
 }
 
-fn classification_fields(task: Task, metrics: &Metrics) -> Value {
+fn classification_fields(task: Task, metrics: &Metrics, ranking: Option<&Auc>) -> Value {
     let (counts, now) = (&metrics.classification, metrics.curve.now());
     let (baseline, baseline_rate) = metrics.baseline(task);
     json!({
@@ -302,7 +303,7 @@ fn classification_fields(task: Task, metrics: &Metrics) -> Value {
         "baseline": baseline,
         "baseline_mistake_rate": baseline_rate,
         "log_loss": counts.log_loss(),
-        "auc": counts.auc().filter(|_| task == Task::Binary),
+        "auc": ranking.and_then(Auc::value),
         "balanced_accuracy": counts.balanced_accuracy(),
         "f1": counts.f1(task),
     })

@@ -46,7 +46,12 @@ pub(super) fn of_tags(names: &[String], metrics: &Metrics) -> Value {
 }
 
 /// `confusion` is in the order of the model's classes.
-pub(super) fn of_decisions(trained: &Trained, metrics: &Metrics, confusion: Option<&Vec<Vec<u64>>>) -> Value {
+pub(super) fn of_decisions(
+    trained: &Trained,
+    metrics: &Metrics,
+    confusion: Option<&Vec<Vec<u64>>>,
+    ranking: Option<&Auc>,
+) -> Value {
     let (counts, rows, task) = (&metrics.classification, metrics.curve.rows() as f64, trained.task());
     let (is_binary, decides) = (task == Task::Binary, trained.decider != Decider::Likeliest);
     let positive = counts.classes.get(1).copied().unwrap_or_default();
@@ -56,7 +61,7 @@ pub(super) fn of_decisions(trained: &Trained, metrics: &Metrics, confusion: Opti
         |&(actual, predicted, cost): &(usize, usize, f64)| Some(*confusion?.get(actual)?.get(predicted)? as f64 * cost);
     let extra = trained.decider.extra_costs().iter().map(extra).sum::<Option<f64>>().filter(|_| decides);
     json!({
-        "average_precision": counts.ranking().average_precision().filter(|_| is_binary),
+        "average_precision": ranking.and_then(Auc::average_precision),
         "mean_prediction": is_binary.then_some(counts.positive_probability / rows),
         "observed_rate": is_binary.then_some(positive.actual as f64 / rows),
         "flagged": (is_binary && decides).then_some(positive.predicted),
