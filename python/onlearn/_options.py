@@ -72,6 +72,7 @@ class ProgressiveOptions(PredictOptions, DelayOptions, total=False):
 
 class TrainOptions(ReadOptions, AnswerOptions, DelayOptions, total=False):
     passes: int
+    keep_huge: bool
     predictions: Path
     output_format: Literal["csv", "tsv", "jsonl", "parquet"]
 

@@ -40,6 +40,17 @@ def test_partial_fit_learns_a_sorted_batch_as_well_as_a_shuffled_one(names):
     assert accuracy(300 + np.argsort(Y[300:2000], kind="stable")) > accuracy(np.arange(300, 2000)) - 0.02
 
 
+def test_only_fit_ends_with_the_closing_fit(tmp_path):
+    def has_closed(model):
+        model.save(tmp_path / "m.ol")
+        return b"\xa7closing\xa3All" in (tmp_path / "m.ol").read_bytes()
+
+    rows = np.argsort(Y, kind="stable")
+    assert not has_closed(onlearn.Classifier("boost").partial_fit(X[rows], Y[rows]))
+    assert has_closed(onlearn.Classifier("boost").fit(X[rows], Y[rows]))
+    assert has_closed(onlearn.Classifier("boost", shuffle=True).fit(X, Y))
+
+
 def test_batches_that_are_sorted_among_themselves_are_pointed_out():
     model = onlearn.Classifier("adagrad")
     with pytest.warns(onlearn.DataWarning, match="sorted by their label") as told:
@@ -52,8 +63,22 @@ def test_a_huge_value_stops_a_fit_until_the_scale_is_chosen():
     spiked = np.where(np.arange(9000).reshape(X.shape) == 150, 1e9, X)
     with pytest.raises(onlearn.DataError, match=r"row 50.*scale=.standard.*scale=.none"):
         onlearn.Classifier("arow").fit(spiked, Y)
+    with pytest.raises(onlearn.DataError, match=r"row 50.*scale=.standard.*scale=.none"):
+        onlearn.Classifier("arow", shuffle=True).fit(spiked, Y)
     with pytest.raises(onlearn.DataError, match="never recover"):
         onlearn.Classifier("arow").train(pd.DataFrame(spiked, columns=list("abc")).assign(y=Y), target="y")
     assert onlearn.Classifier("arow", scale="standard").fit(spiked, Y).score(X, Y) > 0.78
     with pytest.warns(onlearn.DataWarning, match="never recover"):
         onlearn.Classifier("arow", scale="none").fit(spiked, Y)
+
+
+def test_a_huge_value_stops_further_training_each_time_unless_it_is_kept():
+    frame = pd.DataFrame(X, columns=list("abc")).assign(y=Y)
+    model, spiked = onlearn.Classifier("arow"), frame.assign(a=frame.a.mask(frame.index == 50, 1e9))
+    model.train(frame, target="y")
+    for _ in range(2):
+        with pytest.raises(onlearn.DataError, match=r"row 50.*keep_huge"):
+            model.train(spiked, target="y")
+    assert model.describe()["rows"] == len(X)
+    with pytest.warns(onlearn.DataWarning, match="never recover"):
+        model.train(spiked, target="y", keep_huge=True)

@@ -104,6 +104,20 @@ def test_a_file_from_another_stream_is_shown_the_waiting_rows(server):
     assert found == wanted
 
 
+def test_a_file_that_has_seen_later_rows_of_the_same_entities_is_shown_the_waiting_ones_too(server):
+    settings = CLASSES | {"algorithm": "logistic", "time": "time", "entity": ["card"]}
+    model, other, rows = server.create("m", settings), server.create("other", settings), payments(420)
+    asked = [{"id": at, "features": row} for at, row in enumerate(only(rows, "time", "card", "amount"))]
+    model.ok("predict", asked[200:280])
+    other.ok("predict", asked[:200])
+    other.ok("label", [{"id": at, "label": row["label"]} for at, row in enumerate(rows[:200])])
+    other.ok("predict", asked[280:400])
+    model.upload(other.file())
+    other.ok("predict", asked[200:280])
+    found, wanted = (without(each.ok("predict", asked[400:]), "version") for each in [model, other])
+    assert found == wanted
+
+
 def show(model, first, count):
     """Visits of which 12% click, and that click at once. Returns the mean probability that they were given."""
     rng = random.Random(first)

@@ -176,26 +176,50 @@ fn shards_with_other_classes_and_categories_merge_by_name() {
     assert_eq!(sandbox.json("onlearn test m.ol a.csv b.csv")["mistakes"], 0);
 }
 
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(crate::sandbox::repository().join("crates/onlearn/tests/fixtures").join(name)).unwrap()
+}
+
 #[test]
-fn released_bandits_choose_and_resume_as_their_release_did() {
-    let (sandbox, fixtures) =
-        (Sandbox::new(), crate::sandbox::repository().join("crates/onlearn/tests/fixtures/format-2"));
-    let read = |name: &str| std::fs::read(fixtures.join(name)).unwrap();
-    let assert_chooses = |expected: &str| {
+fn released_bandits_choose_as_their_release_did_and_resume() {
+    let sandbox = Sandbox::new();
+    let gaps = |expected: &str| {
         let found = sandbox.ok("onlearn bandit choose m.bandit log.jsonl --json").out;
         let shares = |text: &[u8]| -> Vec<f64> {
             let rows = serde_json::Deserializer::from_slice(text).into_iter::<serde_json::Value>().map(Result::unwrap);
             rows.flat_map(|row| ["a", "b", "c"].map(|action| row["probabilities"][action].as_f64().unwrap())).collect()
         };
-        let (found, wanted) = (shares(found.as_bytes()), shares(&read(expected)));
+        let (found, wanted) = (shares(found.as_bytes()), shares(&fixture(expected)));
         assert_eq!((found.len(), wanted.len()), (300, 300));
-        assert!(found.iter().zip(&wanted).all(|(a, b)| (a - b).abs() < 1e-4), "{expected}");
+        Vec::from_iter(found.iter().zip(&wanted).map(|(a, b)| (a - b).abs()))
     };
-    for name in ["auto", "auto-linear", "rls"] {
-        sandbox.write("m.bandit", read(&format!("{name}.bandit"))).write("log.jsonl", read("offers-more.jsonl"));
-        assert_chooses(&format!("{name}.choices"));
+    let of_offers = [2, 3].map(|format| ["auto", "auto-linear", "rls"].map(|name| (format, name, "offers")));
+    for &(format, name, log) in of_offers.as_flattened().iter().chain(&[(3, "notes", "notes")]) {
+        let path = format!("format-{format}/{name}");
+        sandbox.write("m.bandit", fixture(&format!("{path}.bandit")));
+        sandbox.write("log.jsonl", fixture(&format!("format-{format}/{log}-more.jsonl")));
+        assert!(gaps(&format!("{path}.choices")).iter().all(|&gap| gap < 1e-4), "{path}");
         sandbox.ok("onlearn bandit train log.jsonl --resume m.bandit -o m.bandit");
-        assert_chooses(&format!("{name}.resumed-choices"));
+        // A published learner resumes as its release did. One that tunes itself goes on by today's rules.
+        let gaps = gaps(&format!("{path}.resumed-choices"));
+        let is_exact = gaps.iter().all(|&gap| gap < 1e-4);
+        assert!(is_exact || name != "rls" && gaps.iter().sum::<f64>() < 0.05 * 300.0, "{path}");
+    }
+}
+
+#[test]
+fn a_released_forecaster_forecasts_as_its_release_did() {
+    let sandbox = Sandbox::new();
+    sandbox.write("m", fixture("format-3/sales.forecaster")).ok("onlearn forecast --resume m --interval 0.8 -o found");
+    let cells = |text: Vec<u8>| Vec::from_iter(String::from_utf8(text).unwrap().split([',', '\n']).map(str::to_owned));
+    let (found, wanted) = (cells(sandbox.read("found")), cells(fixture("format-3/sales.forecasts")));
+    assert!(found.len() == wanted.len() && found.len() > 20);
+    for (found, wanted) in found.iter().zip(&wanted) {
+        let numbers = found.parse::<f64>().ok().zip(wanted.parse::<f64>().ok());
+        assert!(
+            numbers.map_or(found == wanted, |(a, b)| (a - b).abs() <= 1e-5 * (1.0 + b.abs())),
+            "{found} for {wanted}"
+        );
     }
 }
 

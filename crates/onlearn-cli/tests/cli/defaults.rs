@@ -66,11 +66,62 @@ fn sorted_rows_are_learned_anew_by_a_resumed_model_and_past_the_memory() {
             assert_eq!(sandbox.json("onlearn inspect m.ol")["rows"], 1500);
         }
         for source in ["sorted.csv", "- < sorted.csv"].iter().filter(|_| learner != "auto") {
-            assert!(loss(&format!("onlearn train {source} -a logistic --max-memory 64K")) < 1.05 * mixed, "{source}");
-            assert_eq!(sandbox.json("onlearn inspect m.ol")["rows"], 1200);
+            // The second takes more portions than readings.
+            for memory in ["64K", "4K"] {
+                let train = format!("onlearn train {source} -a logistic --max-memory {memory}");
+                assert!(loss(&train) < 1.05 * mixed, "{train}");
+                assert_eq!(sandbox.json("onlearn inspect m.ol")["rows"], 1200);
+            }
         }
     }
-    assert!(sandbox.ok("onlearn train sorted.csv -a logistic --max-memory 4K").err.contains("--shuffle"));
+}
+
+#[test]
+fn a_resumed_model_that_is_too_large_to_hold_twice_learns_sorted_rows_anew() {
+    let line = |row| {
+        let cells = [0, 1].map(|column| noise(row, column));
+        format!("{} 1:{} 2:{} 30000:1", u8::from(cells[0] - cells[1] + noise(row, 2) > 0.0), cells[0], cells[1])
+    };
+    let sandbox = sorted_and_mixed("# rows", line, |line| line[..1].into());
+    sandbox
+        .table("first.csv", "# rows", 4000..4300, line)
+        .ok("onlearn train first.csv --format libsvm -a pa1 -o first.ol");
+    let [small, large] = ["800K", "1G"].map(|memory| {
+        let run = sandbox
+            .json(&format!("onlearn train sorted.csv --format libsvm --resume first.ol --max-memory {memory} -o m.ol"));
+        assert!(notices(&run).contains("anew"), "{run}");
+        sandbox.read("m.ol")
+    });
+    assert!(small == large);
+}
+
+#[test]
+fn a_huge_value_stops_a_resumed_model_as_it_does_a_new_one() {
+    let line = |row| format!("{},{}", if row == 350 { 1e9 } else { noise(row, 0) }, u8::from(noise(row, 0) > 0.0));
+    let sandbox = Sandbox::new();
+    sandbox.table("a.csv", "x,y", 0..300, line).table("b.csv", "x,y", 300..600, line);
+    sandbox.ok("onlearn train a.csv -a arow -o m.ol");
+    let before = sandbox.read("m.ol");
+    for flags in ["", "--shuffle 1"] {
+        sandbox.fails(&format!("onlearn train b.csv --resume m.ol -o m.ol {flags}"), 1, &["'x'", "--keep-huge"]);
+    }
+    assert_eq!(sandbox.read("m.ol"), before);
+    assert!(sandbox.ok("onlearn train b.csv --resume m.ol --keep-huge").err.contains("never recover"));
+    sandbox.ok("onlearn train a.csv -a arow --scale none -o m.ol");
+    assert!(sandbox.ok("onlearn train b.csv --resume m.ol").err.contains("never recover"));
+}
+
+#[test]
+fn a_file_that_is_converted_like_another_has_its_numbers() {
+    let (header, first, second) =
+        ("town,size,y\n", "York,1,no\nBath,2,yes\nHull,3,maybe\n", "Hull,4,yes\nRye,5,no\nYork,6,yes\n");
+    let sandbox = Sandbox::new();
+    sandbox.write("a.csv", [header, first].concat()).write("b.csv", [header, second].concat());
+    sandbox.write("both.csv", [header, first, second].concat()).ok("onlearn convert both.csv both.libsvm");
+    assert!(sandbox.ok("onlearn convert a.csv a.libsvm").err.contains("--like"));
+    assert!(!sandbox.ok("onlearn convert b.csv b.libsvm --like a.csv").err.contains("--like"));
+    assert_eq!([sandbox.read("a.libsvm"), sandbox.read("b.libsvm")].concat(), sandbox.read("both.libsvm"));
+    sandbox.fails("onlearn convert b.csv b.arff --like a.csv", 2, &["--like"]);
 }
 
 #[test]

@@ -26,9 +26,8 @@ pub struct Space {
     axes: Vec<(u32, Axis)>,
     constants: Vec<u32>,
     gain: f64,
-    /// The median size of a rare feature's value. Model format 2 took it for 1.
-    #[serde(default)]
-    rare_unit: Option<f64>,
+    /// The median size of a rare feature's value.
+    rare_unit: f64,
     pub has_rare_features: bool,
 }
 
@@ -48,7 +47,7 @@ impl Space {
         let has_rare_features = common < columns.len();
         let mut sizes = Vec::from_iter(columns.drain(common..).flat_map(|(_, (values, _))| values).map(f64::abs));
         let middle = sizes.len() / 2;
-        let rare_unit = has_rare_features.then(|| *sizes.select_nth_unstable_by(middle, f64::total_cmp).1);
+        let rare_unit = if has_rare_features { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 } else { 1.0 };
         columns.sort_unstable_by_key(|&(index, _)| index);
 
         let mut space = Self { axes: Vec::new(), constants: Vec::new(), gain: 1.0, rare_unit, has_rare_features };
@@ -91,7 +90,7 @@ impl Space {
         // A feature without an axis has no known scale. It counts as much as a rare category with an axis does.
         let mut unscaled = |(&index, &value): (&u32, &f64)| {
             if is_whole || self.constants.binary_search(&index).is_err() {
-                sparse.push((index, 2.0 * self.gain * clipped(value / self.rare_unit.unwrap_or(1.0), 1.0)));
+                sparse.push((index, 2.0 * self.gain * clipped(value / self.rare_unit, 1.0)));
             }
         };
         let alike = self.axes.iter().zip(row.indices).take_while(|((feature, _), index)| feature == *index).count();
@@ -115,8 +114,6 @@ impl Space {
     }
 
     pub fn is_valid(&self) -> bool {
-        self.axes.iter().all(|(_, axis)| axis.is_valid())
-            && (0.0..=1.0).contains(&self.gain)
-            && self.rare_unit.is_none_or(|unit| unit > 0.0)
+        self.axes.iter().all(|(_, axis)| axis.is_valid()) && (0.0..=1.0).contains(&self.gain) && self.rare_unit > 0.0
     }
 }

@@ -16,8 +16,6 @@ const BYTES_A_WEIGHT: usize = 48;
 const MOST_FACTORS: usize = 256;
 /// The key and the prior variance of the weight on the lift.
 const LIFT_WEIGHT: (u64, f64) = (0, 1.0);
-/// To explore a feature pays only if it comes again. One that so many rows have had counts half.
-const RECURRING_ROWS: f64 = 100.0;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sparse {
@@ -28,11 +26,11 @@ pub struct Sparse {
     drift: f64,
     /// A mean and a variance each.
     weights: Recent<(f64, f64)>,
-    /// Model format 2 had neither this nor the range of the targets.
-    #[serde(default)]
-    lift: Option<Lift>,
-    #[serde(default)]
-    range: Option<[f64; 2]>,
+    lift: Lift,
+    /// Of the targets.
+    range: [f64; 2],
+    /// To explore a feature pays only if it comes again. One that so many rows have had counts half.
+    recurring_rows: f64,
 }
 
 impl Sparse {
@@ -52,22 +50,17 @@ impl Sparse {
             shared_prior,
             drift,
             weights: Recent::default(),
-            lift: Some(Lift::default()),
-            range: Some([0.0; 2]),
+            lift: Lift::default(),
+            range: [0.0; 2],
+            recurring_rows: 100.0,
         }
-    }
-
-    fn frequencies(&self, pair: Pair<'_>) -> Vec<f64> {
-        self.lift.as_ref().map_or_else(Vec::new, |lift| lift.frequencies(pair.context))
     }
 
     /// Calls `each` with the key, the value and the prior variance of every feature, and the position of the context's
     /// feature in it.
     #[inline]
     fn features(&self, pair: Pair<'_>, frequencies: &[f64], mut each: impl FnMut(u64, f64, f64, Option<usize>)) {
-        if let Some(lift) = &self.lift {
-            each(LIFT_WEIGHT.0, lift.score(pair, frequencies), LIFT_WEIGHT.1, None);
-        }
+        each(LIFT_WEIGHT.0, self.lift.score(pair, frequencies), LIFT_WEIGHT.1, None);
         let mut times_context = |key: u64, factor: f64, prior: f64, most: usize| {
             each(key, factor, prior, None);
             for (at, &(index, value)) in pair.context.sparse.iter().enumerate().take(most) {
@@ -89,8 +82,9 @@ impl Sparse {
 
     /// The belief about each pair, with only the variance that is worth exploring. All of them have one context.
     pub fn believe(&self, pairs: &[Pair<'_>], now: u64) -> Vec<Belief> {
-        let frequencies = pairs.first().map_or_else(Vec::new, |&pair| self.frequencies(pair));
-        let worths: Vec<f64> = frequencies.iter().map(|rows| rows / (rows + RECURRING_ROWS)).collect();
+        let frequencies = pairs.first().map_or_else(Vec::new, |pair| self.lift.frequencies(pair.context));
+        // `min` makes 0 over 0 count in full.
+        let worths: Vec<f64> = frequencies.iter().map(|rows| (rows / (rows + self.recurring_rows)).min(1.0)).collect();
         let believe = |&pair: &Pair<'_>| {
             let mut belief = Belief::default();
             self.features(pair, &frequencies, |key, value, prior, at| {
@@ -104,11 +98,13 @@ impl Sparse {
     }
 
     pub fn memory(&self) -> usize {
-        BYTES_A_WEIGHT * self.weights.len() + self.lift.as_ref().map_or(0, Lift::memory)
+        BYTES_A_WEIGHT * self.weights.len() + self.lift.memory()
     }
 
     pub fn is_valid(&self) -> bool {
-        [self.own_prior, self.shared_prior, self.drift].iter().all(|value| (0.0..1e9).contains(value))
+        [self.own_prior, self.shared_prior, self.drift, self.recurring_rows]
+            .iter()
+            .all(|value| (0.0..1e9).contains(value))
             && self.weights.values().all(|(mean, variance)| are_moderate([mean, variance]) && *variance >= 0.0)
     }
 }
@@ -116,25 +112,23 @@ impl Sparse {
 impl Member for Sparse {
     fn learn(&mut self, pair: Pair<'_>, target: f64, now: u64) -> Belief {
         let (mut belief, mut seen) = (Belief::default(), Vec::with_capacity(2 + pair.context.sparse.len()));
-        self.features(pair, &self.frequencies(pair), |key, value, prior, _| {
+        self.features(pair, &self.lift.frequencies(pair.context), |key, value, prior, _| {
             let (mean, variance) = self.weight(key, prior, now);
             belief.mean += mean * value;
             belief.variance += variance * value * value;
             seen.push((key, mean, variance, variance * value));
         });
         // To expect more than the highest reward, and to get that, is no error. The same goes for the lowest.
-        if let Some([low, high]) = &mut self.range {
-            (*low, *high) = (low.min(target), high.max(target));
-            if target == *low && belief.mean < target || target == *high && belief.mean > target {
-                belief.mean = target;
-            }
+        self.range = [self.range[0].min(target), self.range[1].max(target)];
+        if target == self.range[0] && belief.mean < target || target == self.range[1] && belief.mean > target {
+            belief.mean = target;
         }
         let (step, gain) = (belief.residual(target), 1.0 / (1.0 + belief.variance));
         for (key, mean, variance, pull) in seen {
             let learned = (mean + step * pull, (variance - gain * pull * pull).max(0.0));
             *self.weights.touch(key, now, || learned) = learned;
         }
-        self.lift.iter_mut().for_each(|lift| lift.learn(pair, target > 0.0));
+        self.lift.learn(pair, target > 0.0);
         if self.weights.len() > MOST_WEIGHTS {
             self.weights.trim(MOST_WEIGHTS * 3 / 4, |_| 1);
         }

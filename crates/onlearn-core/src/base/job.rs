@@ -137,7 +137,6 @@ pub struct Job<W: Work> {
     work: Arc<W>,
     rows: u32,
     /// The rows that pass between one that pays for a slice and the next.
-    #[serde(default)]
     gap: u8,
     #[serde(skip)]
     run: Option<Arc<Mutex<Run<W::Output>>>>,

@@ -95,6 +95,8 @@ macro_rules! options_of {
         tune TUNE: switch bool = "";
         /// Learn the rows in a random order. It loads the data whole
         shuffle SHUFFLE: maybe u64 = "SEED";
+        /// Learn a value far beyond the rest of its column, which would stop a learner that does not scale
+        keep_huge KEEP_HUGE: switch bool = "";
         /// Go over the data N times. The errors are those of the first pass, and auto makes only as many as help
         passes PASSES: maybe usize = "N";
         /// Learn each label only after so many more rows, or after a duration such as 12h, 1d or 3mo

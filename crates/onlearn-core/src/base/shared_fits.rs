@@ -15,14 +15,8 @@ pub struct SharedFits(HashMap<u64, Arc<dyn Any + Send + Sync>>);
 impl SharedFits {
     /// A fit that begins within `learn`, on this thread, joins any earlier one of the same input.
     pub fn during<T>(&mut self, learn: impl FnOnce() -> T) -> T {
-        struct Lent<'a>(&'a mut SharedFits, Option<SharedFits>);
-        impl Drop for Lent<'_> {
-            fn drop(&mut self) {
-                *self.0 = CURRENT.replace(self.1.take()).unwrap_or_default();
-            }
-        }
         let outer = CURRENT.replace(Some(std::mem::take(self)));
-        let _lent = Lent(self, outer);
+        let _restore = scopeguard::guard(outer, |outer| *self = CURRENT.replace(outer).unwrap_or_default());
         learn()
     }
 

@@ -9,10 +9,8 @@ thread_local!(static HAS_SPARE_CORE: Cell<bool> = const { Cell::new(false) });
 /// Tells the learners that `call` reaches whether they may run their fits on other threads.
 #[inline]
 pub fn with_spare_core<T>(has_spare_core: bool, call: impl FnOnce() -> T) -> T {
-    let before = HAS_SPARE_CORE.replace(has_spare_core);
-    let result = call();
-    HAS_SPARE_CORE.set(before);
-    result
+    let _restore = scopeguard::guard(HAS_SPARE_CORE.replace(has_spare_core), |outer| HAS_SPARE_CORE.set(outer));
+    call()
 }
 
 pub fn has_spare_core() -> bool {

@@ -40,7 +40,6 @@ pub struct Field {
     pub is_identifier: bool,
     /// What the numbers' own tokens have saved in squared error: the sum, and the sum of squares.
     savings: [f64; 2],
-    #[serde(default)]
     pub precision: Precision,
 }
 
@@ -340,12 +339,17 @@ impl Fields {
         self.features.memory() + values + size_of_val(&self.fields[..])
     }
 
+    /// A copy that only reads rows.
+    pub fn snapshot(&self) -> Self {
+        let (fields, features, keys) = (self.fields.clone(), self.features.clone(), self.keys.clone());
+        let (tokens, tallies, pairs) = (self.tokens.clone(), self.tallies.clone(), self.pairs.without_trials());
+        Self { fields, features, keys, tokens, tallies, pairs, ..*self }
+    }
+
     pub fn save(&self, out: &mut StateWriter) {
         out.put("fields", &(&self.fields, self.rows, self.most_tokens));
         out.put_compact("tokens", &(self.features.iter().collect::<Vec<_>>(), &self.keys, &self.tallies));
-        if !self.pairs.is_empty() {
-            out.put_compact("pairs", &self.pairs);
-        }
+        out.put_compact("pairs", &self.pairs);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
@@ -353,7 +357,7 @@ impl Fields {
         let features: Vec<(u32, Feature)>;
         (self.fields, self.rows, self.most_tokens) = state.take("fields")?;
         (features, self.keys, self.tallies) = state.take("tokens")?;
-        self.pairs = if state.is_at("pairs") { state.take("pairs")? } else { Pairs::default() };
+        self.pairs = state.take("pairs")?;
         let is_field = |field: u32| (field as usize) < self.fields.len();
         let is_placed = |&(index, feature): &(u32, Feature)| {
             index <= MAX_FEATURE_INDEX && !matches!(feature, Feature::In(field) if !is_field(field))

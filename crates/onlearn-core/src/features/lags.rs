@@ -9,7 +9,8 @@ use std::collections::VecDeque;
 const RATES: [f64; 2] = [0.25, 0.02];
 /// The mean lateness from which labels count as late.
 const LATE: f64 = 2.0;
-const DAYS: [u8; 2] = [1, 7];
+/// The earlier days whose same time is looked at.
+pub const DAYS: [u8; 2] = [1, 7];
 const MINUTES_A_DAY: i64 = 1440;
 /// How far a time may be from the same time on another day.
 const NEAR_MINUTES: i64 = 30;
@@ -136,6 +137,11 @@ pub struct Lags {
 impl Lags {
     pub fn are_late(&self) -> bool {
         self.mean_lateness >= LATE
+    }
+
+    /// The last label less what the forest that knows no recent labels expected.
+    pub fn last_residual(&self) -> f64 {
+        self.latest.residuals[0]
     }
 
     /// `time` is the row's, in days.

@@ -3,13 +3,11 @@
 //! Trees cannot find such pairs by themselves, since each is too rare. Two columns are on trial until their pairs'
 //! earlier labels are seen to predict the trees' errors.
 
-use super::tallies::NO_TOKEN;
+use super::tallies::{NO_TOKEN, SMOOTHING};
 use serde::{Deserialize, Serialize};
 
 /// The rows between two looks at the trials.
 pub const REVIEW_EVERY: u64 = 256;
-/// The prior counts for so many rows.
-const SMOOTHING: f32 = 4.0;
 /// The standard errors by which the earlier labels must predict the errors.
 const SIGNIFICANCE: f64 = 3.0;
 /// A trial lasts for so many rows, or for as many as came before it.
@@ -41,7 +39,7 @@ fn in_order<S: serde::Serializer>(table: &Table, out: S) -> Result<S::Ok, S::Err
 }
 
 fn effect([weight, sum]: [f32; 2]) -> f64 {
-    (sum / (weight + SMOOTHING)).into()
+    (sum / (weight + SMOOTHING as f32)).into()
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -54,8 +52,8 @@ pub struct Pairs {
 }
 
 impl Pairs {
-    pub fn is_empty(&self) -> bool {
-        self.tried.is_empty()
+    pub fn without_trials(&self) -> Self {
+        Self { in_use: self.in_use.clone(), ..Self::default() }
     }
 
     pub fn in_use(&self) -> usize {

@@ -3,7 +3,6 @@
 use super::fields::{Cell, Field, Fields};
 use super::lags::Lags;
 use super::tallies::channels;
-use crate::contract::loss::sigmoid;
 use crate::monitors::{LabelOrder, ShrinkDetector};
 use crate::state::require;
 use crate::{Affine, Alignment, Result, Rows, Setup, StateReader, StateWriter, Task};
@@ -61,7 +60,7 @@ impl Stream {
 
     /// A copy for the frozen horizon.
     pub fn snapshot(&self) -> Self {
-        Self { fields: self.fields.clone(), labels: self.labels.clone(), lags: Lags::default(), ..*self }
+        Self { fields: self.fields.snapshot(), labels: self.labels.clone(), lags: Lags::default(), ..*self }
     }
 
     /// Reads the one `row`.
@@ -102,8 +101,7 @@ impl Stream {
             self.lags.observe(task, target, reading.forecast, self.time(reading), row.lateness());
             self.fields.learn(&reading.cells, task, target, weight);
             if self.fields.tallies.channels() == 1 {
-                let expected = if task == Task::Regression { reading.forecast } else { sigmoid(reading.forecast) };
-                self.fields.learn_pairs(&reading.cells, (target, weight), target - expected);
+                self.fields.learn_pairs(&reading.cells, (target, weight), self.lags.last_residual());
             }
         }
     }

@@ -8,7 +8,7 @@ pub const NO_TOKEN: u32 = 0;
 /// The classes whose shares are kept.
 pub const MOST_CHANNELS: usize = 8;
 /// The prior counts for so many rows.
-const SMOOTHING: f64 = 4.0;
+pub const SMOOTHING: f64 = 4.0;
 const RECENT_RATE: f64 = 0.3;
 
 /// The channels of a task: the target itself, or whether it is each of the first classes.

@@ -294,9 +294,7 @@ impl RowMap for Standard {
     fn save(&self, out: &mut StateWriter) {
         let seen: Vec<(u32, ColumnScale)> = self.columns.iter().collect();
         out.put_compact("scales", &(self.rows, seen, self.target, self.has_drifted));
-        if self.policy == Policy::Numbers {
-            out.put("offered", &self.offered);
-        }
+        out.put("offered", &self.offered);
     }
 
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
@@ -310,7 +308,7 @@ impl RowMap for Standard {
         require(valid, "the scale is out of range")?;
         seen.iter().for_each(|&(index, column)| self.columns.set(index, column));
         self.columns.list_centred(seen.iter().filter(|(_, column)| column.centred).map(|&(index, _)| index).collect());
-        self.offered = if state.is_at("offered") { state.take("offered")? } else { 0 };
+        self.offered = state.take("offered")?;
         (self.rows, self.target, self.has_drifted) = (rows, target, has_drifted);
         self.check_memory()
     }

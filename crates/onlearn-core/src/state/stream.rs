@@ -54,11 +54,6 @@ impl<'a> StateReader<'a> {
         T::deserialize(&mut self.0).map_err(|error| unreadable(name, &error))
     }
 
-    /// Whether the next entry has that name.
-    pub fn is_at(&self, name: &str) -> bool {
-        Self::new(self.0.bytes).next_name() == Some(name)
-    }
-
     /// The name of the next entry, and the bytes of its value.
     pub(super) fn take_any(&mut self) -> Result<Option<(&'a str, &'a [u8])>> {
         let (false, Some(name)) = (self.0.bytes.is_empty(), self.next_name()) else {

@@ -19,7 +19,6 @@ pub struct Ledger {
     /// Kept rows up to this `seq` get no default label. The early labels among them are lost, and it would be biased.
     pub no_default_until: i64,
     /// Whether every reward that a bandit has been sent was above 0, once it has been sent any.
-    #[serde(default)]
     pub has_only_gains: Option<bool>,
     /// A shadow's place in its primary's feed.
     pub followed: i64,

@@ -64,7 +64,6 @@ pub struct Scoreboard {
     baselines: Baselines,
     /// The labels by class or tag.
     counts: Vec<u64>,
-    #[serde(default)]
     tagged_rows: u64,
     /// The constant with the least loss on the last full set of `targets`. The mean is that for the squared loss only.
     constant: Option<f64>,
@@ -72,7 +71,6 @@ pub struct Scoreboard {
     /// The losses so far of the constant and of the last value.
     baseline_losses: [f64; 2],
     rewards: Rewards,
-    #[serde(default)]
     detection: Detection,
     block: Block,
 }

@@ -74,6 +74,10 @@ pub(crate) fn can_be_replaced(path: &Path) -> bool {
     path != Path::new("-") && !is_descriptor && path.metadata().map_or(true, |metadata| metadata.is_file())
 }
 
+pub(crate) fn temporary_file_failed(error: std::io::Error) -> Error {
+    Error::from(std::io::Error::new(error.kind(), format!("a temporary file in TMPDIR failed: {error}")))
+}
+
 /// Whether two paths lead to one regular file, through links too, or would once it is made.
 pub fn is_same_file(a: &Path, b: &Path) -> bool {
     match (a.metadata(), b.metadata()) {

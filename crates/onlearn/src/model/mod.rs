@@ -33,12 +33,13 @@ pub(crate) use held::Held;
 pub(crate) use queue::Queue;
 pub(crate) use receipt::{Context, Verdict};
 pub(crate) use sample::{KeptRow, Sample};
+pub(crate) use spikes::OnSpike;
 pub(crate) use step::Round;
-pub(crate) use trained::{Trained, horizon};
+pub(crate) use trained::{Saved, Trained, horizon};
 
 use crate::metrics::KeptMetrics;
 use crate::options::Decision;
-use crate::options::{Delay, Lag, PredictOptions, Runtime, Settings};
+use crate::options::{Delay, Lag, PredictOptions, Runtime, Settings, TrainOptions};
 use onlearn_core::{Error, Loss, Result, Task};
 use onlearn_io::Schema;
 use std::any::Any;
@@ -297,9 +298,18 @@ impl Model {
         })
     }
 
-    /// Whether a huge value stops the training on a table. Only a new model can still be told to scale, or not to.
+    /// Whether a huge value stops [`Model::fit`], which has no option to keep it but the scale of a new model.
     pub(crate) fn refuses_spikes(&self) -> bool {
         self.state.is_none() && self.requested.recipe.scale.is_none()
+    }
+
+    pub(crate) fn on_spike(&self, options: &TrainOptions) -> OnSpike {
+        match &self.state {
+            _ if options.keep_huge => OnSpike::Warn,
+            None if self.refuses_spikes() => OnSpike::RefuseNew,
+            Some(state) if !state.trained.is_scale_chosen => OnSpike::RefuseResumed,
+            _ => OnSpike::Warn,
+        }
     }
 
     pub(crate) fn learned(&self) -> Result<&State> {

@@ -20,6 +20,15 @@ const MOST_SUSPECTS: usize = 64;
 const MOST_INQUIRIES: usize = 4096;
 const MOST_FINDINGS: usize = 5;
 
+/// What a spike does to a run.
+#[derive(Clone, Copy)]
+pub(crate) enum OnSpike {
+    Warn,
+    /// The model is new, so it can still be told to scale.
+    RefuseNew,
+    RefuseResumed,
+}
+
 struct Suspect {
     index: u32,
     value: f64,

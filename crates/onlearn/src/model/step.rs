@@ -6,9 +6,10 @@
 use super::decider::{self, Decider};
 use super::held::Held;
 use super::receipt::{Context, Verdict};
+use super::spikes::{OnSpike, Spikes};
 use super::trained::Trained;
 use crate::metrics::{Outcome, errors};
-use onlearn_core::options::{SCALE_NONE, SCALE_STANDARD};
+use onlearn_core::options::{KEEP_HUGE, SCALE_NONE, SCALE_STANDARD};
 use onlearn_core::{Batch, Control, Error, Horizon, Result, Rows, TargetKind, Task, Trials, with_spare_core};
 use onlearn_io::Schema;
 use std::sync::Mutex;
@@ -45,14 +46,30 @@ impl Trained {
         refuses_spikes: bool,
         control: &Control,
     ) -> Result<()> {
+        self.admit_with(batch, schema, place, if refuses_spikes { OnSpike::RefuseNew } else { OnSpike::Warn }, control)
+    }
+
+    pub fn admit_with(
+        &mut self,
+        batch: &Batch,
+        schema: &Schema,
+        place: impl Fn(usize) -> String,
+        on_spike: OnSpike,
+        control: &Control,
+    ) -> Result<()> {
         self.check_targets(&batch.targets, &place)?;
         for spike in self.spikes.as_mut().map(|spikes| spikes.watch(batch, schema, place)).unwrap_or_default() {
-            if refuses_spikes {
-                return Err(Error::data(format!(
-                    "{spike}; correct it, limit it with {SCALE_STANDARD}, or keep it with {SCALE_NONE}"
-                )));
-            }
-            control.warn(&format!("{spike}; correct it, or use {SCALE_STANDARD}"));
+            let remedy = match on_spike {
+                OnSpike::RefuseNew => format!("limit it with {SCALE_STANDARD}, or keep it with {SCALE_NONE}"),
+                OnSpike::RefuseResumed => format!("or keep it with {KEEP_HUGE}"),
+                OnSpike::Warn => {
+                    control.warn(&format!("{spike}; correct it, or use {SCALE_STANDARD}"));
+                    continue;
+                }
+            };
+            // A spike is told of once, and a second try must be refused too.
+            self.spikes = Spikes::of(&self.settings);
+            return Err(Error::data(format!("{spike}; correct it, {remedy}")));
         }
         Ok(())
     }

@@ -5,12 +5,15 @@ use super::decider::Decider;
 use super::experience::Experience;
 use super::spikes::Spikes;
 use super::waiting::Waiting;
+use crate::base::files::temporary_file_failed;
 use crate::options::{Runtime, Settings};
 use onlearn_core::history::History;
 use onlearn_core::options::{BALANCE, COST};
 use onlearn_core::state::require;
 use onlearn_core::{Batch, Build, Calibrator, Error, Horizon, Learner, Loss, Result, Shape};
 use onlearn_core::{StateReader, StateWriter, Task, with_spare_core};
+use std::io::{Read, Seek, Write};
+use tempfile::SpooledTempFile;
 
 pub(crate) struct Trained {
     /// With every default filled in, so that a later release's defaults cannot change the model.
@@ -29,6 +32,8 @@ pub(crate) struct Trained {
     pub history: Option<History>,
     /// The columns that name a row.
     pub ids: Vec<String>,
+    /// Whether the user gave the scale, and so has accepted what a huge value does under it.
+    pub is_scale_chosen: bool,
     /// These two are not saved.
     pub spikes: Option<Spikes>,
     pub has_spare_core: bool,
@@ -44,6 +49,36 @@ pub(crate) struct Trained {
     pub scores: Vec<f64>,
     pub(super) probabilities: Vec<f64>,
     pub(super) reweighted: Batch,
+}
+
+/// A model that is put by, in a temporary file if it is large.
+pub(crate) struct Saved {
+    settings: Settings,
+    shape: Shape,
+    known_classes: usize,
+    state: SpooledTempFile,
+}
+
+impl Saved {
+    pub fn new(trained: &Trained, runtime: &Runtime) -> Result<Self> {
+        let mut state = SpooledTempFile::new((runtime.max_memory.0 / 4) as usize);
+        state.write_all(&trained.learned()).map_err(temporary_file_failed)?;
+        Ok(Self {
+            settings: trained.settings.clone(),
+            shape: trained.shape.clone(),
+            known_classes: trained.known_classes,
+            state,
+        })
+    }
+
+    /// What `trained` held is freed first, so that memory never has both models.
+    pub fn restore(mut self, trained: &mut Trained, runtime: &Runtime) -> Result<()> {
+        let mut bytes = Vec::new();
+        self.state.rewind()?;
+        self.state.read_to_end(&mut bytes)?;
+        *trained = Trained::new(&self.settings, self.shape, self.known_classes, runtime)?;
+        trained.take_learned(&bytes)
+    }
 }
 
 impl Trained {
@@ -74,6 +109,7 @@ impl Trained {
             is_fast: !algorithm.capabilities().is_self_tuning,
             class_weights: ClassWeights(vec![0.0; shape.classes]),
             prior: ClassWeights(vec![0.0; shape.classes]),
+            is_scale_chosen: settings.recipe.scale.is_some(),
             spikes: Spikes::of(&resolved),
             has_spare_core: runtime.threads > 1,
             settings: resolved,
@@ -97,12 +133,20 @@ impl Trained {
     /// A model that has learned the same.
     pub fn duplicate(&self, runtime: &Runtime) -> Result<Self> {
         let mut copy = Self::new(&self.settings, self.shape.clone(), self.known_classes, runtime)?;
+        copy.take_learned(&self.learned()).map(|()| copy)
+    }
+
+    /// The state, which is empty before the first row.
+    fn learned(&self) -> Vec<u8> {
+        let mut state = StateWriter::default();
         if self.rows > 0 {
-            let mut state = StateWriter::default();
             self.save(&mut state);
-            copy.load(&mut StateReader::new(&state.into_bytes()))?;
         }
-        Ok(copy)
+        state.into_bytes()
+    }
+
+    fn take_learned(&mut self, state: &[u8]) -> Result<()> {
+        if state.is_empty() { Ok(()) } else { self.load(&mut StateReader::new(state)) }
     }
 
     /// Tells a learner that tunes itself that a whole table has ended.
@@ -187,6 +231,7 @@ impl Trained {
         out.put("ids", &self.ids);
         out.put("prior", &self.prior);
         out.put("entities", &self.history);
+        out.put("scale is chosen", &self.is_scale_chosen);
     }
 
     pub fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
@@ -209,6 +254,7 @@ impl Trained {
         self.ids = state.take("ids")?;
         self.prior = state.take("prior")?;
         self.history = state.take("entities")?;
+        self.is_scale_chosen = state.take("scale is chosen")?;
         require(
             self.prior.fit(classes) && self.class_weights.fit(classes),
             "the class weights do not fit the classes",

@@ -3,7 +3,7 @@
 use super::feed::InMemory;
 use super::training::{Answers, End, Run};
 use crate::TrainOptions;
-use crate::model::{ColumnsVersion, State};
+use crate::model::{ColumnsVersion, OnSpike, State};
 use crate::{Answer, Dataset, Features, Labels, Model, ReadOptions};
 use onlearn_core::options::{OUTPUT, PREDICTIONS, TUNE};
 use onlearn_core::{Error, ErrorKind, Result};
@@ -63,7 +63,7 @@ impl Model {
         self.ask_for_copies(&mut read.0, &options.answers);
         let (features, runtime) = (features.options(&read), self.runtime.clone().control(features.listener().clone()));
         let order = (is_table && lag.is_none() && options.shuffle.is_none()).then(|| self.order_watch(false)).flatten();
-        let refuses_spikes = is_table && self.refuses_spikes();
+        let on_spike = if is_table { self.on_spike(options) } else { OnSpike::Warn };
         let state = match &mut self.state {
             Some(state) => state,
             None => {
@@ -77,7 +77,7 @@ impl Model {
             }
         };
         let data = Dataset::of_arrays_onto(&features, labels, state.schema.clone(), &runtime)?;
-        state.trained.admit(data.batch(), &data.schema, crate::input::place, refuses_spikes, &runtime.control)?;
+        state.trained.admit_with(data.batch(), &data.schema, crate::input::place, on_spike, &runtime.control)?;
         if options.shuffle.is_some() && lag.is_none() {
             state.trained.know_classes(data.classes().len())?;
         }

@@ -2,7 +2,7 @@
 
 use super::outline::Outline;
 use super::spool::Spool;
-use crate::model::Trained;
+use crate::model::Saved;
 use crate::{Dataset, Model, Runtime, Source};
 use onlearn_core::{Batch, Error, Result, Rows, Task};
 use onlearn_io::{Purpose, Schema};
@@ -12,8 +12,8 @@ use onlearn_math::Rng;
 /// they are held in memory, and then in a temporary file.
 const FIRST_LOOK: usize = 2 << 20;
 const SECOND_LOOK: usize = 32 << 20;
-/// Rows that do not fit in memory are read once for each portion.
-const MOST_PORTIONS: usize = 32;
+/// Rows that do not fit in memory are read once for each portion. Past so many, a reading serves several.
+const MOST_READINGS: usize = 32;
 const SEED: u64 = 0x9047;
 
 /// The model from before a run.
@@ -21,8 +21,8 @@ const SEED: u64 = 0x9047;
 pub(super) enum Earlier {
     #[default]
     New,
-    Copied(Box<Trained>),
-    NotCopied,
+    Saved(Box<Saved>),
+    NotSaved(Error),
 }
 
 /// Watches the rows of a first pass.
@@ -32,6 +32,8 @@ pub(super) struct OrderWatch {
     pub earlier: Earlier,
     /// All the rows so far, where they cannot be read again.
     held: Option<Spool>,
+    /// The rows of the portions that the latest reading serves, if they are several.
+    share: Option<Spool>,
     /// What the rows so far would take in memory.
     bytes: usize,
 }
@@ -45,11 +47,9 @@ impl Model {
                 return None;
             }
             Some(state) if state.trained.experience.has_frozen_trials() => return None,
+            Some(state) if !state.trained.settings.algorithm.is_built_in() => Earlier::NotSaved(has_own_state()),
             Some(state) => {
-                let (trained, limit) = (&state.trained, self.runtime.max_memory);
-                let fits = trained.settings.algorithm.is_built_in() && trained.memory() as u64 <= limit.0 / 4;
-                let copy = fits.then(|| trained.duplicate(&self.runtime).ok()).flatten();
-                copy.map_or(Earlier::NotCopied, |copy| Earlier::Copied(Box::new(copy)))
+                Saved::new(&state.trained, &self.runtime).map_or_else(Earlier::NotSaved, |it| Earlier::Saved(it.into()))
             }
         };
         let held = is_pipe.then(|| Spool::new(SECOND_LOOK));
@@ -83,29 +83,83 @@ impl OrderWatch {
         self.outline.sorted_by(schema, matches!(self.earlier, Earlier::New))
     }
 
-    /// How many portions of the rows it takes for each to fit in memory.
-    pub fn portions(&self, runtime: &Runtime) -> usize {
-        (self.bytes as u64).div_ceil((runtime.max_memory.0 / 3).max(1)).max(1) as usize
+    /// The readings, and the portions of each, that it takes for a portion to fit in memory.
+    fn split(&self, runtime: &Runtime) -> (usize, usize) {
+        let portions = (self.bytes as u64).div_ceil((runtime.max_memory.0 / 3).max(1)).max(1) as usize;
+        let each = portions.div_ceil(MOST_READINGS);
+        (portions.div_ceil(each), each)
     }
 
-    /// The rows that chance puts in portion `number`.
-    pub fn portion(&mut self, number: usize, source: &Source, schema: Schema, runtime: &Runtime) -> Result<Dataset> {
-        let (portions, mut batch, mut rng) = (self.portions(runtime), Batch::default(), Rng::new(SEED, 0));
-        let mut take = |rows: Rows<'_>| {
-            (0..rows.len()).filter(|_| rng.below(portions) == number).for_each(|at| batch.push_row(rows, at));
-            runtime.control.check()
+    pub fn portions(&self, runtime: &Runtime) -> usize {
+        let (readings, each) = self.split(runtime);
+        readings * each
+    }
+
+    /// The rows that chance puts in portion `number`. The portions are asked for in order.
+    pub fn portion(
+        &mut self,
+        number: usize,
+        source: &Source,
+        mut schema: Schema,
+        runtime: &Runtime,
+    ) -> Result<Dataset> {
+        let ((readings, each), mut batch) = (self.split(runtime), Batch::default());
+        let mut keep = |row: Rows<'_>| {
+            batch.append(row);
+            Ok(())
         };
-        let schema = match &mut self.held {
-            Some(held) if portions <= MOST_PORTIONS => held.replay(take).map(|()| schema)?,
-            None if portions <= MOST_PORTIONS && source.is_rereadable() => {
+        if each == 1 {
+            schema = self.read(source, schema, runtime, one_in(readings, number, 0, runtime, &mut keep))?;
+            return Ok(Dataset::of_rows(batch, schema));
+        }
+        if number.is_multiple_of(each) {
+            let mut share = Spool::new(0);
+            schema =
+                self.read(source, schema, runtime, one_in(readings, number / each, 0, runtime, |row| share.push(row)))?;
+            self.share = Some(share);
+        }
+        let share = self.share.as_mut().expect("the first portion of a reading makes it");
+        share.replay(one_in(each, number % each, 1, runtime, &mut keep))?;
+        Ok(Dataset::of_rows(batch, schema))
+    }
+
+    /// Goes over all the rows again.
+    fn read(
+        &mut self,
+        source: &Source,
+        schema: Schema,
+        runtime: &Runtime,
+        mut each: impl FnMut(Rows<'_>) -> Result<()>,
+    ) -> Result<Schema> {
+        match &mut self.held {
+            Some(held) => held.replay(each).map(|()| schema),
+            None if source.is_rereadable() => {
                 let mut reader = source.open(Some(schema), Purpose::Learn, runtime)?;
                 while let Some(read) = reader.next_batch()? {
-                    take(read.rows())?;
+                    each(read.rows())?;
                 }
-                reader.into_schema()
+                Ok(reader.into_schema())
             }
-            _ => return Err(Error::limit("the rows are too many")),
-        };
-        Ok(Dataset::of_rows(batch, schema))
+            None => Err(Error::limit("the rows are too many")),
+        }
+    }
+}
+
+pub(super) fn has_own_state() -> Error {
+    Error::usage("the learner may keep a state of its own")
+}
+
+/// Passes on each row that chance puts in part `number` of `parts`. The same `stream` of draws splits rows alike.
+fn one_in(
+    parts: usize,
+    number: usize,
+    stream: u64,
+    runtime: &Runtime,
+    mut each: impl FnMut(Rows<'_>) -> Result<()>,
+) -> impl FnMut(Rows<'_>) -> Result<()> {
+    let mut rng = Rng::new(SEED, stream);
+    move |rows| {
+        rows.chunks(1).filter(|_| rng.below(parts) == number).try_for_each(&mut each)?;
+        runtime.control.check()
     }
 }

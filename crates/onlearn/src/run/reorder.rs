@@ -1,10 +1,10 @@
 //! A model knows its last rows best, so a sorted table would leave a poor one. Such a table is learned again, in a random order.
 
 use super::feed::InMemory;
-use super::order::{Earlier, OrderWatch};
+use super::order::{Earlier, OrderWatch, has_own_state};
 use super::training::{Answers, End, Run};
 use crate::metrics::KeptMetrics;
-use crate::model::{ColumnsVersion, State, Trained};
+use crate::model::{ColumnsVersion, Saved, State, Trained};
 use crate::{Dataset, Features, Labels, Model, Runtime, TrainOptions};
 use onlearn_core::options::{SHUFFLE, TIME};
 use onlearn_core::{Control, Error, ErrorKind, Result};
@@ -15,10 +15,14 @@ impl Model {
     /// by a column that is no time, it learns them in a random order, as [`Model::train`] does with a file.
     pub fn fit<'a>(&mut self, features: impl Into<Features<'a>>, labels: Labels<'_>) -> Result<()> {
         let control = self.runtime.control.clone();
-        let (features, mut watch) = (features.into().or_control(&control), self.order_watch(false));
-        self.learn_all(&features, &labels, watch.as_mut().map(|watch| &mut watch.outline))?;
-        watch.map_or(Ok(()), |watch| self.reorder_arrays(watch, (&features, &labels), 1))?;
+        self.learn_unsorted(&features.into().or_control(&control), &labels)?;
         self.conclude()
+    }
+
+    fn learn_unsorted(&mut self, features: &Features<'_>, labels: &Labels<'_>) -> Result<()> {
+        let mut watch = self.order_watch(false);
+        self.learn_all(features, labels, watch.as_mut().map(|watch| &mut watch.outline))?;
+        watch.map_or(Ok(()), |watch| self.reorder_arrays(watch, (features, labels), 1))
     }
 
     pub(super) fn conclude(&mut self) -> Result<()> {
@@ -26,13 +30,13 @@ impl Model {
         self.state.as_mut().map_or(Ok(()), |state| state.trained.conclude())
     }
 
-    /// For Python's `partial_fit`: as [`Model::fit`] for a large batch with sorted labels, and else as [`Model::learn`].
+    /// For Python's `partial_fit`: as [`Model::learn`], but a large batch with sorted labels is learned in a random order.
     #[doc(hidden)]
     pub fn fit_part<'a>(&mut self, features: impl Into<Features<'a>>, labels: Labels<'_>) -> Result<()> {
         let control = self.runtime.control.clone();
         let features = features.into().or_control(&control);
         if labels.are_many_and_sorted() {
-            return self.fit(features, labels);
+            return self.learn_unsorted(&features, &labels);
         }
         let looks_sorted = |model: &Self| model.kept.as_deref().is_some_and(KeptMetrics::looks_sorted);
         let is_known = features.rows() == 1 || looks_sorted(self);
@@ -74,8 +78,8 @@ impl Model {
         let Some(key) = watch.sorted_by(&state.schema).filter(|_| algorithm.is_online()) else { return false };
         let runtime = self.runtime.clone().control(control.muted());
         let relearned = match (std::mem::take(&mut watch.earlier), algorithm.is_built_in()) {
-            (_, false) => Err(Error::usage("the learner may keep a state of its own")),
-            (Earlier::NotCopied, _) => Err(Error::usage("the earlier model is too large to hold")),
+            (_, false) => Err(has_own_state()),
+            (Earlier::NotSaved(error), _) => Err(error),
             (earlier, _) => {
                 let data = |number, schema| portion(&mut watch, number, schema, &runtime);
                 state.relearn(earlier, (portions, passes), data, &runtime)
@@ -103,40 +107,54 @@ impl KeptMetrics {
 }
 
 impl State {
+    /// After an error the model is as it was.
     fn relearn(
+        &mut self,
+        earlier: Earlier,
+        sizes: (usize, usize),
+        portion: impl FnMut(usize, Schema) -> Result<Dataset>,
+        runtime: &Runtime,
+    ) -> Result<()> {
+        let sorted = Saved::new(&self.trained, runtime)?;
+        self.learn_portions(earlier, sizes, portion, runtime).or_else(|error| {
+            sorted.restore(&mut self.trained, runtime)?;
+            self.trained.settle_decision(self.schema.classes()).and(Err(error))
+        })
+    }
+
+    fn learn_portions(
         &mut self,
         earlier: Earlier,
         (portions, passes): (usize, usize),
         mut portion: impl FnMut(usize, Schema) -> Result<Dataset>,
         runtime: &Runtime,
     ) -> Result<()> {
-        let Trained { settings, ids, .. } = &self.trained;
+        let Self { schema, trained } = self;
+        let (settings, ids, is_scale_chosen) = (trained.settings.clone(), trained.ids.clone(), trained.is_scale_chosen);
         let options = TrainOptions::default().shuffle(settings.recipe.seed).passes(passes);
-        let mut data = portion(0, self.schema.clone())?;
-        let mut trained = match earlier {
-            Earlier::Copied(trained) => *trained,
-            _ => Trained::new(settings, data.shape(settings.recipe.scale), data.classes().len(), runtime)?,
-        };
+        let mut data = portion(0, schema.clone())?;
+        match earlier {
+            Earlier::Saved(earlier) => earlier.restore(trained, runtime)?,
+            _ => *trained = Trained::new(&settings, data.shape(settings.recipe.scale), data.classes().len(), runtime)?,
+        }
         trained.know_classes(data.classes().len())?;
-        trained.ids.clone_from(ids);
+        (trained.ids, trained.is_scale_chosen) = (ids, is_scale_chosen);
         for next in 1..=portions {
             let mut run = Run::new(&options, None, &[], Answers::Dropped, runtime);
             run.is_admitted = true;
-            let end =
-                run.repeat(|run| run.pass_over(&mut trained, &mut InMemory::new(&data, options.shuffle, run.pass)))?;
+            let end = run.repeat(|run| run.pass_over(trained, &mut InMemory::new(&data, options.shuffle, run.pass)))?;
             if end == End::Interrupted {
                 return Err(Error::new(ErrorKind::Interrupted, "interrupted"));
             }
             // A second reading counts each rare value twice. It adds features only where a column changed its type.
-            if data.features() > self.schema.features() {
-                self.schema.clone_from(&data.schema);
+            if data.features() > schema.features() {
+                schema.clone_from(&data.schema);
             }
             if next < portions {
                 drop(data);
-                data = portion(next, self.schema.clone())?;
+                data = portion(next, schema.clone())?;
             }
         }
-        self.trained = trained;
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The rows of a pipe, kept to be gone over again: in memory at first, and then in a temporary file.
 
+use crate::base::files::temporary_file_failed;
 use onlearn_core::{Batch, Result, Rows, StateReader, StateWriter};
 use std::io::{Read, Seek, Write};
 use tempfile::SpooledTempFile;
@@ -25,7 +26,7 @@ impl Spool {
             let mut block = StateWriter::default();
             block.put("rows", &self.latest);
             let block = block.into_bytes();
-            self.file.write_all(&block)?;
+            self.file.write_all(&block).map_err(temporary_file_failed)?;
             self.lengths.push(block.len());
             self.latest.clear();
         }

@@ -81,7 +81,7 @@ impl Model {
         let is_table = lag.is_none() && options.shuffle.is_none();
         let mut run = Run::new(options, lag, &source.options.id, destination, &self.runtime);
         run.order = is_table.then(|| self.order_watch(!source.is_rereadable())).flatten();
-        run.refuses_spikes = self.refuses_spikes();
+        run.on_spike = self.on_spike(options);
         Ok(run)
     }
 

@@ -8,7 +8,7 @@ use crate::answer::{Answer, Answerer, Writer};
 use crate::base::files::Output;
 use crate::base::table::grouped;
 use crate::metrics::{Metrics, Progress};
-use crate::model::{Round, Trained, file};
+use crate::model::{OnSpike, Round, Trained, file};
 use crate::options::{Lag, OutputFormat, Runtime, TrainOptions};
 use onlearn_core::options::{CLASSES, COST};
 use onlearn_core::{Batch, Build, Result, Rows, Task, text::quoted};
@@ -61,7 +61,7 @@ pub(super) struct Run<'a> {
     pub can_restart: bool,
     /// Whether all the rows have been checked beforehand.
     pub is_admitted: bool,
-    pub refuses_spikes: bool,
+    pub on_spike: OnSpike,
     pub lag: Option<Lag>,
     /// With their places in the data, where they are kept or the rows are out of order.
     pub answers: Vec<(u64, Answer)>,
@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
             keeps_best_pass: false,
             can_restart: false,
             is_admitted: false,
-            refuses_spikes: false,
+            on_spike: OnSpike::Warn,
             lag,
             answers: Vec::new(),
             surveyed: None,
@@ -133,7 +133,7 @@ impl<'a> Run<'a> {
             let label = quoted(&schema.classes().names()[2]);
             control.warn(&format!("{}: {label} is a third class, so the model is multiclass from here on", place(at)));
         }
-        trained.admit(batch, schema, place, self.refuses_spikes, control)
+        trained.admit_with(batch, schema, place, self.on_spike, control)
     }
 
     /// Makes the schema that the rows were read with the model's.

@@ -54,6 +54,7 @@ fn data_of(fixture: &Path) -> [PathBuf; 2] {
     let names = match fixture.file_stem().unwrap().to_str().unwrap() {
         "words" => ["words.tsv"; 2],
         name if name.starts_with("orders-") => ["orders-rows.csv", "orders-more.csv"],
+        name if name.starts_with("visits-") => ["visits-rows.csv", "visits-more.csv"],
         _ => ["rows.csv", "more.csv"],
     };
     names.map(|name| fixture.with_file_name(name))

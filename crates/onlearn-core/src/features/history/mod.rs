@@ -10,12 +10,14 @@ mod statistic;
 
 pub use statistic::Names;
 
+use super::lags::DAYS;
 use crate::data::recent::Recent;
 use crate::limits::is_usable;
 use crate::monitors::Usual;
 use crate::state::require;
 use crate::{Batch, ColumnKind, MemoryLimit, Result, Rows, Task};
 use entity::{DAY, Entity, MOST_NUMBERS};
+use handover::Arrivals;
 use screen::Screen;
 use serde::{Deserialize, Serialize};
 use statistic::{Standing, Statistic, Summary, compressed};
@@ -26,7 +28,6 @@ const MOST_COMPANIONS: usize = 6;
 const MOST_DATES: usize = 4;
 const MOST_CHANNELS: usize = 3;
 const MOST_COLUMNS: usize = 16;
-const SAME_TIME_DAYS: [u8; 2] = [1, 7];
 /// In one column, and of the labels that are kept by their time of the week.
 const MOST_ENTITIES: usize = 1 << 17;
 const ENTITY_BYTES: usize = 320;
@@ -57,7 +58,6 @@ pub struct Trace {
     /// Of the whole stream, unless no label had come.
     last_target: Option<f64>,
     /// That of the history that gave the values.
-    #[serde(default)]
     layout: u64,
     /// Whether the history had seen the row before this trace was made for it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -133,13 +133,8 @@ pub struct History {
     /// A moving mean of the errors. In streaks, what they share says nothing of any entity.
     shared_error: f64,
     /// A hash of what each value of a trace means.
-    #[serde(default)]
     layout: u64,
-    /// When the latest row arrived whose label is to follow, and the same as of the last [`Self::forget_receipts`].
-    #[serde(default)]
-    last_arrival: Option<i64>,
-    #[serde(default)]
-    counted_until: Option<i64>,
+    arrivals: Arrivals,
 }
 
 fn mixed(key: u64, salt: u64) -> u64 {
@@ -177,8 +172,7 @@ impl History {
             targets,
             shared_error,
             layout: 0,
-            last_arrival: None,
-            counted_until: None,
+            arrivals: Arrivals::default(),
         }
     }
 
@@ -251,6 +245,7 @@ impl History {
 
     /// Moves the history past the one `row`.
     pub fn see(&mut self, row: Rows<'_>, trace: &Trace) {
+        self.arrivals.note_seen(trace);
         if trace.is_counted {
             return;
         }
@@ -325,7 +320,7 @@ impl History {
                 .chain((0..self.numbers.len() as u8).map(Statistic::Unusual))
                 .chain(others.map(Statistic::FirstWith))
                 .chain(labels)
-                .chain(SAME_TIME_DAYS.into_iter().filter(|_| self.is_regression).map(Statistic::SameTime));
+                .chain(DAYS.into_iter().filter(|_| self.is_regression).map(Statistic::SameTime));
             wanted.extend(statistics.map(|statistic| (column, statistic)));
         }
         let tells_without_labels =
@@ -396,7 +391,7 @@ impl History {
         self.last_target = values[0];
         let narrow = values.map(|value| value.clamp(-1e30, 1e30) as f32);
         let of_stream = |days: u8| same_time_key(MOST_COLUMNS, 0, trace.time.saturating_sub(i64::from(days) * DAY));
-        let same_times = SAME_TIME_DAYS.map(|days| self.same_times.get(of_stream(days)).map(|kept| f64::from(kept.1)));
+        let same_times = DAYS.map(|days| self.same_times.get(of_stream(days)).map(|kept| f64::from(kept.1)));
         if self.is_regression {
             *self.same_times.touch(of_stream(0), self.labels, || 0.0) = narrow[0];
         }
@@ -434,7 +429,7 @@ impl History {
             } else {
                 // An earlier target matters by how far it lies from what the model expected.
                 screen.observe(value.map(|value| value - expected(0)), [error, error * error]);
-                let same_time = SAME_TIME_DAYS.iter().position(|&days| *statistic == Statistic::SameTime(days));
+                let same_time = DAYS.iter().position(|&days| *statistic == Statistic::SameTime(days));
                 let rival = same_time.and_then(|at| same_times[at]).or(trace.last_target);
                 let guesses = value.map_or([values[0]; 2], |value| [value, rival.unwrap_or(value)]);
                 screen
@@ -514,7 +509,7 @@ impl History {
 
     pub fn memory(&self) -> usize {
         let entities: usize = self.columns.iter().map(Recent::len).sum();
-        ENTITY_BYTES * (entities + self.candidates.len()) + 32 * self.same_times.len()
+        ENTITY_BYTES * (entities + self.candidates.len()) + 32 * self.same_times.len() + self.arrivals.memory()
     }
 
     /// Checks a history that came from a file against its model.

@@ -202,11 +202,6 @@ impl Learner for Logistic {
     }
 
     fn load(&mut self, state: &mut StateReader<'_>) -> Result<()> {
-        // Formats 1 and 2 had one prior for all columns.
-        if state.is_at("weights") {
-            let mut model = self.to_diagonal();
-            return model.load(state).map(|()| self.take_diagonal(&model));
-        }
         let (features, further): (Vec<(f64, f32, u8)>, Vec<f64>) = state.take("evidence")?;
         self.priors.load(state)?;
         let places = self.priors.len();

@@ -32,9 +32,7 @@ pub struct Clock {
     pub rows: u64,
     pub updates: u64,
     /// Where rows are sampled: the weight that is always learned, and the rows that have been lighter.
-    #[serde(default)]
     heaviest: f64,
-    #[serde(default)]
     draws: u64,
 }
 

@@ -2,6 +2,8 @@
 //!
 //! The structs are frozen. A `Value` stands for a part that did not change.
 
+mod additions;
+
 use super::Origin;
 use super::stream::{StateReader, StateWriter, require, unreadable};
 use crate::Result;
@@ -155,11 +157,6 @@ pub fn upgrade(origin: &Origin, old: &[u8]) -> Result<Vec<u8>> {
             _ => new.entry(name).extend(bytes),
         }
         match name {
-            "chunks" => new.put("alarms", &[0; 0]),
-            "prior" => new.put("entities", &Value::Nil),
-            _ => {}
-        }
-        match name {
             "chunks" if origin.algorithm == "boost" => new.put("recovery", &Value::Nil),
             "fields" | "tokens" if is_bare => table.push((name, bytes)),
             "chunks" if is_bare => {
@@ -169,7 +166,7 @@ pub fn upgrade(origin: &Origin, old: &[u8]) -> Result<Vec<u8>> {
             _ => {}
         }
     }
-    Ok(new.into_bytes())
+    additions::complete(origin, &new.into_bytes())
 }
 
 /// With late labels in streaks, the trees alone answered for the next row. The mixer then starts from that.
