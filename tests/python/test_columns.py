@@ -48,3 +48,17 @@ def test_declared_classes_go_through_cross_val_predict():
 def test_two_levels_of_an_interval_are_refused():
     with pytest.raises(onlearn.UsageError, match="one level"):
         Regressor("rls").fit(FRAME, FRAME.a).predict(FRAME, interval=[0.5, 0.9])
+
+
+def test_a_category_that_says_nothing_does_not_let_trees_memorise_the_eras_of_a_stream():
+    rng, hours = np.random.default_rng(2), np.arange(12_000)
+    level = np.convolve(0.2 * rng.normal(size=len(hours)), 0.98 ** np.arange(1000))[: len(hours)]
+    time = pd.Timestamp("2020-01-01") + pd.to_timedelta(hours, "h")
+    X = pd.DataFrame({"time": time, "sky": [f"kind {kind}" for kind in rng.integers(0, 20, len(hours))]})
+    y = 3 * np.sin(hours * 2 * np.pi / 24) + level + 0.1 * rng.normal(size=len(hours))
+
+    def frozen_error(columns):
+        model = onlearn.Regressor("boost").fit(X[columns][:9000], y[:9000])
+        return np.mean((model.predict(X[columns][9000:]) - y[9000:]) ** 2)
+
+    assert frozen_error(["time", "sky"]) < 1.03 * frozen_error(["time"])

@@ -60,6 +60,10 @@ impl Pairs {
         self.in_use.len()
     }
 
+    pub fn fields(&self, number: usize) -> [u32; 2] {
+        self.in_use[number].fields.map(u32::from)
+    }
+
     fn all(&self) -> impl Iterator<Item = &Pair> {
         self.in_use.iter().chain(&self.on_trial)
     }

@@ -9,6 +9,9 @@ use crate::{ColumnKind, Horizon, Task};
 use serde::{Deserialize, Serialize};
 
 const MOST_ATTRIBUTES: usize = 2048;
+/// So many values can each have a bin, so trees can learn their effects without statistics.
+const FEW_VALUES: u32 = 128;
+const ROWS_A_COMMON_VALUE: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Attribute {
@@ -185,7 +188,21 @@ impl Encoder {
     ) -> Vec<(usize, Treatment, f32)> {
         let timeline = |field: u32| &fields.all()[field as usize].timeline;
         let is_clock = |field: u32| fields.all()[field as usize].kind == ColumnKind::Time && timeline(field).is_clock();
+        let has_streaks = self.attributes.iter().any(|attribute| attribute.is_recent());
+        let has_common_values = |field: u32| {
+            let values = fields.all()[field as usize].values;
+            values <= FEW_VALUES && (has_streaks || fields.rows() >= ROWS_A_COMMON_VALUE * u64::from(values))
+        };
+        // The running statistics of common values mostly tell when a row came, which trees would overfit.
+        let tells_time = |attribute: Attribute| match attribute {
+            Attribute::Of(field, Aspect::Mean(_) | Aspect::RawMean | Aspect::Frequency) => has_common_values(field),
+            Attribute::PairEffect(pair) => {
+                has_streaks && fields.pairs.fields(pair.into()).into_iter().all(has_common_values)
+            }
+            _ => false,
+        };
         let treatment = |attribute: Attribute| match attribute {
+            _ if task != Task::Multiclass && tells_time(attribute) => None,
             _ if attribute.is_recent() && horizon == Horizon::Frozen => None,
             Attribute::Position => Some(Treatment::SplitAt(changes.iter().map(|&row| row as f32).collect())),
             Attribute::Of(field, Aspect::Time | Aspect::Rescaled) if is_clock(field) => None,

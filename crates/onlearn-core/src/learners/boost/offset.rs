@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// The shares of the rows after which a trend is tried on those that follow.
 const TRIALS: [f64; 3] = [0.5, 0.65, 0.8];
-/// In each trial, a trend must leave at most this share of the squared error.
-const BETTER: f64 = 0.9;
+/// In each trial, a trend must leave at most this share of the squared error. Half a season passes a weaker test.
+const BETTER: f64 = 0.75;
 /// A trend's slope has fallen to 1/e so many times its own span after its last row.
 const REACH: f64 = 4.0;
 const FEWEST_ROWS: usize = 24;
