@@ -90,7 +90,7 @@ class Comparison:
         return _native.render(self._text, "markdown")
 
     def to_latex(self) -> str:
-        """The table as LaTeX, for the `booktabs` package."""
+        """The table as LaTeX, for the `booktabs` and `graphicx` packages."""
         return _native.render(self._text, "latex")
 
     def __repr__(self) -> str:

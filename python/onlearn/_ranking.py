@@ -43,7 +43,7 @@ class Ranking:
         return self._render("markdown")
 
     def to_latex(self) -> str:
-        """The tables as LaTeX, for the `booktabs` package."""
+        """The tables as LaTeX, for the `booktabs` and `graphicx` packages."""
         return self._render("latex")
 
     def __repr__(self) -> str:

@@ -124,6 +124,11 @@ fn a_loss_is_minimised_and_reported() {
     assert!((number(&summary["loss"]) - pinball).abs() < 1e-9, "{summary}");
     assert!((100..450).contains(&gaps.iter().filter(|&&gap| gap > 1e-9).count()));
 
+    let shown = sandbox.ok("onlearn train counts.csv --loss quantile=0.9").out;
+    let baseline = shown.lines().skip_while(|line| !line.starts_with("loss")).nth(1).unwrap();
+    let baseline: f64 = baseline.split_whitespace().nth(1).unwrap().parse().unwrap();
+    assert!((1.5 * pinball..10.0 * pinball).contains(&baseline), "{shown}");
+
     sandbox.write("negative.csv", "x,y\n1,2\n2,0\n3,-1\n");
     sandbox.fails("onlearn train negative.csv --loss poisson", 1, &["negative.csv:4", "poisson"]);
 }

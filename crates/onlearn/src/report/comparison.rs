@@ -23,7 +23,7 @@ impl Comparison {
         self.sheet().to_markdown()
     }
 
-    /// The table as LaTeX, for the `booktabs` package.
+    /// The table as LaTeX, for the `booktabs` and `graphicx` packages.
     pub fn to_latex(&self) -> String {
         self.sheet().to_latex()
     }

@@ -40,7 +40,7 @@ impl Sheet {
         format!("Table: {}\n\n{table}{notes}", markdown_text(&self.caption))
     }
 
-    /// A `table` environment that needs the `booktabs` package.
+    /// A `table` environment that needs the `booktabs` and `graphicx` packages.
     pub fn to_latex(&self) -> String {
         let cell = |content: Cell| match content {
             Cell::Text(text) => latex_text(&text),
@@ -64,9 +64,10 @@ impl Sheet {
         let alignment: String = self.columns.iter().map(|column| if column.is_numeric() { 'r' } else { 'l' }).collect();
         let sentences: Vec<String> = [self.caption.clone()].into_iter().chain(self.notes_with("Bold:")).collect();
         format!(
-            "% Needs \\usepackage{{booktabs}}.\n\\begin{{table}}\n  \\centering\\small\n  \\caption{{{}}}\n  \
+            "% Needs \\usepackage{{booktabs,graphicx}}.\n\\begin{{table}}\n  \\centering\\small\n  \\caption{{{}}}\n  \
+             \\resizebox{{\\ifdim\\width>\\linewidth\\linewidth\\else\\width\\fi}}{{!}}{{%\n  \
              \\begin{{tabular}}{{{alignment}}}\n    \\toprule\n{head}    \\midrule\n{body}    \\bottomrule\n  \
-             \\end{{tabular}}\n\\end{{table}}\n",
+             \\end{{tabular}}}}\n\\end{{table}}\n",
             latex_text(&sentences.join(" "))
         )
     }

@@ -19,7 +19,7 @@ impl Ranking {
         self.sheet(true).to_markdown()
     }
 
-    /// That table as LaTeX, for the `booktabs` package.
+    /// That table as LaTeX, for the `booktabs` and `graphicx` packages.
     pub fn to_latex(&self) -> String {
         self.sheet(true).to_latex()
     }

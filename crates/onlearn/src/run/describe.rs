@@ -279,10 +279,9 @@ pub(crate) fn columns_json(schema: &Schema) -> Option<Vec<Value>> {
 }
 
 fn task_list(algorithm: &Algorithm) -> String {
-    match algorithm.tasks() {
-        tasks if tasks.starts_with(Task::ALL) => "all".to_owned(),
-        tasks => tasks.iter().map(|task| task.name()).collect::<Vec<_>>().join(", "),
-    }
+    let (usual, others) =
+        algorithm.tasks().strip_prefix(Task::ALL).map_or((None, algorithm.tasks()), |rest| (Some("all"), rest));
+    Vec::from_iter(usual.into_iter().chain(others.iter().map(|task| task.name()))).join(", ")
 }
 
 /// Each parameter once, with its second declaration if regression has one.

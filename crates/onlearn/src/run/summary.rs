@@ -202,6 +202,8 @@ impl Summary {
         let names = |all: &[Value]| Vec::from_iter(all.iter().filter_map(Value::as_str).map(printable)).join(", ");
         let has_costs =
             self.metric("baseline_mean_cost").is_some() || self.metric("mean_cost") != self.metric("mistake_rate");
+        let loss = number("loss").filter(|_| self.metric("loss") != self.metric("mse"));
+        let baseline_loss = self.curve.baseline_error.last().filter(|_| loss.is_some() && self.curve.measure != "RMSE");
         let lines = [
             ("algorithm", Some(algorithm.trim_end().to_owned())),
             ("leader", text("leader")),
@@ -222,7 +224,8 @@ impl Summary {
             (&format!("  last {} rows", grouped(RECENT_ROWS as u64)), recent),
             ("  frozen", self.frozen_error.and(percent("frozen_mistake_rate").or(root("frozen_mse")))),
             ("  baseline", baseline.map(|(error, name)| format!("{error} ({name})"))),
-            ("loss", number("loss").filter(|_| self.metric("loss") != self.metric("mse"))),
+            ("loss", loss),
+            ("  baseline", baseline_loss.map(|&loss| format!("{} ({})", rounded(loss), self.curve.baseline))),
             ("MAE", number("mae")),
             ("R²", number("r2")),
             ("scaled MSE", number("scaled_mse")),
