@@ -102,7 +102,7 @@ class Bench:
         entries = [
             *self.learners(text, "pa1", "arow", "auto-linear"),
             ("`pa1`, from the same VW text", self.train(streams.as_vw(text, self.work), "-a pa1")),
-            ("The limit: a plain read of the file", partial(peers.plain_read, text)),
+            ("For scale: only reading the file", partial(peers.plain_read, text)),
         ]
         yield Race("Sparse stream from text: Vowpal Wabbit", self.vw(text), entries)
         cached = self.learners(cache, "pa1", "arow")

@@ -46,6 +46,8 @@ def command(*words: object) -> Sample:
 
 def call(work: Callable[[], str]) -> Sample:
     """Times `work`, which returns its error."""
+    # BLAS threads spin for a while after the other side's call, and would take a core.
+    time.sleep(0.3)
     start, cpu_start = time.perf_counter(), time.process_time()
     error = work()
     return Sample(time.perf_counter() - start, time.process_time() - cpu_start, error=error)

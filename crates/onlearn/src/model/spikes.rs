@@ -29,11 +29,6 @@ pub(crate) enum OnSpike {
     RefuseResumed,
 }
 
-pub(crate) struct Spike {
-    pub place: String,
-    pub finding: String,
-}
-
 struct Suspect {
     index: u32,
     value: f64,
@@ -74,8 +69,8 @@ impl Spikes {
         self.suspects.is_empty() && (self.inquiries == MOST_INQUIRIES || is_low())
     }
 
-    /// Each value that proves to be a spike.
-    pub fn watch(&mut self, batch: &Batch, schema: &Schema, place: impl Fn(usize) -> String) -> Vec<Spike> {
+    /// Describes each value that proves to be a spike, with its place.
+    pub fn watch(&mut self, batch: &Batch, schema: &Schema, place: impl Fn(usize) -> String) -> Vec<String> {
         let mut found = Vec::new();
         let mut suspects = std::mem::take(&mut self.suspects);
         suspects.retain_mut(|suspect| self.is_undecided(suspect, batch, schema, &mut found));
@@ -110,7 +105,7 @@ impl Spikes {
         found
     }
 
-    fn is_undecided(&mut self, suspect: &mut Suspect, batch: &Batch, schema: &Schema, found: &mut Vec<Spike>) -> bool {
+    fn is_undecided(&mut self, suspect: &mut Suspect, batch: &Batch, schema: &Schema, found: &mut Vec<String>) -> bool {
         suspect.gather(batch);
         if suspect.others.len() < WITNESSES {
             return suspect.rows_searched < PATIENCE;
@@ -120,13 +115,10 @@ impl Spikes {
             (&mut self.ceilings[suspect.index as usize % CEILINGS], suspect.value.abs() > RATIO * usual);
         if is_spike && ceiling.is_finite() && self.findings < MOST_FINDINGS {
             self.findings += 1;
-            let finding = format!(
-                "the feature {} is {}, where most of its values are within {}, and this learner may never recover from that",
-                quoted(schema.feature_name(suspect.index)),
-                rounded(suspect.value),
-                rounded(usual)
-            );
-            found.push(Spike { place: suspect.place.clone(), finding });
+            found.push(format!(
+                "{}: the feature {} is {}, where most of its values are within {}, and this learner may never recover from that",
+                suspect.place, quoted(schema.feature_name(suspect.index)), rounded(suspect.value), rounded(usual)
+            ));
         }
         *ceiling = if is_spike { f64::INFINITY } else { ceiling.max(RATIO * usual) };
         false

@@ -281,7 +281,7 @@ impl State {
         &mut self,
         features: &Features<'_>,
         labels: &Labels<'_>,
-        prefetcher: Option<Prefetcher>,
+        mut prefetcher: Option<Prefetcher>,
         mut table: Option<Table<'_>>,
         scratch: &mut Scratch,
         mut metrics: Option<&mut Metrics>,
@@ -292,7 +292,7 @@ impl State {
         scratch.batch.clear();
         for run in features.runs() {
             let is_last = run.end == rows;
-            match prefetcher.as_ref().filter(|_| run.start > 0) {
+            match prefetcher.as_mut().filter(|_| run.start > 0) {
                 Some(prefetcher) => prefetcher.next(&mut scratch.batch)?,
                 None => features.append_learning(run, &mut self.schema, scratch)?,
             }

@@ -4,7 +4,7 @@ use crate::metrics::changes_if_shuffled;
 use onlearn_core::text::quoted;
 use onlearn_core::{Batch, ColumnKind, Columns, Control, Rows, Task};
 use onlearn_io::{Schema, is_clock_name};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// The sample has from half as many rows to so many, each cut to so many features.
 const MOST_ROWS: usize = 1024;
@@ -151,28 +151,26 @@ impl Outline {
 
     /// The numbers, times and categories that at least one row in 20 has.
     fn series(&self, schema: &Schema) -> Vec<Series> {
-        let (rows, mut cells) = (self.sample.rows(), HashMap::<u32, Vec<(usize, f64)>>::new());
+        let (rows, mut counts) = (self.sample.rows(), foldhash::HashMap::<u32, usize>::default());
         if rows.len() < FEWEST_ROWS || schema.task() == Task::Anomaly {
             return Vec::new();
         }
-        for (at, row) in rows.iter().enumerate() {
-            let missing = rows.missing(at).map(|index| (index as usize, f64::NAN));
-            row.entries()
-                .chain(missing)
-                .for_each(|(index, value)| cells.entry(index as u32).or_default().push((at, value)));
-        }
+        let missing = |at| rows.missing(at).map(|index| (index as usize, f64::NAN));
+        let cells = |at| rows.row(at).entries().chain(missing(at)).map(|(index, value)| (index as u32, value));
+        (0..rows.len()).flat_map(cells).for_each(|(feature, _)| *counts.entry(feature).or_default() += 1);
+        let is_wanted =
+            |kind, count| kind == ColumnKind::Category || kind != ColumnKind::Text && 20 * count >= rows.len();
+        counts.retain(|&feature, count| is_wanted(schema.column_of(feature).kind, *count));
         let mut columns = BTreeMap::<(bool, u32), Series>::new();
-        for (feature, cells) in cells {
-            let column = schema.column_of(feature);
-            let is_category = column.kind == ColumnKind::Category;
-            if is_category || column.kind != ColumnKind::Text && 20 * cells.len() >= rows.len() {
+        for at in 0..rows.len() {
+            for (feature, value) in cells(at).filter(|(feature, _)| counts.contains_key(feature)) {
+                let column = schema.column_of(feature);
+                let is_category = column.kind == ColumnKind::Category;
                 let blank = if is_category { f64::NAN } else { 0.0 };
                 let new = || Series { feature, kind: column.kind, values: vec![blank; rows.len()] };
                 let series = columns.entry((is_category, column.id)).or_insert_with(new);
                 series.feature = series.feature.min(feature);
-                for (at, value) in cells {
-                    series.values[at] = if is_category { series.values[at].max(feature.into()) } else { value };
-                }
+                series.values[at] = if is_category { series.values[at].max(feature.into()) } else { value };
             }
         }
         columns.into_values().collect()

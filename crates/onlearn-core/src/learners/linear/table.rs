@@ -211,6 +211,8 @@ impl Table {
         let row = self.locate(row.below(self.dimension), lines);
         match (self.outputs, self.dense_start(row)) {
             (1, Some(first)) => scores[0] = dot(row.values, &self.cells[first..row.dimension()]),
+            // A constant stride saves a multiplication a feature.
+            (1, _) if self.stride == 1 => scores[0] = sparse_dot(row.indices, row.values, &self.cells, 1),
             (1, _) => scores[0] = sparse_dot(row.indices, row.values, &self.cells, self.stride),
             _ => combine_rows(row.indices, row.values, &self.cells, self.stride, scores),
         }
@@ -229,6 +231,7 @@ impl Table {
         let cells = &mut self.cells[output..];
         match first {
             Some(first) => axpy(alpha, row.values, &mut cells[first..row.dimension()]),
+            _ if stride == 1 => row.entries().for_each(|(feature, x)| cells[feature] += alpha * x),
             _ => row.entries().for_each(|(feature, x)| cells[feature * stride] += alpha * x),
         }
     }

@@ -33,8 +33,8 @@ pub struct Frozen {
 }
 
 impl Frozen {
-    fn of(mixer: Mixer) -> Self {
-        Self { mixer, copies: None, reading: Reading::default(), trials: Trials::default() }
+    fn of(mixer: Mixer) -> Box<Self> {
+        Box::new(Self { mixer, copies: None, reading: Reading::default(), trials: Trials::default() })
     }
 
     pub fn add_class(&mut self, setup: &Setup) -> Result<()> {

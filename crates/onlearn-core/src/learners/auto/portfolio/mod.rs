@@ -61,7 +61,7 @@ pub struct Portfolio {
     refits: Refits,
     record: Record,
     /// Once labels have been found to come in streaks.
-    frozen: Option<Frozen>,
+    frozen: Option<Box<Frozen>>,
     scratch: Option<Box<Scratch>>,
 }
 
@@ -146,7 +146,7 @@ impl Learner for Portfolio {
         let leader = &self.ensemble.members[self.mixer.leader()];
         let name = crate::text::printable(&leader.name);
         let centres = leader.newton().map(|newton| newton.basis.centres()).filter(|&centres| centres > 0);
-        let frozen = self.frozen.as_ref().map_or(0, Frozen::memory);
+        let frozen = self.frozen.as_ref().map_or(0, |frozen| frozen.memory());
         Status {
             support: self.ensemble.newtons().map(|newton| newton.basis.centres()).max().filter(|&centres| centres > 0),
             leader: Some(centres.map_or_else(|| name.to_string(), |centres| format!("{name}, {centres} centres"))),

@@ -153,7 +153,9 @@ impl Portfolio {
         for _ in (0..REPLAYS).take_while(|_| !kept.is_empty()) {
             members.views.numbered.clear();
             members.views.numbered.push_row(kept, rng.below(kept.len()));
-            members.views.as_it_came = (members.views.numbered.clone(), members.views.numbered.indices.len());
+            if self.is_linear {
+                members.views.as_it_came = (members.views.numbered.clone(), members.views.numbered.indices.len());
+            }
             self.ensemble.learn(
                 shape.task,
                 (input, &columns_by_slot(&self.slots, input)),
