@@ -62,3 +62,14 @@ def test_a_category_that_says_nothing_does_not_let_trees_memorise_the_eras_of_a_
         return np.mean((model.predict(X[columns][9000:]) - y[9000:]) ** 2)
 
     assert frozen_error(["time", "sky"]) < 1.03 * frozen_error(["time"])
+
+
+@pytest.mark.parametrize("shops", [50, 100])
+def test_each_of_many_common_categories_keeps_its_own_effect(shops):
+    rng = np.random.default_rng(0)
+    shop = rng.integers(0, shops, 32_000)
+    X = pd.DataFrame({"shop": [f"s{number}" for number in shop]})
+    y = 3 * rng.normal(size=shops)[shop] + 0.5 * rng.normal(size=len(shop))
+    model = onlearn.Regressor("boost").fit(X[:30_000], y[:30_000])
+    # The noise is 0.25.
+    assert np.mean((model.predict(X[30_000:]) - y[30_000:]) ** 2) < 0.32

@@ -9,7 +9,7 @@ use std::sync::Arc;
 /// The values that the edges are chosen from.
 const SAMPLE: usize = 8192;
 /// The categories that get bins, and the rows that each needs.
-const MOST_CATEGORIES: usize = 64;
+pub const MOST_CATEGORIES: usize = 64;
 const FEWEST_OF_A_CATEGORY: usize = 20;
 /// The rows that bin 0 needs for a leaf of its own.
 const FEWEST_MISSING: usize = 10;

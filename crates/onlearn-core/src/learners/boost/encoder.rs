@@ -1,6 +1,6 @@
 //! The attributes that trees ask about: a row's cells, and what earlier rows say of them.
 
-use super::bins::Treatment;
+use super::bins::{MOST_CATEGORIES, Treatment};
 use crate::features::calendar::Cycle;
 use crate::features::fields::{Cell, Fields};
 use crate::features::lags::{Lag, Lags};
@@ -9,7 +9,6 @@ use crate::{ColumnKind, Horizon, Task};
 use serde::{Deserialize, Serialize};
 
 const MOST_ATTRIBUTES: usize = 2048;
-/// So many values can each have a bin, so trees can learn their effects without statistics.
 const FEW_VALUES: u32 = 128;
 const ROWS_A_COMMON_VALUE: u64 = 256;
 
@@ -193,9 +192,14 @@ impl Encoder {
             let values = fields.all()[field as usize].values;
             values <= FEW_VALUES && (has_streaks || fields.rows() >= ROWS_A_COMMON_VALUE * u64::from(values))
         };
+        let has_bin_for_each_value = |field: u32| {
+            let field = &fields.all()[field as usize];
+            field.kind == ColumnKind::Category && field.values as usize <= MOST_CATEGORIES
+        };
         // The running statistics of common values mostly tell when a row came, which trees would overfit.
         let tells_time = |attribute: Attribute| match attribute {
-            Attribute::Of(field, Aspect::Mean(_) | Aspect::RawMean | Aspect::Frequency) => has_common_values(field),
+            Attribute::Of(field, Aspect::Mean(_)) => has_common_values(field) && has_bin_for_each_value(field),
+            Attribute::Of(field, Aspect::RawMean | Aspect::Frequency) => has_common_values(field),
             Attribute::PairEffect(pair) => {
                 has_streaks && fields.pairs.fields(pair.into()).into_iter().all(has_common_values)
             }
