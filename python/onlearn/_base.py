@@ -86,9 +86,12 @@ class Estimator(Online, BaseEstimator):
         features, targets = self._rows(core, X, y, sample_weight)
         _require_something_to_learn(targets)
         self._check_labels(core)
-        if positive("passes", self.passes) > 1 or self.shuffle:
+        if positive("passes", self.passes) > 1:
             options = {"passes": self.passes, "shuffle": seed if self.shuffle else None}
             core.learn_with(features, targets, options, is_table=True)
+        elif self.shuffle:
+            order = np.frombuffer(_native.permutation(seed, 0, len(features)), np.intp)
+            core.learn_some(features, targets, order, is_table=True)
         else:
             core.fit(features, targets)
         self._core = core

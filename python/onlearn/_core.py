@@ -160,10 +160,10 @@ class Core:
         elif self.width is not None and self.width != self.model.width()[0]:
             self.width = None
 
-    def learn_some(self, features: Features, targets: Targets, rows: Positions) -> None:
+    def learn_some(self, features: Features, targets: Targets, rows: Positions, *, is_table: bool = False) -> None:
         """Learns those rows, in that order. An error names the row by its place among all."""
         try:
-            self.learn(features.take(rows), targets.take(rows))
+            (self.fit if is_table else self.learn)(features.take(rows), targets.take(rows))
         except DataError as error:
             if error.place is None:
                 raise

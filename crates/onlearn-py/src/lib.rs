@@ -20,7 +20,7 @@ mod tables;
 use error::Raise;
 use onlearn::{Algorithm, Cell, Description, Embedding, Labels, Task};
 use pyo3::prelude::*;
-use pyo3::types::IntoPyDict;
+use pyo3::types::{IntoPyDict, PyByteArray};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -66,6 +66,12 @@ fn class_key<'py>(py: Python<'py>, name: &str) -> Bound<'py, PyAny> {
     }
 }
 
+/// The order in which `--shuffle SEED` takes the rows in a pass.
+#[pyfunction]
+fn permutation(py: Python<'_>, seed: u64, number: u64, rows: usize) -> Bound<'_, PyByteArray> {
+    buffer::bytes(py, &onlearn::shuffled_order(seed, number, rows))
+}
+
 /// The files that are read for a path.
 #[pyfunction]
 fn parts(py: Python<'_>, path: PathBuf) -> PyResult<Vec<PathBuf>> {
@@ -94,6 +100,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         wrap_pyfunction!(parameter_names, module),
         wrap_pyfunction!(option_names, module),
         wrap_pyfunction!(class_key, module),
+        wrap_pyfunction!(permutation, module),
         wrap_pyfunction!(parts, module),
         wrap_pyfunction!(model::merge, module),
         wrap_pyfunction!(compare::render_ranking, module),

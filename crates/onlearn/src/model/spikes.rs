@@ -29,6 +29,11 @@ pub(crate) enum OnSpike {
     RefuseResumed,
 }
 
+pub(crate) struct Spike {
+    pub place: String,
+    pub finding: String,
+}
+
 struct Suspect {
     index: u32,
     value: f64,
@@ -69,8 +74,8 @@ impl Spikes {
         self.suspects.is_empty() && (self.inquiries == MOST_INQUIRIES || is_low())
     }
 
-    /// Describes each value that proves to be a spike, with its place.
-    pub fn watch(&mut self, batch: &Batch, schema: &Schema, place: impl Fn(usize) -> String) -> Vec<String> {
+    /// Each value that proves to be a spike.
+    pub fn watch(&mut self, batch: &Batch, schema: &Schema, place: impl Fn(usize) -> String) -> Vec<Spike> {
         let mut found = Vec::new();
         let mut suspects = std::mem::take(&mut self.suspects);
         suspects.retain_mut(|suspect| self.is_undecided(suspect, batch, schema, &mut found));
@@ -105,7 +110,7 @@ impl Spikes {
         found
     }
 
-    fn is_undecided(&mut self, suspect: &mut Suspect, batch: &Batch, schema: &Schema, found: &mut Vec<String>) -> bool {
+    fn is_undecided(&mut self, suspect: &mut Suspect, batch: &Batch, schema: &Schema, found: &mut Vec<Spike>) -> bool {
         suspect.gather(batch);
         if suspect.others.len() < WITNESSES {
             return suspect.rows_searched < PATIENCE;
@@ -115,10 +120,13 @@ impl Spikes {
             (&mut self.ceilings[suspect.index as usize % CEILINGS], suspect.value.abs() > RATIO * usual);
         if is_spike && ceiling.is_finite() && self.findings < MOST_FINDINGS {
             self.findings += 1;
-            found.push(format!(
-                "{}: the feature {} is {}, where most of its values are within {}, and this learner may never recover from that",
-                suspect.place, quoted(schema.feature_name(suspect.index)), rounded(suspect.value), rounded(usual)
-            ));
+            let finding = format!(
+                "the feature {} is {}, where most of its values are within {}, and this learner may never recover from that",
+                quoted(schema.feature_name(suspect.index)),
+                rounded(suspect.value),
+                rounded(usual)
+            );
+            found.push(Spike { place: suspect.place.clone(), finding });
         }
         *ceiling = if is_spike { f64::INFINITY } else { ceiling.max(RATIO * usual) };
         false

@@ -6,7 +6,7 @@
 use super::decider::{self, Decider};
 use super::held::Held;
 use super::receipt::{Context, Verdict};
-use super::spikes::{OnSpike, Spikes};
+use super::spikes::{OnSpike, Spike, Spikes};
 use super::trained::Trained;
 use crate::metrics::{Outcome, errors};
 use onlearn_core::options::{KEEP_HUGE, SCALE_NONE, SCALE_STANDARD};
@@ -58,18 +58,19 @@ impl Trained {
         control: &Control,
     ) -> Result<()> {
         self.check_targets(&batch.targets, &place)?;
-        for spike in self.spikes.as_mut().map(|spikes| spikes.watch(batch, schema, place)).unwrap_or_default() {
+        let found = self.spikes.as_mut().map(|spikes| spikes.watch(batch, schema, place));
+        for Spike { place, finding } in found.unwrap_or_default() {
             let remedy = match on_spike {
                 OnSpike::RefuseNew => format!("limit it with {SCALE_STANDARD}, or keep it with {SCALE_NONE}"),
                 OnSpike::RefuseResumed => format!("or keep it with {KEEP_HUGE}"),
                 OnSpike::Warn => {
-                    control.warn(&format!("{spike}; correct it, or use {SCALE_STANDARD}"));
+                    control.warn(&format!("{place}: {finding}; correct it, or use {SCALE_STANDARD}"));
                     continue;
                 }
             };
             // A spike is told of once, and a second try must be refused too.
             self.spikes = Spikes::of(&self.settings);
-            return Err(Error::data(format!("{spike}; correct it, {remedy}")));
+            return Err(Error::data(format!("{finding}; correct it, {remedy}")).at(place));
         }
         Ok(())
     }
