@@ -114,7 +114,7 @@ fn released_models_predict_as_their_release_did_and_resume_also_once_saved_again
 
 #[test]
 fn a_released_cache_resumes_a_model_as_its_source_does() {
-    for format in ["format-1", "format-2"] {
+    for format in ["format-1", "format-2", "format-3"] {
         let file =
             fixtures().into_iter().find(|file| file.ends_with(format!("{format}/orders-after-drift.ol"))).unwrap();
         let mut model = Model::load(&file).unwrap();
