@@ -2,7 +2,7 @@
 
     benches/run foresight TABLE.csv...
 
-The last column is the target. Online is `train` on all the rows. Frozen is the last quarter, after training on the rest.
+The last column is the target. Online is `train` on all the rows. Frozen is the last quarter, after the rest.
 Prints a Markdown table. An interval's cell has its coverage, that among the largest fifth of predictions, and its mean
 width as a share of a fixed width that covers as many rows.
 """
