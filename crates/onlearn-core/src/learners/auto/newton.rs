@@ -21,7 +21,6 @@ pub struct Newton {
     /// The scale on which a numeric target is learned.
     pub target: Affine,
     /// With one, that scale is of the target's logarithm.
-    #[serde(default)]
     pub logarithm: Option<Logarithm>,
     pub weights: Vec<Vec<f64>>,
     pub covariance: Symmetric,

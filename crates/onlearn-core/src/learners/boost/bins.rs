@@ -31,7 +31,6 @@ pub struct Bins {
     /// The bin of each of those categories. They are in the order of their mean targets.
     categories: Option<Vec<u8>>,
     /// The bin of a missing value or an unknown category. Where the fit has hardly any, that of a typical value.
-    #[serde(default)]
     missing: u8,
 }
 

@@ -21,10 +21,7 @@ const BLOCK: usize = 4096;
 /// What is added to the curvature of a leaf.
 const RIDGE_OF_NUMBERS: f32 = 5.0;
 const RIDGE_OF_CLASSES: f32 = 2.0;
-
-pub fn usual_leaf_rows() -> u8 {
-    10
-}
+pub const USUAL_LEAF_ROWS: u8 = 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fit {
@@ -38,13 +35,11 @@ pub struct Fit {
     /// The attribute that holds the last target, if the forest may lean on it.
     pub last_target: Option<usize>,
     /// Those that it may lean on in its place, if one tells far more.
-    #[serde(default)]
     pub levels: Vec<usize>,
     /// The attribute that holds the time, if the forest may follow a trend.
     pub clock: Option<usize>,
     pub plan: Plan,
     /// The fewest rows of a leaf.
-    #[serde(default = "usual_leaf_rows")]
     pub leaf_rows: u8,
     pub seed: u64,
     /// The rows of the stream so far.

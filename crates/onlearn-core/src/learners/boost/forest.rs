@@ -40,7 +40,6 @@ pub struct Forest {
     values: Vec<f32>,
     curvatures: Vec<f32>,
     /// The values from before the leaves began to learn.
-    #[serde(default)]
     first_values: Vec<f32>,
 }
 

@@ -18,7 +18,6 @@ pub struct Offset {
     /// For a trend, the first and the last time of its rows.
     span: Option<[f64; 2]>,
     /// What a missing value counts as.
-    #[serde(default)]
     blank: f64,
 }
 

@@ -1,7 +1,7 @@
 //! The store and the fit, for a caller that makes its own attributes and decides when to fit.
 
 use super::bins::Treatment;
-use super::fit::{Fit, usual_leaf_rows};
+use super::fit::{Fit, USUAL_LEAF_ROWS};
 use super::forest::{Forest, Path};
 use super::store::{Chunk, Example, Store, load_chunks, save_chunks};
 use super::tuner::Plan;
@@ -92,7 +92,7 @@ fn fit(
         levels: Vec::new(),
         clock: None,
         plan: Plan { stages, leaves },
-        leaf_rows: usual_leaf_rows(),
+        leaf_rows: USUAL_LEAF_ROWS,
         seed,
     };
     fit.run_at_once()

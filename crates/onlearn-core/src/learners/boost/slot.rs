@@ -31,10 +31,8 @@ pub struct ForestSlot {
     pub tuner: Tuner,
     job: Option<Job<Fit>>,
     /// The work of the last one.
-    #[serde(default)]
     slices: u32,
     /// The recent loss with leaves that learn, and what it would have been with the leaves as they were grown.
-    #[serde(default)]
     losses: [f64; 2],
     /// A fit to nearly all the rows. It is run only if a prediction needs it.
     closing: Option<Closing>,

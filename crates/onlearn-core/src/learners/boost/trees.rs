@@ -1,7 +1,7 @@
 //! The forests of a stream and their store of rows. They score a row, and then it is stored and they learn from it.
 
 use super::encoder::{Aspect, Attribute, Encoder};
-use super::fit::{Fit, usual_leaf_rows};
+use super::fit::{Fit, USUAL_LEAF_ROWS};
 use super::slot::{self, ForestSlot};
 use super::store::{self, Example, Store};
 use super::tuner::Plan;
@@ -43,7 +43,6 @@ pub struct State {
     /// Once labels have been found to come in streaks.
     fresh: Option<ForestSlot>,
     rows_with_lags: u64,
-    #[serde(default)]
     closing: ClosingUse,
 }
 
@@ -238,7 +237,7 @@ impl Trees {
             levels: if is_additive { encoder.levels(horizon) } else { Vec::new() },
             plan,
             // Rows in streaks are much alike, so a leaf needs more of them.
-            leaf_rows: usual_leaf_rows() / if self.has_two_horizons() { 1 } else { 2 },
+            leaf_rows: USUAL_LEAF_ROWS / if self.has_two_horizons() { 1 } else { 2 },
             seed: self.seed,
             rows,
         }
